@@ -1,0 +1,34 @@
+import { isFields, leavesOf, mapStrings } from './json.ts';
+
+const SECRET_NAME = /passw|passphrase|secret|token|api[-_]?key|authorization|cookie|^users$/i;
+// Hiding every "a" or "12" would destroy the log and reveal the secret by its gaps.
+const MIN_LENGTH = 4;
+const HIDDEN = '[redacted]';
+
+/** The one place that keeps the operator's secrets out of logs, journals and prompts. */
+export class Secrets {
+  #values: string[] = [];
+
+  add(secret: string | undefined): void {
+    if (!secret || secret.length < MIN_LENGTH) return;
+    const forms = [secret, JSON.stringify(secret).slice(1, -1)];
+    this.#values = [...new Set([...this.#values, ...forms])].sort((a, b) => b.length - a.length);
+  }
+
+  /** Adds every value in `parameters` that sits under a name such as `password`. */
+  addFrom(parameters: unknown): void {
+    if (!isFields(parameters) && !Array.isArray(parameters)) return;
+    for (const [name, value] of Object.entries(parameters)) {
+      if (SECRET_NAME.test(name)) for (const leaf of leavesOf(value)) this.add(leaf);
+      else this.addFrom(value);
+    }
+  }
+
+  redact(text: string): string {
+    return this.#values.reduce((result, secret) => result.replaceAll(secret, HIDDEN), text);
+  }
+
+  redactAll<T>(value: T): T {
+    return this.#values.length === 0 ? value : (mapStrings(value, (text) => this.redact(text)) as T);
+  }
+}
