@@ -1,0 +1,53 @@
+import type { Fields } from '../base/json.ts';
+import type { Action } from './vocabulary.ts';
+
+export type Role = 'server' | 'client';
+export const MATURITIES = ['experimental', 'beta', 'stable'] as const;
+export type Maturity = (typeof MATURITIES)[number];
+
+/**
+ * A server and a client that talk to each other. The docs show each example, the conformance suite runs it,
+ * and the planner shows it to the model. Small models copy what they see, so use obvious placeholders.
+ */
+export interface Example {
+  server: {
+    sentence: string;
+    /** With none, the model answers each event and the sentence is its instruction. */
+    event_handlers?: { event_pattern: string; match?: Fields; handler: Fields }[];
+    startup_params?: Fields;
+  };
+  client: { sentence: string; steps: Action[]; startup_params?: Fields };
+  /** Part of what the client prints. */
+  prints?: string;
+}
+
+/** What is said about a protocol. A running instance does not load it. */
+export interface About {
+  summary: string;
+  /** Phrases that mean this protocol in a sentence, besides its name. */
+  keywords: string[];
+  /** Other names, each with the startup parameters that it stands for. */
+  aliases?: Record<string, Fields>;
+  /** It carries any format, so it yields to every other protocol that a sentence names. */
+  generic?: boolean;
+  supports: string[];
+  lacks: string[];
+  /** Paragraphs for the protocol's page. */
+  notes?: string[];
+  /** The independent programs that each role passes with in the interop suite. Maturity follows from them. */
+  peers: Partial<Record<Role, string[]>>;
+  examples: Example[];
+}
+
+/** A handler with fixed actions, for examples. */
+export function rule(event: string, match: Fields | undefined, ...actions: Action[]): Handler {
+  return { event_pattern: event, ...(match && { match }), handler: { type: 'static', actions } };
+}
+
+/** A resident JavaScript handler, for examples. */
+export function script(event: string, match: Fields | undefined, code: string): Handler {
+  const handler = { type: 'script', language: 'javascript', resident: true, code };
+  return { event_pattern: event, ...(match && { match }), handler };
+}
+
+type Handler = NonNullable<Example['server']['event_handlers']>[number];

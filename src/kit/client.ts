@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import type { Fields } from '../base/json.ts';
+import type { MaybeAsync } from '../base/maybe-async.ts';
+import type { Target } from '../transport/address.ts';
+import { type Legacy, type ParamsOf, seconds } from './server.ts';
+import {
+  type Action,
+  type ActionOf,
+  type Actions,
+  action,
+  checked,
+  type EventSpec,
+  type Events,
+  type FieldsOf,
+} from './vocabulary.ts';
+
+/** What a client's wire code knows of its instance. */
+export interface Link<E extends Events = Events, P = Fields> {
+  readonly target: Target;
+  readonly params: P & { reply_timeout_secs: number };
+  /** Aborts when the client closes. */
+  readonly signal: AbortSignal;
+  /** Hands an event to the answer chain, which by default prints `printed`. Await it before reading on. */
+  report<K extends keyof E & string>(event: K, fields: FieldsOf<E[K]>, printed?: string): MaybeAsync<void>;
+  /** The server hung up, or the connection broke. */
+  ended(error?: unknown): void;
+  warn(message: string): void;
+}
+
+export interface Dialogue<A = Action> {
+  /** Sends one action, and resolves once its reply is reported. A rejection fails the client. */
+  perform(action: A): Promise<void>;
+  close(): MaybeAsync<void>;
+}
+
+export interface ClientDefinition {
+  /** The port when the address has none. */
+  port(params: Fields): number | undefined;
+  params: z.ZodObject;
+  events: Events;
+  actions: Actions;
+  legacy: Legacy;
+  /** The server may speak unasked, so a client with no steps stays to listen. */
+  hearsUnasked: boolean;
+  connect(link: Link): Promise<Dialogue>;
+}
+
+/** Every client has these, and the engine performs them. */
+const CLIENT_ACTIONS = {
+  wait_for_more: action({ about: 'Send nothing.', effect: 'waiting' }),
+  disconnect: action({ about: 'Close the connection and finish.', effect: 'closed' }),
+};
+
+type ClientEvent<F extends z.ZodRawShape> = Omit<EventSpec<F>, 'kind' | 'answers'>;
+
+/** A client's event. Any of the client's actions may answer it. */
+export function heard<F extends z.ZodRawShape>(traits: ClientEvent<F>): EventSpec<F> {
+  return { ...traits, kind: 'notice', answers: {} };
+}
+
+/** The usual opening event. */
+export const connected = heard({
+  about: 'The client has connected.',
+  fields: { remote_addr: z.string() },
+  example: { remote_addr: '127.0.0.1:4000' },
+  opening: true,
+});
+
+export function defineClient<
+  E extends Events,
+  A extends Actions,
+  F extends z.ZodRawShape = Record<never, never>,
+>(client: {
+  port?: number | ((params: ParamsOf<F>) => number);
+  params?: F;
+  /** The default of reply_timeout_secs. */
+  replySecs: number;
+  events: E;
+  actions: A;
+  legacy?: Legacy;
+  hearsUnasked?: boolean;
+  connect(link: Link<E, ParamsOf<F>>): Promise<Dialogue<ActionOf<A>>>;
+}): ClientDefinition {
+  const { port } = client;
+  const actions = { ...client.actions, ...CLIENT_ACTIONS };
+  const reply_timeout_secs = seconds.default(client.replySecs).describe('How long a step waits for its reply.');
+  return {
+    port: typeof port === 'function' ? (port as ClientDefinition['port']) : () => port,
+    params: checked({ ...client.params, reply_timeout_secs }),
+    events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
+    actions,
+    legacy: client.legacy ?? {},
+    hearsUnasked: client.hearsUnasked ?? false,
+    connect: client.connect as unknown as ClientDefinition['connect'],
+  };
+}

@@ -1,0 +1,133 @@
+import { isUtf8 } from 'node:buffer';
+import type { IncomingHttpHeaders } from 'node:http';
+import { z } from 'zod';
+import { type Fields, isFields, nestsDeeperThan, tryJson } from '../base/json.ts';
+import { type Encoding, encodingField, toBytes } from './bytes.ts';
+import { type Action, type Escape, hidden, Invalid } from './vocabulary.ts';
+
+export const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+const MAX_JSON_BYTES = 1024 * 1024;
+const MAX_JSON_DEPTH = 32;
+// The transport computes these. What a handler says about them would corrupt the stream.
+const FRAMING = new Set(['content-length', 'transfer-encoding', 'keep-alive', 'trailer', 'upgrade']);
+const TYPES = { html: 'text/html; charset=utf-8', json: 'application/json', text: 'text/plain; charset=utf-8' };
+
+const headerValue = z.union(
+  [z.string(), z.number(), z.boolean(), z.array(z.string())],
+  'must be text or a list of texts',
+);
+export const headersField = z.record(z.string(), headerValue).optional();
+
+/** The fields of an action that sends a request or a response. */
+export const outgoingMessage = {
+  headers: headersField.describe(
+    'A list sends a header several times. Framing headers are computed, and yours are dropped.',
+  ),
+  body: z.union([z.string(), z.unknown()]).optional().describe('Text, or any other JSON value to send as JSON.'),
+  encoding: hidden(encodingField),
+};
+
+/** The fields of an event that brings one. */
+export const incomingMessage = {
+  headers: z.record(z.string(), z.string()).describe('Names are in lower case.'),
+  body: z.string().describe('Text, or base64 when it is binary.'),
+  encoding: hidden(z.enum(['utf8', 'base64'])),
+  json: hidden(z.unknown().optional().describe('The parsed body, when it is a JSON object or list of up to 1 MiB.')),
+  body_bytes: hidden(z.int()),
+  body_is_binary: hidden(z.boolean()),
+};
+
+export interface Message {
+  headers?: z.output<typeof headersField>;
+  body?: unknown;
+  encoding?: Encoding;
+}
+
+function contentTypeOf({ headers }: Fields): string | undefined {
+  const entry = isFields(headers) && Object.entries(headers).find(([name]) => name.toLowerCase() === 'content-type');
+  return entry ? String(entry[1]) : undefined;
+}
+
+function isJson(text: string): boolean {
+  return /^\s*[[{]/.test(text) && tryJson(text) !== undefined;
+}
+
+/** Names the type of a body from how its author wrote it. A peer's text never gets to choose HTML. */
+export function settleContentType(action: Action): Action {
+  const { body, headers = {} } = action;
+  if (typeof body !== 'string' || action.encoding || !isFields(headers) || contentTypeOf(action)) return action;
+  const json = isJson(body.replace(/\{\{\{\s*event[^{}]*\}\}\}|\{\{\s*event[^{}]*\}\}/g, '0'));
+  const type = json
+    ? TYPES.json
+    : /^\s*<\?xml/.test(body)
+      ? 'application/xml'
+      : /^\s*<[a-z!]/i.test(body) && TYPES.html;
+  return type ? { ...action, headers: { ...headers, 'Content-Type': type } } : action;
+}
+
+export function bodyEscapes(action: Action): Record<string, Escape | undefined> {
+  const type = contentTypeOf(action) ?? '';
+  // Markup is the cautious guess when the type is itself a template.
+  return { body: /html|xml|\{\{/i.test(type) ? 'html' : /json/i.test(type) ? 'json' : undefined };
+}
+
+/** Checks a message and gives what goes on the wire. */
+export function encodeMessage(message: Message): { headers: Record<string, string | string[]>; body: Buffer } {
+  const headers: [string, string | string[]][] = [];
+  for (const [name, given] of Object.entries(message.headers ?? {})) {
+    if (!TOKEN.test(name)) throw new Invalid(['headers', name], 'is not a header name');
+    const values = [given].flat().map(String);
+    if (values.some((value) => /[^\t\x20-\x7e\x80-\uffff]/.test(value))) {
+      throw new Invalid(['headers', name], 'holds a line break or a control character');
+    }
+    const lower = name.toLowerCase();
+    if (FRAMING.has(lower) || (lower === 'connection' && !/^close$/i.test(String(given)))) continue;
+    // Node writes each character as one byte, so this puts UTF-8 on the wire.
+    const bytes = values.map((value) => Buffer.from(value).toString('latin1'));
+    headers.push([name, Array.isArray(given) ? bytes : String(bytes[0])]);
+  }
+  const content = message.body ?? '';
+  const text = typeof content === 'string' ? content : JSON.stringify(content);
+  const body = toBytes(text, message.encoding, 'body');
+  if (body.length > 0 && !contentTypeOf(message as Fields)) {
+    const binary = message.encoding !== undefined && message.encoding !== 'utf8';
+    const json = typeof content !== 'string' || isJson(text);
+    headers.push(['Content-Type', binary ? 'application/octet-stream' : json ? TYPES.json : TYPES.text]);
+  }
+  return { headers: Object.fromEntries(headers), body };
+}
+
+export function describeMessage(
+  headers: IncomingHttpHeaders,
+  bytes: Buffer,
+): z.output<z.ZodObject<typeof incomingMessage>> {
+  const binary = bytes.length > 0 && (bytes.includes(0) || !isUtf8(bytes));
+  const body = bytes.toString(binary ? 'base64' : 'utf8');
+  const json = !binary && bytes.length <= MAX_JSON_BYTES && /^\s*[[{]/.test(body) ? tryJson(body) : undefined;
+  const cookies = headers['set-cookie'];
+  return {
+    // Node joins every repeated header but this one, whose values may hold commas.
+    headers: (cookies ? { ...headers, 'set-cookie': cookies.join('\n') } : headers) as Record<string, string>,
+    body,
+    encoding: binary ? 'base64' : 'utf8',
+    json: nestsDeeperThan(json, MAX_JSON_DEPTH) ? undefined : json,
+    body_bytes: bytes.length,
+    body_is_binary: binary,
+  };
+}
+
+export const emptyMessage: ReturnType<typeof describeMessage> = describeMessage({}, Buffer.alloc(0));
+
+const NOISE =
+  /^(sec-|accept-encoding|connection|keep-alive|content-length|transfer-encoding|upgrade|cache-control|pragma|priority|dnt|te$)/;
+
+/** A browser's headers would be half of a prompt, and most say nothing about what to answer. */
+export function briefMessage({ headers, body, body_is_binary, body_bytes }: Fields): Fields {
+  const telling = Object.entries(headers as Fields).filter(([name]) => !NOISE.test(name));
+  return {
+    headers: Object.fromEntries(
+      telling.map(([name, value]) => [name, name === 'accept' ? String(value).split(',')[0] : value]),
+    ),
+    body: body_is_binary ? `(${body_bytes} bytes of binary data)` : body || undefined,
+  };
+}

@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { action, type EventSpec } from './vocabulary.ts';
+
+const fields = { username: z.string(), password: z.string() };
+const answers = {
+  accept_login: action({ about: 'Let the user in.' }),
+  refuse_login: action({ about: 'Turn the user away.' }),
+};
+
+/** The gate of every protocol with passwords. The answer chain checks it against `users`. */
+export const loginGate: EventSpec<typeof fields, typeof answers> = {
+  kind: 'gate',
+  about: 'A peer tries to log in.',
+  fields,
+  example: { username: 'name', password: 'password' },
+  answers,
+  one: true,
+};
+
+export const loginParams = {
+  users: z
+    .record(z.string(), z.string().nullable())
+    .optional()
+    .describe('Names and their passwords. A null password accepts any.'),
+};

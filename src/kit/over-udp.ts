@@ -1,0 +1,116 @@
+import { type MaybeAsync, Turns } from '../base/maybe-async.ts';
+import { type Address, formatAddress } from '../transport/address.ts';
+import { bindUdp, type DatagramSocket } from '../transport/udp.ts';
+import { OverLimit } from '../wire/fault.ts';
+import type { Peer, Session } from './peer.ts';
+import type { Host, Listener } from './server.ts';
+import type { Events } from './vocabulary.ts';
+
+const MAX_PENDING_FROM_PEER = 256;
+const MAX_PENDING = 2048;
+
+export type Send = (data: Buffer, to?: Address) => void;
+export type ServeDatagram<E extends Events, P> = (peer: Peer<E, P>, data: Buffer, send: Send) => MaybeAsync<void>;
+
+/** A source address stands in for a connection: it has an id, memory and history until it falls idle. */
+interface Source {
+  session: Session;
+  send: Send;
+  turns: Turns;
+  pending: number;
+  lastHeard: number;
+}
+
+class Sources {
+  socket: DatagramSocket | undefined;
+  #host: Host;
+  #serve: (source: Source, data: Buffer) => MaybeAsync<void>;
+  #sources = new Map<string, Source>();
+  #pending = 0;
+
+  constructor(host: Host, serve: (source: Source, data: Buffer) => MaybeAsync<void>) {
+    this.#host = host;
+    this.#serve = serve;
+  }
+
+  receive(data: Buffer, from: Address): void {
+    const key = formatAddress(from);
+    const source = this.#sources.get(key) ?? this.#admit(key, from);
+    if (!source) return this.#host.warn('dropped a datagram: max_connections peers wait for answers');
+    source.lastHeard = performance.now();
+    const fault = (error: unknown): void => source.session.fault(error);
+    if (source.pending >= MAX_PENDING_FROM_PEER || this.#pending >= MAX_PENDING) {
+      return fault(new OverLimit('too many datagrams wait for answers'));
+    }
+    try {
+      const result = this.#serve(source, data);
+      if (!result) return;
+      this.#count(source, 1);
+      result.catch(fault).finally(() => this.#count(source, -1));
+    } catch (error) {
+      fault(error);
+    }
+  }
+
+  /** Forgets the sources that have been silent since `time`, or all of them. */
+  sweep(time?: number): void {
+    for (const [key, source] of this.#sources) {
+      if (time === undefined || (source.pending === 0 && source.lastHeard < time)) this.#forget(key);
+    }
+  }
+
+  #count(source: Source, change: number): void {
+    source.pending += change;
+    source.lastHeard = performance.now();
+    this.#pending += change;
+  }
+
+  /** Sources can be forged, so a full table makes room by forgetting its oldest and locks nobody out. */
+  #admit(key: string, from: Address): Source | undefined {
+    const { maxConnections } = this.#host.limits;
+    for (const [oldKey, old] of this.#sources) {
+      if (this.#sources.size < maxConnections) break;
+      if (old.pending === 0) this.#forget(oldKey);
+    }
+    if (this.#sources.size >= maxConnections) return undefined;
+    const source: Source = {
+      session: this.#host.open(from, () => this.#forget(key)),
+      send: (data, to = from) => this.socket?.send(data, to),
+      turns: new Turns(),
+      pending: 0,
+      lastHeard: 0,
+    };
+    this.#sources.set(key, source);
+    return source;
+  }
+
+  #forget(key: string): void {
+    this.#sources.get(key)?.session.end();
+    this.#sources.delete(key);
+  }
+}
+
+/** A source's datagrams are answered in order, unless they are `independent` and carry their own ids. */
+export function overUdp<E extends Events, P>(serve: ServeDatagram<E, P>, { independent = false } = {}): Listener {
+  return async (address, host) => {
+    const sources = new Sources(host, ({ session, send, turns }, data) => {
+      const work = (): MaybeAsync<void> => serve(session as unknown as Peer<E, P>, data, send);
+      return independent ? work() : turns.take(work);
+    });
+    const socket = await bindUdp(address, {
+      receive: (data, from) => sources.receive(data, from),
+      trouble: (error) => host.warn(`a datagram was lost: ${error.message}`),
+    });
+    sources.socket = socket;
+    const { idleMs } = host.limits;
+    const sweeper = setInterval(() => sources.sweep(performance.now() - idleMs), Math.min(idleMs, 5000)).unref();
+    return {
+      address: socket.address,
+      async stop() {
+        clearInterval(sweeper);
+        await socket.stop();
+        sources.sweep();
+      },
+    };
+  };
+}

@@ -1,0 +1,49 @@
+import type { Fields } from '../base/json.ts';
+import type { MaybeAsync } from '../base/maybe-async.ts';
+import type { Address } from '../transport/address.ts';
+import type { Action, ActionOf, Events, FieldsOf } from './vocabulary.ts';
+
+/** Why there is no answer. It is all that a peer may be told. */
+export type Refusal = 'overloaded' | 'unavailable';
+
+export type Answer<A = Action> = { ok: true; actions: readonly A[] } | { ok: false; reason: Refusal };
+
+export interface AskOptions<A = Action, F = Fields> {
+  /** The store's answer, or undefined to pass. It is called only when no handler answers and the store is on. */
+  store?(): MaybeAsync<readonly A[] | undefined>;
+  /** Rules written for the event with these values answer it too, as a rule for GET answers HEAD. */
+  alsoAs?: Partial<F>;
+  /** Ends this question alone, for a protocol with several streams on a connection. */
+  signal?: AbortSignal;
+  /** The size of a large event, which the journal's memory limit counts. */
+  bytes?: number;
+}
+
+type AnswerTo<E extends Events, K extends keyof E> = ActionOf<E[K]['answers']>;
+
+/** What a server's wire code knows of one peer, and its only way to get answers. */
+export interface Peer<E extends Events = Events, P = Fields> {
+  readonly remote: Address;
+  readonly params: P & { send_first?: boolean };
+  /** Pass a function as `fields` to have them built only if something reads them. */
+  ask<K extends keyof E & string>(
+    event: K,
+    fields: FieldsOf<E[K]> | (() => FieldsOf<E[K]>),
+    options?: AskOptions<AnswerTo<E, K>, FieldsOf<E[K]>>,
+  ): MaybeAsync<Answer<AnswerTo<E, K>>>;
+  /** Whether a handler names this event. */
+  isHandled(event: keyof E & string): boolean;
+  /** For each handler whose `match` singles out this value of a field: the types of its fixed actions. */
+  rulesAbout(event: keyof E & string, field: string, value: unknown): string[][];
+  /** Takes the actions that the operator sends unasked. They are among the server's `pushes`. */
+  onPush<A extends Action>(perform: (action: A) => void): void;
+  warn(message: string): void;
+}
+
+/** A peer as a listener holds it. */
+export interface Session extends Peer {
+  /** Reports what ended the connection: the peer's fault, a limit, or a bug of ours. */
+  fault(error: unknown): void;
+  /** The peer is gone. Its open question is cancelled. */
+  end(): void;
+}

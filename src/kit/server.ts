@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import type { Fields } from '../base/json.ts';
+import type { Address } from '../transport/address.ts';
+import type { Limits, Listening } from '../transport/listening.ts';
+import type { Session } from './peer.ts';
+import { type Action, type Actions, checked, type Events } from './vocabulary.ts';
+
+/** Rewrites an action that NetGet spells another way. It runs before templates, so it only moves values. */
+export type Legacy = Record<string, (action: Action) => Action>;
+
+/** What an instance gives its listeners. */
+export interface Host {
+  readonly params: Fields;
+  readonly limits: Limits;
+  /** `disconnect` is how the operator gets rid of this peer. */
+  open(remote: Address, disconnect: () => void): Session;
+  warn(message: string): void;
+}
+
+export type Listener = (address: Address, host: Host) => Promise<Listening>;
+
+export interface ServerDefinition {
+  /** The well-known port, or 0 when there is none. */
+  port(params: Fields): number;
+  params: z.ZodObject;
+  events: Events;
+  /** What the operator may send to a peer unasked. */
+  pushes: Actions;
+  legacy: Legacy;
+  /** They share one port number. */
+  listeners: Listener[];
+  /** Requests do not depend on earlier ones, so the model is shown no history unless the operator asks. */
+  stateless: boolean;
+  /** A shell command that tries the server. `sample` is an event that one of its rules answers. */
+  tryWith(address: Address, params: Fields, sample: Fields): string;
+}
+
+export type ParamsOf<F extends z.ZodRawShape> = z.output<z.ZodObject<F>>;
+
+export const seconds = z
+  .number()
+  .positive()
+  .max(86_400 * 7);
+
+function transportParams(firstByteSecs: number, idleSecs: number): z.ZodRawShape {
+  return {
+    max_connections: z.int().min(1).default(1024).describe('Peers served at once. More are refused.'),
+    first_byte_timeout_secs: seconds.default(firstByteSecs).describe('How long a new peer may stay silent.'),
+    idle_timeout_secs: seconds.default(idleSecs).describe('How long a peer may keep the server waiting after that.'),
+    send_first: z.boolean().optional().describe('Greet each peer before it speaks, where the protocol allows.'),
+  };
+}
+
+export function limitsOf(params: Fields): Limits {
+  return {
+    maxConnections: Number(params.max_connections),
+    firstByteMs: Number(params.first_byte_timeout_secs) * 1000,
+    idleMs: Number(params.idle_timeout_secs) * 1000,
+  };
+}
+
+export function defineServer<F extends z.ZodRawShape = Record<never, never>>(server: {
+  port: number | ((params: ParamsOf<F>) => number);
+  params?: F;
+  checkParams?(params: ParamsOf<F>): unknown;
+  /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
+  timeouts?: [firstByteSecs: number, idleSecs: number];
+  events: Events;
+  pushes?: Actions;
+  legacy?: Legacy;
+  listeners: Listener[];
+  stateless?: boolean;
+  tryWith(address: Address, params: ParamsOf<F>, sample: Fields): string;
+}): ServerDefinition {
+  const { port, timeouts = [300, 600] } = server;
+  const params = { ...server.params, ...transportParams(...timeouts) } as F;
+  return {
+    port: typeof port === 'number' ? () => port : (port as ServerDefinition['port']),
+    params: checked(params, server.checkParams),
+    events: server.events,
+    pushes: server.pushes ?? {},
+    legacy: server.legacy ?? {},
+    listeners: server.listeners,
+    stateless: server.stateless ?? false,
+    tryWith: server.tryWith as ServerDefinition['tryWith'],
+  };
+}

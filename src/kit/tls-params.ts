@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import type { Address } from '../transport/address.ts';
+import type { Layer } from '../transport/tcp.ts';
+import type { ClientTls } from '../transport/tls.ts';
+import type { Host, ParamsOf } from './server.ts';
+import { Invalid } from './vocabulary.ts';
+
+export const serverTlsParams = {
+  cert_path: z.string().optional().describe('A PEM certificate chain. Without one, the local CA signs a certificate.'),
+  key_path: z.string().optional().describe('Its PEM private key.'),
+  common_name: z.string().min(1).max(64).optional().describe('For a generated certificate. The default is localhost.'),
+  san_dns_names: z
+    .array(z.string().regex(/^[\w*.:-]+$/, 'must be a host name or an IP address'))
+    .optional()
+    .describe('More names for a generated certificate.'),
+  validity_days: z.int().min(1).max(3650).default(365).describe('For a generated certificate.'),
+  organization: z.string().optional().describe('For a generated certificate.'),
+  organizational_unit: z.string().optional().describe('For a generated certificate.'),
+};
+export type ServerTlsParams = ParamsOf<typeof serverTlsParams>;
+
+export const clientTlsParams = {
+  accept_invalid_certs: z.boolean().optional().describe("Do not check the server's certificate."),
+  server_name: z.string().optional().describe('The name to ask for and to check, when it is not the host.'),
+  custom_ca_cert_pem: z
+    .string()
+    .optional()
+    .describe('Trust this CA alone, in place of the usual ones and the local CA.'),
+};
+
+export function checkServerTls({ cert_path, key_path }: ServerTlsParams): void {
+  if (cert_path && !key_path) throw new Invalid(['cert_path'], 'needs key_path too');
+  if (key_path && !cert_path) throw new Invalid(['key_path'], 'needs cert_path too');
+}
+
+export function clientTls(params: ParamsOf<typeof clientTlsParams>): ClientTls {
+  return {
+    acceptInvalid: params.accept_invalid_certs,
+    serverName: params.server_name,
+    caPem: params.custom_ca_cert_pem,
+  };
+}
+
+/** TLS and the certificate library load only here, since most servers need neither. */
+export async function serverTls(address: Address, host: Host, alpn?: string[]): Promise<Layer> {
+  const params = host.params as ServerTlsParams;
+  const { readIdentity, tlsLayer } = await import('../transport/tls.ts');
+  const commonName = params.common_name ?? 'localhost';
+  const names = [commonName, 'localhost', '127.0.0.1', '::1', address.host, ...(params.san_dns_names ?? [])];
+  const identity =
+    params.cert_path && params.key_path
+      ? await readIdentity(params.cert_path, params.key_path)
+      : await (await import('../transport/local-ca.ts')).issueCertificate({
+          commonName,
+          names: [...new Set(names)].filter((name) => /^[\w*.:-]+$/.test(name) && name !== '0.0.0.0' && name !== '::'),
+          organization: params.organization,
+          organizationalUnit: params.organizational_unit,
+          validityDays: params.validity_days,
+        });
+  return tlsLayer({ identity, alpn, firstByteMs: host.limits.firstByteMs, trouble: host.warn });
+}

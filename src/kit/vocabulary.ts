@@ -1,0 +1,126 @@
+import { z } from 'zod';
+import type { Path } from '../base/errors.ts';
+import type { Fields } from '../base/json.ts';
+
+export interface Action extends Fields {
+  type: string;
+}
+
+export type Escape = 'html' | 'json';
+
+interface ActionTraits {
+  about: string;
+  /** The decision that the journal shows, when it is not `answered`. */
+  effect?: 'waiting' | 'silent' | 'closed';
+  /** Several of these make up one answer. */
+  repeats?: boolean;
+  /** Handlers may use it, and a model is not offered it. */
+  hidden?: boolean;
+  /** Fills in what can be told from an author's own text, before any template puts a peer's text in. */
+  settle?(action: Action): Action;
+  /** How template values are escaped, by field. */
+  escapes?(action: Action): Record<string, Escape | undefined>;
+  /** The address that the action names, which `allow_targets` governs. */
+  target?(action: Action): unknown;
+}
+
+export interface ActionSpec<S extends z.ZodType = z.ZodType> extends ActionTraits {
+  schema: S;
+}
+
+export type Actions = Record<string, ActionSpec>;
+
+/** Throw this from `check` to blame one field. */
+export class Invalid extends Error {
+  readonly path: Path;
+
+  constructor(path: Path, problem: string) {
+    super(problem);
+    this.path = path;
+  }
+}
+
+/** A closed object whose `check` sees values that already have the right types. */
+export function checked<F extends z.ZodRawShape>(
+  fields: F,
+  check?: (value: z.output<z.ZodObject<F>>) => unknown,
+): z.ZodObject<F> {
+  const schema = z.strictObject(fields) as unknown as z.ZodObject<F>;
+  if (!check) return schema;
+  return schema.superRefine((value, context) => {
+    try {
+      if (context.issues.length === 0) check(value);
+    } catch (error) {
+      if (!(error instanceof Invalid)) throw error;
+      context.addIssue({ code: 'custom', path: [...error.path], message: error.message });
+    }
+  });
+}
+
+export function action<F extends z.ZodRawShape = Record<never, never>>({
+  fields,
+  check,
+  ...traits
+}: ActionTraits & { fields?: F; check?(action: z.output<z.ZodObject<F>>): unknown }): ActionSpec<z.ZodObject<F>> {
+  return { ...traits, schema: checked((fields ?? {}) as F, check) };
+}
+
+// zod types an empty object as one that forbids every key, `type` included.
+type FieldsIn<T> = string extends keyof T ? unknown : T;
+export type ActionOf<A extends Actions> = {
+  [K in keyof A & string]: { type: K } & FieldsIn<z.output<A[K]['schema']>>;
+}[keyof A & string];
+
+interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
+  about: string;
+  fields: F;
+  /** Shown in the docs, and used for dry runs of handlers. */
+  example: z.input<z.ZodObject<F>>;
+  answers: A;
+  /** It takes one action, since a second reply would desynchronise the peer. */
+  one?: boolean;
+  /** The fields that the planner may write rules about, most telling first. */
+  keys?: readonly (keyof F & string)[];
+  /** Brings a rule's text into the form that the field has in events, such as lower case. */
+  normalize?: { [K in keyof F]?: (text: string) => string };
+  /** Map fields whose keys are in lower case, however a rule spells them. */
+  caseless?: readonly (keyof F & string)[];
+  /** What a model is shown of the event, when that is less than its fields. */
+  brief?(event: Fields): Fields;
+  /** For a notice: it opens a connection, so `send_first` makes it ask for a greeting. */
+  opening?: boolean;
+  /** For a notice: the model hears of it without being asked to. */
+  asksModel?: boolean;
+  /** For a client's event: code has dealt with it, so it reaches only a handler that names it. */
+  housekeeping?: boolean;
+}
+
+export interface EventSpec<F extends z.ZodRawShape = z.ZodRawShape, A extends Actions = Actions>
+  extends EventTraits<F, A> {
+  kind: 'request' | 'gate' | 'notice';
+}
+
+export type Events = Record<string, EventSpec>;
+export type FieldsOf<E extends EventSpec> = z.output<z.ZodObject<E['fields']>>;
+
+/** Something that the peer waits to have answered. */
+export function request<F extends z.ZodRawShape, A extends Actions>(traits: EventTraits<F, A>): EventSpec<F, A> {
+  return { ...traits, kind: 'request' };
+}
+
+/** Something that happened and needs no answer. */
+export function notice<F extends z.ZodRawShape, A extends Actions>(traits: EventTraits<F, A>): EventSpec<F, A> {
+  return { ...traits, kind: 'notice' };
+}
+
+/** A field that handlers get or may give, and that a model is spared. */
+export function hidden<T extends z.ZodType>(schema: T): T {
+  return schema.meta({ ...schema.meta(), model: 'hidden' });
+}
+
+export function isHidden(schema: z.core.$ZodType): boolean {
+  return z.globalRegistry.get(schema)?.model === 'hidden';
+}
+
+export const waitForMore = action({ about: 'Send nothing yet, and wait for more input.', effect: 'waiting' });
+export const closeConnection = action({ about: 'Close the connection.', effect: 'closed' });

@@ -1,0 +1,43 @@
+import { isIP, isIPv6 } from 'node:net';
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+/** Where a client connects. `scheme` and `path` are empty unless it was written as a URL. */
+export interface Target extends Address {
+  scheme: string;
+  path: string;
+}
+
+const SCHEME_PORTS: Record<string, number> = { http: 80, https: 443, ws: 80, wss: 443 };
+const TARGET = /^(?:([a-z][a-z\d+.-]*):\/\/)?(?:\[([^\]]+)\]|([\w][\w.-]*))(?::(\d{1,5}))?([/?]\S*)?$/i;
+
+export function formatAddress({ host, port }: Address): string {
+  return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+/** Reads `host`, `host:port`, `[v6]:port` or a URL. A missing port is the scheme's, or `defaultPort`. */
+export function parseTarget(text: string, defaultPort?: number): Target | undefined {
+  const parts = TARGET.exec(isIPv6(text.trim()) ? `[${text.trim()}]` : text.trim());
+  if (!parts || (parts[2] && !isIPv6(parts[2]))) return undefined;
+  const scheme = parts[1]?.toLowerCase() ?? '';
+  const port = parts[4] ? Number(parts[4]) : (SCHEME_PORTS[scheme] ?? defaultPort);
+  if (typeof port !== 'number' || port > 65535 || (port === 0 && parts[4])) return undefined;
+  return { scheme, host: String(parts[2] ?? parts[3]).toLowerCase(), port, path: parts[5] ?? '' };
+}
+
+/** A dual-stack socket shows an IPv4 peer as ::ffff:a.b.c.d. */
+export function peerAddress(host: string | undefined, port: number | undefined): Address {
+  return { host: (host ?? '').replace(/^::ffff:(?=\d+\.)/, ''), port: port ?? 0 };
+}
+
+export function isLoopback(host: string): boolean {
+  return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
+}
+
+/** The address at which this machine reaches a server that is bound to `bound`. */
+export function dialAddress(bound: Address): Address {
+  return { ...bound, host: bound.host === '0.0.0.0' ? '127.0.0.1' : bound.host === '::' ? '::1' : bound.host };
+}

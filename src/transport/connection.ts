@@ -1,0 +1,155 @@
+import type { Duplex } from 'node:stream';
+import { StreamReader } from '../wire/stream-reader.ts';
+import { Deadline } from './deadline.ts';
+import type { Limits } from './listening.ts';
+
+const MAX_UNREAD_BYTES = 64 * 1024;
+const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
+const SLICE_BYTES = 64 * 1024;
+const LINGER_MS = 2000;
+
+/**
+ * Ends our side and reads on for a moment. Closing with input unread sends a reset,
+ * which can destroy our last words before the peer reads them.
+ */
+export function closeGently(socket: Duplex, lastWords = ''): void {
+  if (socket.destroyed) return;
+  socket.end(lastWords, () => {
+    const timer = setTimeout(() => socket.destroy(), LINGER_MS).unref();
+    socket.once('close', () => clearTimeout(timer));
+  });
+  socket.resume();
+}
+
+/** A byte stream with bounded buffers both ways, whose deadlines run only while we wait for the peer. */
+export class Connection extends StreamReader {
+  /** Why the connection broke, if it did. */
+  error: Error | undefined;
+  #socket: Duplex;
+  #limits: Pick<Limits, 'firstByteMs' | 'idleMs'> | undefined;
+  #deadline = new Deadline(() => this.destroy(new Error('the peer was idle for too long')));
+  #unread: Buffer[] = [];
+  #unreadBytes = 0;
+  #unsent: Buffer[] = [];
+  #unsentBytes = 0;
+  #heard = false;
+  #inputEnded = false;
+  #closing = false;
+  #sleepers: (() => void)[] = [];
+
+  /** A server's connection has `limits`, and takes no more input while the peer leaves its replies unread. */
+  constructor(socket: Duplex, limits?: Pick<Limits, 'firstByteMs' | 'idleMs'>) {
+    super(() => this.#next());
+    this.#socket = socket;
+    this.#limits = limits;
+    socket.on('data', (chunk: Buffer) => this.#receive(chunk));
+    socket.on('drain', () => this.#flush());
+    socket.on('error', (error) => {
+      this.error ??= error;
+    });
+    socket.on('end', () => {
+      this.#inputEnded = true;
+      this.#wake();
+    });
+    socket.on('close', () => {
+      this.#deadline.cancel();
+      this.#unsent = [];
+      this.#wake();
+    });
+  }
+
+  get closed(): boolean {
+    return this.#closing || this.#socket.destroyed;
+  }
+
+  write(data: Buffer | string): void {
+    if (this.closed) return;
+    const bytes = typeof data === 'string' ? Buffer.from(data) : data;
+    this.#unsentBytes += bytes.length;
+    if (this.#unsentBytes > MAX_UNSENT_BYTES) return this.destroy(new Error('the peer does not read what it is sent'));
+    // Slices make a slow reader's progress visible, so that it is not taken for an idle one.
+    for (let at = 0; at < bytes.length; at += SLICE_BYTES) this.#unsent.push(bytes.subarray(at, at + SLICE_BYTES));
+    if (!this.#socket.writableNeedDrain) this.#flush();
+  }
+
+  /** Sends a body of any size in bounded memory. */
+  async send(source: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
+    for await (const chunk of source) {
+      this.write(chunk);
+      while (this.#backedUp() && !this.closed) await this.#waitForPeer();
+      if (this.closed) return;
+    }
+  }
+
+  /** Sends what is pending and then closes. Further input is dropped. */
+  close(): void {
+    if (this.closed) return;
+    this.#closing = true;
+    this.#unread = [];
+    this.#socket.resume();
+    this.#deadline.arm(this.#limits?.idleMs ?? LINGER_MS);
+    this.#flush();
+  }
+
+  destroy(error?: Error): void {
+    this.error ??= error;
+    this.#socket.destroy();
+  }
+
+  #backedUp(): boolean {
+    return this.#unsent.length > 0 || this.#socket.writableNeedDrain;
+  }
+
+  #flush(): void {
+    while (!this.#socket.writableNeedDrain) {
+      const slice = this.#unsent.shift();
+      if (!slice) break;
+      this.#unsentBytes -= slice.length;
+      this.#socket.write(slice);
+    }
+    if (this.#deadline.armed) this.#arm();
+    if (this.#closing && this.#unsent.length === 0 && !this.#socket.writableEnded) closeGently(this.#socket);
+    this.#wake();
+  }
+
+  #receive(chunk: Buffer): void {
+    if (this.#closing) return;
+    this.#heard = true;
+    this.#unread.push(chunk);
+    // Each chunk is charged for its bookkeeping too, so that one-byte writes cannot pile up.
+    this.#unreadBytes += chunk.length + 64;
+    if (this.#unreadBytes >= MAX_UNREAD_BYTES) this.#socket.pause();
+    this.#wake();
+  }
+
+  async #next(): Promise<Buffer | undefined> {
+    for (;;) {
+      // A client still reads what a server sent before it hung up. A server has nobody left to answer.
+      if (this.closed && (this.#limits || this.#unread.length === 0)) return undefined;
+      if (!(this.#limits && this.#backedUp())) {
+        if (this.#unread.length > 0) break;
+        if (this.#inputEnded) return undefined;
+      }
+      await this.#waitForPeer();
+    }
+    const chunks = this.#unread;
+    this.#unread = [];
+    this.#unreadBytes = 0;
+    this.#socket.resume();
+    return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+  }
+
+  async #waitForPeer(): Promise<void> {
+    this.#arm();
+    await new Promise<void>((resolve) => this.#sleepers.push(resolve));
+    if (!this.#closing) this.#deadline.hold();
+  }
+
+  #arm(): void {
+    if (this.#limits) this.#deadline.arm(this.#heard ? this.#limits.idleMs : this.#limits.firstByteMs);
+  }
+
+  #wake(): void {
+    for (const resolve of this.#sleepers.splice(0)) resolve();
+  }
+}

@@ -1,0 +1,44 @@
+/** A timeout that is cheap to move, since a busy connection moves it with every message. */
+export class Deadline {
+  #expire: () => void;
+  #due = Infinity;
+  #timer: NodeJS.Timeout | undefined;
+  #timerDue = Infinity;
+
+  constructor(expire: () => void) {
+    this.#expire = expire;
+  }
+
+  get armed(): boolean {
+    return this.#due !== Infinity;
+  }
+
+  arm(milliseconds: number): void {
+    this.#due = performance.now() + milliseconds;
+    if (this.#due < this.#timerDue) this.#schedule();
+  }
+
+  /** Stops the clock. The timer stays, to be reused by the next `arm`. */
+  hold(): void {
+    this.#due = Infinity;
+  }
+
+  cancel(): void {
+    clearTimeout(this.#timer);
+    this.#due = this.#timerDue = Infinity;
+  }
+
+  #schedule(): void {
+    clearTimeout(this.#timer);
+    this.#timerDue = this.#due;
+    this.#timer = setTimeout(() => this.#check(), Math.ceil(this.#due - performance.now())).unref();
+  }
+
+  #check(): void {
+    this.#timerDue = Infinity;
+    if (!this.armed) return;
+    if (this.#due > performance.now()) return this.#schedule();
+    this.hold();
+    this.#expire();
+  }
+}

@@ -1,0 +1,194 @@
+import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
+import { pipeline } from 'node:stream/promises';
+import { codeOf } from '../base/errors.ts';
+import { after, type MaybeAsync, Turns } from '../base/maybe-async.ts';
+import { OverLimit, PeerFault } from '../wire/fault.ts';
+import type { Address } from './address.ts';
+import { closeGently } from './connection.ts';
+import { Deadline } from './deadline.ts';
+import type { Listening } from './listening.ts';
+import { listenTcp, type TcpOptions } from './tcp.ts';
+
+const MAX_HEADER_BYTES = 32 * 1024;
+const MAX_PIPELINED = 1024;
+/** Request bodies that one server holds at once, over all its connections. */
+const MAX_HELD_BYTES = 256 * 1024 * 1024;
+const SLICE_BYTES = 256 * 1024;
+const NO_BODY = Buffer.alloc(0);
+
+export interface HttpRequest {
+  method: string;
+  /** The request target as it was sent. */
+  url: string;
+  headers: IncomingMessage['headers'];
+  body: Buffer;
+}
+
+export interface HttpResponse {
+  status: number;
+  /** Valid names and values, and no framing headers. */
+  headers: Record<string, string | string[]>;
+  /** A stream is sent chunked, as fast as the peer reads. */
+  body: Buffer | AsyncIterable<Buffer>;
+}
+
+/** One connection's side of the layer above. */
+export interface HttpPeer {
+  respond(request: HttpRequest): MaybeAsync<HttpResponse>;
+  fault(error: unknown): void;
+}
+
+export interface HttpOptions extends Omit<TcpOptions, 'accept' | 'busy'> {
+  maxBodyBytes: number;
+  accept(socket: Socket, remote: Address): HttpPeer;
+}
+
+function bareResponse(status: number): string {
+  return `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n`;
+}
+
+function* slices(body: Buffer): Generator<Buffer> {
+  for (let at = 0; at < body.length; at += SLICE_BYTES) yield body.subarray(at, at + SLICE_BYTES);
+}
+
+/** Takes one connection's requests in turn. Its deadline runs whenever the peer is the one to act. */
+class HttpConnection {
+  #socket: Socket;
+  #peer: HttpPeer;
+  #options: HttpOptions;
+  #held: { bytes: number };
+  #turns = new Turns();
+  #deadline: Deadline;
+  #refused = false;
+
+  constructor(socket: Socket, peer: HttpPeer, options: HttpOptions, held: { bytes: number }) {
+    this.#socket = socket;
+    this.#peer = peer;
+    this.#options = options;
+    this.#held = held;
+    this.#deadline = new Deadline(() => socket.destroy());
+    // It runs until the first request's head is whole, so a trickle of header bytes does not extend it.
+    this.#deadline.arm(options.limits.firstByteMs);
+    socket.on('close', () => this.#deadline.cancel());
+  }
+
+  request(request: IncomingMessage, response: ServerResponse): void {
+    if (this.#turns.waiting >= MAX_PIPELINED) {
+      return this.#fail(new OverLimit(`over ${MAX_PIPELINED} requests are pipelined`));
+    }
+    this.#inTurn(() => {
+      const { 'content-length': length = '0', 'transfer-encoding': chunked } = request.headers;
+      return length !== '0' || chunked ? this.#receive(request, response) : this.#answer(request, response, NO_BODY);
+    });
+  }
+
+  malformed(error: Error): void {
+    const code = codeOf(error) ?? '';
+    // A request whose body broke off will never be answered, so nothing waits behind it.
+    if (!code.startsWith('HPE_') || /EOF_STATE|CHUNK/.test(code)) return void this.#socket.destroy();
+    const tooLarge = code === 'HPE_HEADER_OVERFLOW';
+    const fault = tooLarge
+      ? new OverLimit(`the headers are over ${MAX_HEADER_BYTES} bytes`)
+      : new PeerFault(error.message);
+    if (this.#turns.waiting < MAX_PIPELINED) this.#inTurn(() => this.#refuse(tooLarge ? 431 : 400, fault));
+  }
+
+  #inTurn(work: () => MaybeAsync<void>): void {
+    try {
+      const result = this.#turns.take(() => (this.#refused || this.#socket.destroyed ? undefined : work()));
+      result?.catch((error: unknown) => this.#fail(error));
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #fail(error: unknown): void {
+    if (!this.#socket.destroyed) this.#peer.fault(error);
+    this.#socket.destroy();
+  }
+
+  #refuse(status: number, fault: PeerFault): void {
+    this.#refused = true;
+    this.#peer.fault(fault);
+    closeGently(this.#socket, bareResponse(status));
+  }
+
+  async #receive(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { maxBodyBytes, limits } = this.#options;
+    const announced = Number(request.headers['content-length'] ?? 0);
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    const refuse = (status: number, problem: string): void => {
+      this.#refuse(status, new OverLimit(problem));
+      request.resume();
+    };
+    const tooLarge = `the body is over ${maxBodyBytes} bytes, which is max_body_bytes`;
+    if (announced > maxBodyBytes) return refuse(413, tooLarge);
+    if (/100-continue/i.test(request.headers.expect ?? '')) response.writeContinue();
+    try {
+      this.#deadline.arm(limits.idleMs);
+      for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+        this.#deadline.arm(limits.idleMs);
+        bytes += chunk.length;
+        this.#held.bytes += chunk.length;
+        if (bytes > maxBodyBytes) return refuse(413, tooLarge);
+        if (this.#held.bytes > Math.max(MAX_HELD_BYTES, maxBodyBytes))
+          return refuse(503, 'too many large bodies at once');
+        // Joining keeps a body that arrives a byte at a time from costing an object a byte.
+        if (chunks.push(chunk) === 4096) chunks.push(Buffer.concat(chunks.splice(0)));
+      }
+      await this.#answer(request, response, Buffer.concat(chunks));
+    } finally {
+      this.#held.bytes -= bytes;
+    }
+  }
+
+  #answer(request: IncomingMessage, response: ServerResponse, body: Buffer): MaybeAsync<void> {
+    this.#deadline.hold();
+    const { method = '', url = '', headers } = request;
+    return after(this.#peer.respond({ method, url, headers, body }), (answer) => this.#send(method, response, answer));
+  }
+
+  #send(method: string, response: ServerResponse, { status, headers, body }: HttpResponse): MaybeAsync<void> {
+    const touch = (): void => this.#deadline.arm(this.#options.limits.idleMs);
+    if (this.#socket.destroyed) return;
+    touch();
+    const bodiless = status === 204 || status === 304;
+    const whole = Buffer.isBuffer(body);
+    response.writeHead(status, whole && !bodiless ? { ...headers, 'content-length': body.length } : headers);
+    if (bodiless || method === 'HEAD') return void response.end();
+    if (whole && body.length <= SLICE_BYTES) return void response.end(body);
+    const paced = async function* (): AsyncGenerator<Buffer> {
+      for await (const chunk of whole ? slices(body) : body) {
+        touch();
+        yield chunk;
+      }
+    };
+    return pipeline(paced, response);
+  }
+}
+
+/** HTTP/1.x on our own TCP listener, which supplies the connection cap, TLS and the stop. */
+export function listenHttp(options: HttpOptions): Promise<Listening> {
+  const connections = new WeakMap<object, HttpConnection>();
+  const held = { bytes: 0 };
+  const onRequest = (request: IncomingMessage, response: ServerResponse): void =>
+    connections.get(request.socket)?.request(request, response);
+  const server = createServer(
+    { maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 0, requireHostHeader: false },
+    onRequest,
+  );
+  // Without this, Node drops the requests in progress when the peer half-closes.
+  Object.assign(server, { httpAllowHalfOpen: true });
+  server.on('checkContinue', onRequest);
+  server.on('clientError', (error, socket) => connections.get(socket)?.malformed(error));
+  return listenTcp({
+    ...options,
+    busy: bareResponse(503),
+    accept(socket, remote) {
+      connections.set(socket, new HttpConnection(socket, options.accept(socket, remote), options, held));
+      server.emit('connection', socket);
+    },
+  });
+}

@@ -1,0 +1,70 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { unlessAborted } from '../base/maybe-async.ts';
+import { type Address, peerAddress } from './address.ts';
+import { closeGently } from './connection.ts';
+import type { Limits, Listening } from './listening.ts';
+
+export const CONNECT_TIMEOUT_MS = 10_000;
+const MAX_POLITE_REFUSALS = 64;
+
+/** Stacks a protocol such as TLS on a socket, and hands on the result once it is ready. */
+export type Layer = (accept: (socket: Socket) => void) => (socket: Socket) => void;
+
+export interface TcpOptions {
+  address: Address;
+  limits: Limits;
+  layer?: Layer;
+  /** What a peer over the connection cap is told. */
+  busy?: string;
+  accept(socket: Socket, remote: Address): void;
+  /** Hears of refused peers and of errors that cost no more than one connection. */
+  trouble(message: string): void;
+}
+
+export async function listenTcp(options: TcpOptions): Promise<Listening> {
+  const admitted = new Set<Socket>();
+  const refused = new Set<Socket>();
+  const accept = (socket: Socket): void => options.accept(socket, peerAddress(socket.remoteAddress, socket.remotePort));
+  const admit = options.layer?.(accept) ?? accept;
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+    const full = admitted.size >= options.limits.maxConnections;
+    const group = full ? refused : admitted;
+    group.add(socket);
+    socket.on('close', () => group.delete(socket)).on('error', () => {});
+    if (!full) return admit(socket);
+    options.trouble(`refused a connection: ${admitted.size} are open, which is max_connections`);
+    if (options.busy && !options.layer && refused.size <= MAX_POLITE_REFUSALS) closeGently(socket, options.busy);
+    else socket.destroy();
+  });
+  await once(server.listen({ ...options.address, backlog: 4096 }), 'listening');
+  server.on('error', (error) => options.trouble(`cannot accept a connection: ${error.message}`));
+  const { address, port } = server.address() as AddressInfo;
+  return {
+    address: { host: address, port },
+    stop: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        for (const socket of [...admitted, ...refused]) socket.destroy();
+      }),
+  };
+}
+
+/** Waits for a client's socket to emit `event`, and destroys it on any failure. */
+export async function established<S extends Socket>(socket: S, event: string, signal: AbortSignal): Promise<S> {
+  const late = (): void => void socket.destroy(new Error(`no answer in ${CONNECT_TIMEOUT_MS / 1000} s`));
+  const timer = setTimeout(late, CONNECT_TIMEOUT_MS);
+  try {
+    await unlessAborted(once(socket, event), signal);
+    return socket.on('error', () => {});
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function connectTcp({ host, port }: Address, signal: AbortSignal): Promise<Socket> {
+  return established(connect({ host, port, noDelay: true }), 'connect', signal);
+}

@@ -1,0 +1,66 @@
+import { createSocket, type RemoteInfo } from 'node:dgram';
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { isIPv4, isIPv6 } from 'node:net';
+import { type Address, peerAddress } from './address.ts';
+import type { Listening } from './listening.ts';
+
+export const MAX_DATAGRAM_BYTES = 65_507;
+const MAX_UNSENT_BYTES = 4 * 1024 * 1024;
+
+export interface DatagramSocket extends Listening {
+  /** Failures go to `trouble`, since a datagram has no connection to fail. */
+  send(data: Buffer, to: Address): void;
+}
+
+export interface DatagramListener {
+  receive(data: Buffer, from: Address): void;
+  trouble(error: Error): void;
+}
+
+async function open(host: string, port: number, listener: DatagramListener, peer?: Address): Promise<DatagramSocket> {
+  const v6 = isIPv6(host);
+  const socket = createSocket(v6 ? 'udp6' : 'udp4');
+  try {
+    if (peer) socket.connect(peer.port, peer.host);
+    else socket.bind({ address: host, port });
+    await once(socket, peer ? 'connect' : 'listening');
+  } catch (error) {
+    socket.close();
+    throw error;
+  }
+  let stopped: Promise<void> | undefined;
+  socket.on('error', listener.trouble);
+  socket.on('message', (data: Buffer, from: RemoteInfo) => {
+    // Nothing can be sent to port 0, so such a source is forged.
+    if (from.port !== 0) listener.receive(data, peerAddress(from.address, from.port));
+  });
+  const sent = (error: Error | null): void => void (error && listener.trouble(error));
+  return {
+    address: { host: socket.address().address, port: socket.address().port },
+    send(data, to) {
+      if (stopped) return;
+      if (socket.getSendQueueSize() > MAX_UNSENT_BYTES) listener.trouble(new Error('the send queue is full'));
+      else if (peer) socket.send(data, sent);
+      else socket.send(data, to.port, v6 && isIPv4(to.host) ? `::ffff:${to.host}` : to.host, sent);
+    },
+    // A datagram leaves a tick after `send`, so closing waits a turn.
+    stop: () => (stopped ??= new Promise((resolve) => setImmediate(() => socket.close(() => resolve())))),
+  };
+}
+
+export function bindUdp(address: Address, listener: DatagramListener): Promise<DatagramSocket> {
+  return open(address.host, address.port, listener);
+}
+
+/** IPv4 comes first: with no handshake, there is no telling which family a name's server listens on. */
+export async function resolveHost(host: string): Promise<string> {
+  const found = await lookup(host, { all: true });
+  return (found.find(({ family }) => family === 4) ?? found[0])?.address ?? host;
+}
+
+/** A socket that hears `peer` alone, and hears when nothing listens there. */
+export async function connectUdp(peer: Address, listener: DatagramListener): Promise<DatagramSocket> {
+  const host = await resolveHost(peer.host);
+  return open(host, 0, listener, { host, port: peer.port });
+}
