@@ -1,0 +1,139 @@
+import type { Socket } from 'node:net';
+import { z } from 'zod';
+import { formatSize } from '../../../base/text.ts';
+import { defineClient, heard } from '../../../kit/client.ts';
+import {
+  bodyEscapes,
+  briefMessage,
+  describeMessage,
+  emptyMessage,
+  encodeMessage,
+  headersField,
+  incomingMessage,
+  outgoingMessage,
+  settleContentType,
+  TOKEN,
+} from '../../../kit/http-message.ts';
+import { maxBodyBytes } from '../../../kit/over-http.ts';
+import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
+import { action, Invalid } from '../../../kit/vocabulary.ts';
+import { formatAddress, parseTarget, type Target } from '../../../transport/address.ts';
+import { HttpOrigin } from '../../../transport/http-client.ts';
+import { connectTcp } from '../../../transport/tcp.ts';
+
+const ABSOLUTE = /^https?:\/\//i;
+
+/** Percent-encodes what cannot stand in a request line, and leaves existing escapes alone. */
+function encodePath(path: string): string {
+  return path
+    .replace(/#.*/s, '')
+    .replace(/[^\x21-\x7e]+/g, (run) => Buffer.from(run).toString('hex').toUpperCase().replace(/../g, '%$&'));
+}
+
+function originOf(target: Target): string {
+  return `${target.scheme}://${formatAddress(target)}`;
+}
+
+export default defineClient({
+  port: ({ tls_enabled }) => (tls_enabled ? 443 : 80),
+  replySecs: 120,
+  params: {
+    default_headers: headersField.describe('Sent with every request to the server that the client was opened for.'),
+    max_body_bytes: maxBodyBytes,
+    tls_enabled: z.boolean().optional().describe('Use HTTPS. An https:// address or port 443 implies it.'),
+    ...clientTlsParams,
+  },
+  events: {
+    http_connected: heard({
+      about: 'The client has connected.',
+      fields: { base_url: z.string() },
+      example: { base_url: 'http://127.0.0.1:8000' },
+      opening: true,
+    }),
+    http_response_received: heard({
+      about: 'The server answered a request.',
+      fields: { status_code: z.int(), method: z.string(), path: z.string(), ...incomingMessage },
+      example: { status_code: 200, method: 'GET', path: '/', ...emptyMessage },
+      keys: ['status_code', 'path'],
+      caseless: ['headers'],
+      brief: (event) => ({
+        status_code: event.status_code,
+        method: event.method,
+        path: event.path,
+        ...briefMessage(event),
+      }),
+    }),
+  },
+  actions: {
+    send_http_request: action({
+      about: 'Send a request.',
+      fields: {
+        method: z.string().regex(TOKEN, 'must be a method such as GET').default('GET').meta({ model: 'required' }),
+        path: z.string().describe("A path with its query, added to the address's own path, or a whole URL."),
+        ...outgoingMessage,
+      },
+      check(request) {
+        if (ABSOLUTE.test(request.path) && !parseTarget(encodePath(request.path)))
+          throw new Invalid(['path'], 'is not a URL');
+        encodeMessage(request);
+      },
+      settle: settleContentType,
+      escapes: bodyEscapes,
+      target: ({ path }) => (ABSOLUTE.test(String(path)) ? encodePath(String(path)) : undefined),
+    }),
+  },
+  async connect(link) {
+    const { params, signal } = link;
+    const secure =
+      link.target.scheme === 'https' || (params.tls_enabled ?? (!link.target.scheme && link.target.port === 443));
+    const home = { ...link.target, scheme: secure ? 'https' : 'http' };
+    const base = home.path.replace(/\/*(\?.*)?$/, '');
+    const open = (target: Target): HttpOrigin => {
+      const dial = async (): Promise<Socket> =>
+        target.scheme === 'https'
+          ? (await import('../../../transport/tls.ts')).connectTls(
+              target,
+              { ...clientTls(params), alpn: ['http/1.1'] },
+              signal,
+            )
+          : connectTcp(target, signal);
+      return new HttpOrigin(dial, { timeoutMs: params.reply_timeout_secs * 1000, maxBodyBytes: params.max_body_bytes });
+    };
+    const origin = open(home);
+    let elsewhere: HttpOrigin | undefined;
+    await origin.open();
+    void link.report('http_connected', { base_url: originOf(home) + base });
+    return {
+      async perform(step) {
+        const given = encodePath(step.path);
+        const named = ABSOLUTE.test(given) ? parseTarget(given) : undefined;
+        const target = named ?? home;
+        const atHome = originOf(target) === originOf(home);
+        const path = `${named ? '' : base}/${(named?.path ?? given).replace(/^\//, '')}`;
+        const method = step.method.toUpperCase();
+        // Default headers often hold credentials, so they stay with their own origin.
+        const message = encodeMessage({ ...step, headers: { ...(atHome && params.default_headers), ...step.headers } });
+        const headers = {
+          Host: formatAddress(target).replace(target.scheme === 'https' ? /:443$/ : /:80$/, ''),
+          ...message.headers,
+        };
+        elsewhere = atHome ? undefined : open(target);
+        const response = await (elsewhere ?? origin)
+          .send({ method, path, headers, body: message.body })
+          .finally(() => elsewhere?.close());
+        const fields = {
+          status_code: response.status,
+          method,
+          path,
+          ...describeMessage(response.headers, response.body),
+        };
+        const text = fields.body_is_binary ? `(${formatSize(fields.body_bytes)} of binary data)` : fields.body;
+        await link.report('http_response_received', fields, text.endsWith('\n') || !text ? text : `${text}\n`);
+      },
+      close() {
+        origin.close();
+        elsewhere?.close();
+      },
+    };
+  },
+});
