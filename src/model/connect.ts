@@ -1,0 +1,32 @@
+import type { Log } from '../base/log.ts';
+import { readSettings } from '../base/settings.ts';
+import { type Backend, Unreachable } from './backend.ts';
+import { listOllamaModels, ollamaBackend, ollamaUrl } from './ollama.ts';
+import { connectOpenAi } from './openai.ts';
+import type { BackendOptions, Installer } from './options.ts';
+
+/** Picks the backend. One that the operator named is never swapped for another. */
+export async function connectBackend(
+  options: BackendOptions,
+  installer: Installer,
+  log: Log,
+  signal: AbortSignal,
+): Promise<Backend> {
+  if (options.openaiUrl) return connectOpenAi(options.openaiUrl, options.apiKey, options.model);
+  const settings = await readSettings();
+  const embeddedOnly = options.useEmbedded || (options.embeddedModel && !options.ollamaUrl && !options.model);
+  if (!embeddedOnly) {
+    const url = ollamaUrl(options.ollamaUrl ?? process.env.OLLAMA_HOST);
+    const required = Boolean(options.ollamaUrl ?? options.model) && !options.embeddedModel;
+    const installed = await listOllamaModels(url).catch((error: unknown) => {
+      if (required || !(error instanceof Unreachable)) throw error;
+      log.debug(error.message);
+      return [];
+    });
+    if (required || installed.some(({ usable }) => usable)) {
+      return ollamaBackend(url, installed, options.model ?? settings.model);
+    }
+  }
+  const { connectEmbedded } = await import('./embedded/backend.ts');
+  return connectEmbedded(options.embeddedModel ?? settings.embedded_model, installer, log, signal);
+}

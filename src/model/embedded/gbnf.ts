@@ -1,0 +1,61 @@
+import { pairsShape, type Shape, type ShapeField } from '../shape.ts';
+
+// Space is allowed only where models expect it. Unbounded space lets a small model pad for ever.
+const PRIMITIVES = String.raw`
+gap ::= " "?
+string ::= "\"" ([^"\\\x00-\x1f\x7f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
+integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
+number ::= integer ("." [0-9]{1,15})?
+boolean ::= "true" | "false"
+`;
+const COMMA = '"," gap';
+
+function literal(json: string): string {
+  return JSON.stringify(json);
+}
+
+/** A llama.cpp grammar for `shape`. node-llama-cpp's own converter loses unions and optional keys. */
+export function toGbnf(shape: Shape): string {
+  const rules = new Map<string, string>();
+
+  function named(body: string): string {
+    if (!rules.has(body)) rules.set(body, `r${rules.size}`);
+    return String(rules.get(body));
+  }
+
+  function member(field: ShapeField): string {
+    return `${literal(`${JSON.stringify(field.name)}:`)} gap ${rule(field.shape)}`;
+  }
+
+  /** Fields in order, with a comma before all but the first one that is present. */
+  function members([first, ...rest]: readonly ShapeField[]): string {
+    if (!first) return '""';
+    const tail = rest.map((field) => `(${COMMA} ${member(field)})${field.optional ? '?' : ''}`);
+    const present = [member(first), ...tail].join(' ');
+    return first.optional ? `(${present} | ${members(rest)})` : present;
+  }
+
+  function rule(part: Shape): string {
+    switch (part.kind) {
+      case 'enum':
+        return named(part.values.map((value) => literal(JSON.stringify(value))).join(' | '));
+      case 'union':
+        return named(part.options.map(rule).join(' | '));
+      case 'map':
+        return rule(pairsShape(part.values));
+      case 'object':
+        return named(`"{" ${members(part.fields)} "}"`);
+      case 'array': {
+        const item = rule(part.items);
+        const count = `{${Math.max(0, (part.min ?? 0) - 1)},${part.max === undefined ? '' : part.max - 1}}`;
+        const items = part.max === 1 ? item : `${item} (${COMMA} ${item})${count}`;
+        return named(`"[" (${items})${part.min ? '' : '?'} "]"`);
+      }
+      default:
+        return part.kind;
+    }
+  }
+
+  const root = rule(shape);
+  return [`root ::= ${root}`, ...[...rules].map(([body, name]) => `${name} ::= ${body}`), PRIMITIVES].join('\n');
+}

@@ -1,0 +1,39 @@
+import type { Fields } from '../base/json.ts';
+import { pairsShape, type Shape } from './shape.ts';
+
+/**
+ * `strict` is OpenAI's: every key is required, an option is nullable, and lists have no upper bound.
+ * `grammar` is llama.cpp's, as Ollama and llama-server use it: it keeps options and bounds.
+ */
+export type Dialect = 'strict' | 'grammar';
+
+export function toJsonSchema(shape: Shape, dialect: Dialect): Fields {
+  switch (shape.kind) {
+    case 'enum':
+      return { type: 'string', enum: shape.values };
+    case 'map':
+      return toJsonSchema(pairsShape(shape.values), dialect);
+    case 'union':
+      return { anyOf: shape.options.map((option) => toJsonSchema(option, dialect)) };
+    case 'array':
+      return {
+        type: 'array',
+        items: toJsonSchema(shape.items, dialect),
+        ...(dialect === 'grammar' && { minItems: shape.min, maxItems: shape.max }),
+      };
+    case 'object': {
+      const properties = shape.fields.map((field) => {
+        const schema = toJsonSchema(field.shape, dialect);
+        return [field.name, field.optional && dialect === 'strict' ? { anyOf: [schema, { type: 'null' }] } : schema];
+      });
+      return {
+        type: 'object',
+        properties: Object.fromEntries(properties),
+        required: shape.fields.filter((field) => dialect === 'strict' || !field.optional).map((field) => field.name),
+        additionalProperties: false,
+      };
+    }
+    default:
+      return { type: shape.kind };
+  }
+}

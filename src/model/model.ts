@@ -1,0 +1,130 @@
+import { messageOf } from '../base/errors.ts';
+import type { Log } from '../base/log.ts';
+import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
+import { clip } from '../base/text.ts';
+import { type Backend, type Completion, type Message, ModelError, type Tokens } from './backend.ts';
+import { TokenBudget } from './budget.ts';
+import type { CallLimits } from './options.ts';
+import { CallQueue } from './queue.ts';
+import { jsonIn } from './reply-json.ts';
+import { fromModelForm, type Shape } from './shape.ts';
+
+const MAX_REPEATED_REPLY = 2_000;
+
+export interface Question<T> {
+  messages: Message[];
+  shape: Shape;
+  /** Turns the reply into a result. What it throws is shown to the model, which then tries again. */
+  accept(reply: unknown): T | Promise<T>;
+  /** How often a rejected reply goes back. The default is once. */
+  repairs?: number;
+  /** The operator's flags override these two. */
+  maxTokens: number;
+  temperature: number;
+  signal: AbortSignal;
+}
+
+/** One queue, one budget and one repair loop in front of whichever backend is in use. */
+export class Model {
+  #connect: (signal: AbortSignal) => Promise<Backend>;
+  #limits: CallLimits;
+  #log: Log;
+  #queue: CallQueue;
+  #budget: TokenBudget;
+  #backend: Promise<Backend> | undefined;
+  #closing = new AbortController();
+
+  constructor(connect: (signal: AbortSignal) => Promise<Backend>, limits: CallLimits, log: Log) {
+    this.#connect = connect;
+    this.#limits = limits;
+    this.#log = log;
+    this.#queue = new CallQueue(limits);
+    this.#budget = new TokenBudget(limits.tokenLimit, limits.tokenWindowSecs);
+  }
+
+  /** Finds the backend and its model. A failure is not remembered, so a backend may come up later. */
+  ready(): Promise<Backend> {
+    this.#backend ??= this.#connect(this.#closing.signal).then(
+      (backend) => {
+        this.#log.info(`Model: ${backend.label}`);
+        return backend;
+      },
+      (error: unknown) => {
+        this.#backend = undefined;
+        throw error;
+      },
+    );
+    return this.#backend;
+  }
+
+  async ask<T>(question: Question<T>): Promise<{ value: T; tokens: Tokens }> {
+    this.#budget.check();
+    return this.#queue.run(question.signal, async () => {
+      const tokens = { prompt: 0, output: 0 };
+      try {
+        return { value: await this.#converse(question, tokens), tokens };
+      } catch (error) {
+        if (error instanceof ModelError && tokens.prompt > 0) error.tokens = tokens;
+        throw error;
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    const backend = await this.#backend?.catch(() => undefined);
+    await backend?.close?.();
+  }
+
+  async #converse<T>(question: Question<T>, total: Tokens): Promise<T> {
+    let messages = question.messages;
+    for (let repairsLeft = question.repairs ?? 1; ; repairsLeft--) {
+      this.#budget.check();
+      const completion = await this.#complete(question, messages);
+      const tokens = completion.tokens ?? estimateTokens(messages, completion.text);
+      this.#budget.spend(tokens.prompt + tokens.output);
+      total.prompt += tokens.prompt;
+      total.output += tokens.output;
+      try {
+        const reply = jsonIn(completion.text);
+        if (reply !== undefined) return await question.accept(fromModelForm(reply, question.shape));
+        throw new Error(completion.truncated ? 'it is too long and was cut off; be brief' : 'it holds no JSON object');
+      } catch (error) {
+        question.signal.throwIfAborted();
+        const problem = clip(messageOf(error), 600);
+        if (repairsLeft === 0) throw new ModelError('bad_action', `The model's reply was unusable: ${problem}`);
+        this.#log.debug(`Asking the model to mend its reply: ${problem}`);
+        messages = [
+          ...question.messages,
+          { role: 'assistant', content: clip(completion.text, completion.truncated ? 200 : MAX_REPEATED_REPLY) },
+          { role: 'user', content: `That reply was rejected: ${problem}\nWrite the whole corrected JSON.` },
+        ];
+      }
+    }
+  }
+
+  async #complete(question: Question<unknown>, messages: Message[]): Promise<Completion> {
+    const { requestTimeoutSecs, maxTokens = question.maxTokens, temperature = question.temperature } = this.#limits;
+    const request = { messages, shape: question.shape, maxTokens, temperature, seed: this.#limits.seed };
+    const advice = 'Raise --llm-request-timeout, or use a smaller model.';
+    const late = new ModelError('unavailable', `The model took over ${requestTimeoutSecs} s. ${advice}`);
+    try {
+      const backend = await unlessAborted(this.ready(), question.signal);
+      if (this.#log.shows('trace')) this.#log.write('trace', `Prompt: ${JSON.stringify(messages)}`);
+      const completion = await withTimeout(requestTimeoutSecs * 1000, late, question.signal, (signal) =>
+        backend.complete(request, signal),
+      );
+      this.#log.debug(`The model wrote: ${completion.text}`);
+      return completion;
+    } catch (error) {
+      question.signal.throwIfAborted();
+      throw error instanceof ModelError ? error : new ModelError('unavailable', messageOf(error));
+    }
+  }
+}
+
+/** Keeps the budget in force with a backend that reports no counts. */
+function estimateTokens(messages: Message[], reply: string): Tokens {
+  const prompt = messages.reduce((length, message) => length + message.content.length, 0);
+  return { prompt: Math.ceil(prompt / 4), output: Math.ceil(reply.length / 4) };
+}

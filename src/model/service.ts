@@ -1,0 +1,85 @@
+import { codeOf, messageOf } from '../base/errors.ts';
+import { tryJson, valueAt } from '../base/json.ts';
+import { clip } from '../base/text.ts';
+import { StreamReader } from '../wire/stream-reader.ts';
+import { ModelError, Unreachable } from './backend.ts';
+
+const MAX_RESPONSE_BYTES = 32 * 1024 * 1024;
+const MAX_LINE_BYTES = 4 * 1024 * 1024;
+const LOOKUP_TIMEOUT_MS = 10_000;
+
+/** A model backend's HTTP API. */
+export interface Service {
+  name: string;
+  /** Without a trailing slash. */
+  url: string;
+  headers?: Record<string, string>;
+  /** What the operator can do when nothing answers. */
+  advice: string;
+}
+
+/** GETs `path`, or POSTs `body` to it. */
+export async function call(service: Service, path: string, signal: AbortSignal, body?: unknown): Promise<Response> {
+  try {
+    return await fetch(service.url + path, {
+      method: body === undefined ? 'GET' : 'POST',
+      headers: { 'content-type': 'application/json', ...service.headers },
+      body: body === undefined ? undefined : JSON.stringify(body),
+      signal,
+    });
+  } catch (error) {
+    const cause = codeOf(error) ?? messageOf((error as Error).cause ?? error);
+    throw new Unreachable(`Cannot reach ${service.name} at ${service.url} (${cause}). ${service.advice}`);
+  }
+}
+
+/** A small GET, such as the list of models, which a healthy backend answers at once. */
+export async function lookUp(service: Service, path: string): Promise<{ status: number; body: unknown }> {
+  const response = await call(service, path, AbortSignal.timeout(LOOKUP_TIMEOUT_MS));
+  return { status: response.status, body: tryJson(await textOf(service, response)) };
+}
+
+export async function* linesOf(service: Service, response: Response): AsyncGenerator<string> {
+  const body = response.body?.getReader();
+  let received = 0;
+  const reader = new StreamReader(async () => {
+    const chunk: Uint8Array | undefined = (await body?.read())?.value;
+    received += chunk?.length ?? 0;
+    if (received > MAX_RESPONSE_BYTES) throw new Error(`over ${MAX_RESPONSE_BYTES} bytes`);
+    return chunk && Buffer.from(chunk);
+  });
+  try {
+    for (;;) {
+      const line = await reader.readLine({ maxBytes: MAX_LINE_BYTES });
+      if (line === undefined) return;
+      yield line;
+    }
+  } catch (error) {
+    throw new ModelError('unavailable', `${service.name} broke off its reply (${codeOf(error) ?? messageOf(error)}).`);
+  } finally {
+    await body?.cancel().catch(() => {});
+  }
+}
+
+export async function textOf(service: Service, response: Response): Promise<string> {
+  let text = '';
+  for await (const line of linesOf(service, response)) text += `${line}\n`;
+  return text;
+}
+
+/** The message in either backend's error body. */
+export function errorIn(body: unknown): string | undefined {
+  const error = valueAt(body, ['error', 'message']) ?? valueAt(body, ['error']);
+  return error ? clip(typeof error === 'string' ? error : JSON.stringify(error), 300) : undefined;
+}
+
+export function refusal(service: Service, status: number, text: string): ModelError {
+  const detail = errorIn(tryJson(text)) ?? clip(text.trim(), 200);
+  const failure = status === 429 || status === 503 ? 'overloaded' : 'unavailable';
+  return new ModelError(failure, `${service.name} answered ${status}${detail ? `: ${detail}` : ''}`);
+}
+
+/** A backend's token count, which is untrusted like the rest of its reply. */
+export function countIn(value: unknown): number {
+  return typeof value === 'number' && Number.isFinite(value) && value > 0 ? value : 0;
+}

@@ -1,0 +1,131 @@
+import { z } from 'zod';
+import { type Fields, isFields, own } from '../base/json.ts';
+
+/** The part of JSON Schema that every backend can enforce. A map travels as a list of name and value. */
+export type Shape =
+  | { kind: 'string' | 'integer' | 'number' | 'boolean' }
+  | { kind: 'enum'; values: readonly string[] }
+  | { kind: 'array'; items: Shape; min?: number; max?: number }
+  | { kind: 'map'; values: Shape }
+  | { kind: 'object'; fields: readonly ShapeField[] }
+  | { kind: 'union'; options: readonly Shape[] };
+
+export interface ShapeField {
+  name: string;
+  shape: Shape;
+  optional?: boolean;
+}
+
+export const STRING: Shape = { kind: 'string' };
+
+export function objectShape(fields: Record<string, Shape>): Shape {
+  return { kind: 'object', fields: Object.entries(fields).map(([name, shape]) => ({ name, shape })) };
+}
+
+export function unionShape(options: readonly Shape[]): Shape {
+  return options.length === 1 && options[0] ? options[0] : { kind: 'union', options };
+}
+
+/** `shape` with a leading `type` field, which tells the options of a union apart. */
+export function tagged(type: string, shape: Shape): Shape {
+  const tag: ShapeField = { name: 'type', shape: { kind: 'enum', values: [type] } };
+  return { kind: 'object', fields: [tag, ...(shape.kind === 'object' ? shape.fields : [])] };
+}
+
+/** How a map looks to a model. */
+export function pairsShape(values: Shape): Shape {
+  return { kind: 'array', items: objectShape({ name: STRING, value: values }), max: 16 };
+}
+
+function fromJsonSchema(schema: Fields): Shape {
+  const values = schema.enum ?? (schema.const === undefined ? undefined : [schema.const]);
+  if (Array.isArray(values) && values.every((value) => typeof value === 'string')) return { kind: 'enum', values };
+  // A model is shown the first, plainest way to write a value that has several.
+  if (Array.isArray(schema.anyOf)) return fromJsonSchema(schema.anyOf[0]);
+  const type: unknown = Array.isArray(schema.type) ? schema.type[0] : schema.type;
+  if (type === 'array') {
+    return { kind: 'array', items: fromJsonSchema(schema.items as Fields), min: schema.minItems as number, max: 32 };
+  }
+  if (type === 'object' && !isFields(schema.properties)) {
+    return { kind: 'map', values: fromJsonSchema((schema.additionalProperties ?? {}) as Fields) };
+  }
+  if (type === 'object') {
+    const required = (schema.required ?? []) as string[];
+    const fields = Object.entries(schema.properties as Record<string, Fields>)
+      .filter(([, field]) => field.model !== 'hidden')
+      .map(([name, field]) => ({
+        name,
+        shape: fromJsonSchema(field),
+        optional: !required.includes(name) && field.model !== 'required',
+      }));
+    return { kind: 'object', fields };
+  }
+  return type === 'integer' || type === 'number' || type === 'boolean' ? { kind: type } : STRING;
+}
+
+const shapes = new WeakMap<z.ZodType, Shape>();
+
+/** What a model may write for `schema`. A field's `.meta({ model })` can be 'hidden' or 'required'. */
+export function shapeOf(schema: z.ZodType): Shape {
+  const shape = shapes.get(schema) ?? fromJsonSchema(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }));
+  shapes.set(schema, shape);
+  return shape;
+}
+
+function optionFor(options: readonly Shape[], value: unknown): Shape | undefined {
+  const type = isFields(value) ? value.type : undefined;
+  return options.find((option) => {
+    const tag = option.kind === 'object' ? option.fields[0]?.shape : undefined;
+    return tag?.kind === 'enum' && tag.values.includes(type as string);
+  });
+}
+
+function isPairs(value: unknown): value is { name: string; value: unknown }[] {
+  return Array.isArray(value) && value.every((pair) => isFields(pair) && typeof pair.name === 'string');
+}
+
+/** A model's value in the form that our schemas take: pairs become maps, and null options go. */
+export function fromModelForm(value: unknown, shape: Shape | undefined): unknown {
+  if (shape?.kind === 'union') return fromModelForm(value, optionFor(shape.options, value));
+  if (shape?.kind === 'array' && Array.isArray(value)) return value.map((item) => fromModelForm(item, shape.items));
+  if (shape?.kind === 'map' && isPairs(value)) return Object.fromEntries(value.map((pair) => [pair.name, pair.value]));
+  if (shape?.kind !== 'object' || !isFields(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value)
+      .filter(([, item]) => item !== null)
+      .map(([name, item]) => [name, fromModelForm(item, shape.fields.find((field) => field.name === name)?.shape)]),
+  );
+}
+
+/** A value as the model would have had to write it, for examples and history in a prompt. */
+export function toModelForm(value: unknown, shape: Shape | undefined): unknown {
+  if (shape?.kind === 'union') return toModelForm(value, optionFor(shape.options, value));
+  if (shape?.kind === 'array' && Array.isArray(value)) return value.map((item) => toModelForm(item, shape.items));
+  if (shape?.kind === 'string' && typeof value !== 'string') return JSON.stringify(value);
+  if (!isFields(value)) return value;
+  if (shape?.kind === 'map') return Object.entries(value).map(([name, item]) => ({ name, value: item }));
+  if (shape?.kind !== 'object') return value;
+  return Object.fromEntries(
+    shape.fields
+      .filter(({ name }) => own(value, name) !== undefined)
+      .map((field) => [field.name, toModelForm(value[field.name], field.shape)]),
+  );
+}
+
+/** A short form for prompts, since a backend never shows the model the schema. */
+export function signature(shape: Shape): string {
+  switch (shape.kind) {
+    case 'enum':
+      return shape.values.map((value) => JSON.stringify(value)).join('|');
+    case 'array':
+      return `[${signature(shape.items)}]`;
+    case 'map':
+      return signature(pairsShape(shape.values));
+    case 'union':
+      return shape.options.map(signature).join(' or ');
+    case 'object':
+      return `{${shape.fields.map((f) => `"${f.name}"${f.optional ? '?' : ''}:${signature(f.shape)}`).join(',')}}`;
+    default:
+      return shape.kind;
+  }
+}
