@@ -1,0 +1,104 @@
+import { HandlerFault } from './outcome.ts';
+
+const MAX_WAITING = 4096;
+const MAX_WAIT_MS = 30_000;
+/** A lane that has been busy with one job for this long no longer holds up the others. */
+const STALL_MS = 25;
+const SPARE_IDLE_MS = 30_000;
+
+/** A thread or a process that runs one script job at a time. */
+export interface Lane {
+  readonly alive: boolean;
+  close(): Promise<void>;
+}
+
+interface Waiter<L> {
+  since: number;
+  signal: AbortSignal | undefined;
+  start(lane: L): void;
+  refuse(error: unknown): void;
+}
+
+/** Shares lanes among jobs. It opens another, up to `most`, only when all that it has are stalled. */
+export class Lanes<L extends Lane> {
+  #open: () => L;
+  #most: number;
+  /** When each lane's job began, or undefined while it is free. */
+  #lanes = new Map<L, number | undefined>();
+  #waiting: Waiter<L>[] = [];
+  #recheck: NodeJS.Timeout | undefined;
+  #trim: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(open: () => L, most: number) {
+    this.#open = open;
+    this.#most = most;
+  }
+
+  get all(): L[] {
+    return [...this.#lanes.keys()];
+  }
+
+  async use<T>(work: (lane: L) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    if (this.#waiting.length >= MAX_WAITING) throw new HandlerFault('overloaded', `${MAX_WAITING} events wait for it`);
+    const lane = await new Promise<L>((start, refuse) => {
+      this.#waiting.push({ since: performance.now(), signal, start, refuse });
+      this.#dispatch();
+    });
+    try {
+      return await work(lane);
+    } finally {
+      if (this.#lanes.has(lane)) this.#lanes.set(lane, undefined);
+      this.#dispatch();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearTimeout(this.#recheck);
+    clearTimeout(this.#trim);
+    this.#dispatch();
+    await Promise.all(this.all.map((lane) => lane.close()));
+  }
+
+  #dispatch(): void {
+    for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
+      const now = performance.now();
+      if (this.#closed || next.signal?.aborted) next.refuse(new HandlerFault('cancelled', 'it was stopped'));
+      else if (now - next.since > MAX_WAIT_MS)
+        next.refuse(new HandlerFault('overloaded', `it was busy for ${MAX_WAIT_MS / 1000} s`));
+      else {
+        const lane = this.#free(now);
+        if (!lane) break;
+        this.#lanes.set(lane, now);
+        next.start(lane);
+      }
+      this.#waiting.shift();
+    }
+    if (this.#waiting.length === 0) return;
+    this.#recheck ??= setTimeout(() => {
+      this.#recheck = undefined;
+      this.#dispatch();
+    }, STALL_MS);
+  }
+
+  #free(now: number): L | undefined {
+    let stalled = true;
+    for (const [lane, since] of this.#lanes) {
+      if (since === undefined && lane.alive) return lane;
+      if (since === undefined) this.#lanes.delete(lane);
+      else stalled &&= now - since >= STALL_MS;
+    }
+    if (!stalled || this.#lanes.size >= this.#most) return undefined;
+    if (this.#lanes.size > 0) this.#trim ??= setInterval(() => this.#closeSpares(), SPARE_IDLE_MS).unref();
+    return this.#open();
+  }
+
+  #closeSpares(): void {
+    const free = this.all.filter((lane) => this.#lanes.get(lane) === undefined);
+    for (const lane of free.slice(1)) {
+      this.#lanes.delete(lane);
+      void lane.close();
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import { isDeepStrictEqual } from 'node:util';
+import { FieldError, messageOf, under } from '../base/errors.ts';
+import { globMatches } from '../base/glob.ts';
+import { type Fields, isFields, valueAt } from '../base/json.ts';
+import { choices } from '../base/suggest.ts';
+import type { EventSpec } from '../kit/vocabulary.ts';
+import { eventPath } from './event-path.ts';
+
+export const OPERATORS = ['$glob', '$regex', '$contains', '$in', '$not', '$gt', '$lt'];
+const MAX_PATTERN_LENGTH = 1000;
+
+type Test = (value: unknown) => boolean;
+type Normalize = (text: string) => string;
+
+export interface Condition {
+  /** The dotted path, as it was written. */
+  field: string;
+  path: readonly string[];
+  /** A missing value is given as null. */
+  test: Test;
+  /** It picks out some values, where `$not` or a bare `*` only leaves some out. */
+  selective: boolean;
+}
+
+function isScalar(value: unknown): value is string | number | boolean {
+  return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
+}
+
+function numberIn(value: unknown): number {
+  return typeof value === 'number' ? value : typeof value === 'string' && value.trim() ? Number(value) : Number.NaN;
+}
+
+/** A query's "5" equals a rule's 5, since YAML and URLs do not agree on types. */
+function equals(wanted: unknown, normalize: Normalize): Test {
+  if (!isScalar(wanted)) return (value) => isDeepStrictEqual(value, wanted);
+  const text = typeof wanted === 'string' ? normalize(wanted) : String(wanted);
+  return (value) => value === text || (isScalar(value) && String(value) === text);
+}
+
+function pattern(operand: unknown): string {
+  if (typeof operand !== 'string') throw new FieldError([], 'must be text');
+  if (operand.length > MAX_PATTERN_LENGTH)
+    throw new FieldError([], `must be at most ${MAX_PATTERN_LENGTH} characters long`);
+  return operand;
+}
+
+async function regex(source: string): Promise<Test> {
+  const { RE2JS } = await import('re2js');
+  try {
+    const compiled = RE2JS.compile(source);
+    return (value) => isScalar(value) && compiled.test(String(value));
+  } catch (error) {
+    throw new FieldError([], `${messageOf(error)}. The syntax is RE2's, with no look-around and no back-references`);
+  }
+}
+
+async function operator(name: string, operand: unknown, normalize: Normalize): Promise<Test> {
+  switch (name) {
+    case '$glob': {
+      const glob = normalize(pattern(operand));
+      return (value) => isScalar(value) && globMatches(glob, String(value));
+    }
+    case '$regex':
+      return regex(pattern(operand));
+    case '$contains': {
+      if (!isScalar(operand)) throw new FieldError([], 'must be text or a number');
+      const item = equals(operand, normalize);
+      // The padding keeps a rule for whole values, such as dropping a final dot, from touching a part.
+      const part = normalize(`${operand}0`).slice(0, -1);
+      return (value) => (Array.isArray(value) ? value.some(item) : isScalar(value) && String(value).includes(part));
+    }
+    case '$in': {
+      if (!Array.isArray(operand)) throw new FieldError([], 'must be a list');
+      const tests = await Promise.all(operand.map((item, index) => under([index], () => compileTest(item, normalize))));
+      return (value) => tests.some((test) => test(value));
+    }
+    case '$not': {
+      const test = await compileTest(operand, normalize);
+      return (value) => !test(value);
+    }
+    case '$gt':
+    case '$lt': {
+      const bound = numberIn(operand);
+      if (Number.isNaN(bound)) throw new FieldError([], 'must be a number');
+      return name === '$gt' ? (value) => numberIn(value) > bound : (value) => numberIn(value) < bound;
+    }
+    default:
+      throw new FieldError([], `unknown operator. ${choices(name, OPERATORS)}`);
+  }
+}
+
+async function compileTest(wanted: unknown, normalize: Normalize): Promise<Test> {
+  if (!isFields(wanted) || !Object.keys(wanted).some((key) => key.startsWith('$'))) return equals(wanted, normalize);
+  const tests = await Promise.all(
+    Object.entries(wanted).map(([name, operand]) => under([name], () => operator(name, operand, normalize))),
+  );
+  return (value) => tests.every((test) => test(value));
+}
+
+/** Compiles a handler's `match` for one event, so that answering parses nothing. */
+export function compileMatch(match: Fields, spec: EventSpec): Promise<Condition[]> {
+  return Promise.all(
+    Object.entries(match).map(async ([field, wanted]) => ({
+      field,
+      path: eventPath(field, spec) ?? [field],
+      test: await under([field], () => compileTest(wanted, spec.normalize?.[field] ?? ((text) => text))),
+      selective: !isFields(wanted) || !('$not' in wanted || wanted.$glob === '*'),
+    })),
+  );
+}
+
+export function matches(conditions: readonly Condition[], event: Fields): boolean {
+  return conditions.every(({ path, test }) => test(valueAt(event, path) ?? null));
+}

@@ -1,0 +1,70 @@
+import type { Fields } from '../base/json.ts';
+import type { Role } from '../kit/about.ts';
+import type { AskOptions } from '../kit/peer.ts';
+import type { Action, EventSpec } from '../kit/vocabulary.ts';
+import type { Address } from '../transport/address.ts';
+import type { Memory } from './memory.ts';
+
+/** An earlier exchange, cut down for prompts. */
+export interface Turn {
+  event: string;
+  shown: string;
+  actions: readonly Action[];
+}
+
+/** What the answer chain knows of an instance. */
+export interface Owner {
+  readonly id: number;
+  readonly role: Role;
+  readonly protocol: string;
+  /** Where a server listens, or where a client connects. */
+  readonly address: Address;
+  readonly memory: Memory;
+}
+
+/** What it knows of one connection. Nothing in here is ever shown with another connection's event. */
+export interface Conversation {
+  readonly id: number;
+  readonly remote: Address;
+  readonly memory: Memory;
+  readonly history: Turn[];
+  /** Aborts when the connection ends. */
+  readonly signal: AbortSignal;
+}
+
+export interface QuestionOptions extends AskOptions {
+  /** Handlers may answer, and the model is left out. */
+  handlersOnly?: boolean;
+}
+
+export class Question {
+  readonly event: string;
+  readonly spec: EventSpec;
+  readonly owner: Owner;
+  readonly conversation: Conversation;
+  readonly options: QuestionOptions | undefined;
+  #fields: Fields | (() => Fields);
+
+  constructor(
+    about: { event: string; spec: EventSpec; owner: Owner; conversation: Conversation },
+    fields: Fields | (() => Fields),
+    options?: QuestionOptions,
+  ) {
+    this.event = about.event;
+    this.spec = about.spec;
+    this.owner = about.owner;
+    this.conversation = about.conversation;
+    this.options = options;
+    this.#fields = fields;
+  }
+
+  /** Built on first use: a catch-all rule never needs them. */
+  get fields(): Fields {
+    if (typeof this.#fields === 'function') this.#fields = this.#fields();
+    return this.#fields;
+  }
+
+  get signal(): AbortSignal {
+    return this.options?.signal ?? this.conversation.signal;
+  }
+}

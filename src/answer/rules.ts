@@ -1,0 +1,71 @@
+import { FieldError, under } from '../base/errors.ts';
+import { own } from '../base/json.ts';
+import { choices } from '../base/suggest.ts';
+import type { EventSpec, Events } from '../kit/vocabulary.ts';
+import { eventPath } from './event-path.ts';
+import type { Handler, ScriptHandler } from './handler-schema.ts';
+import { type Condition, compileMatch } from './match.ts';
+import type { Offer } from './offer.ts';
+import type { Script } from './script-handler.ts';
+import { compileStatic, type StaticHandler } from './static-handler.ts';
+import { UnknownField } from './template.ts';
+
+/** A handler, compiled for one event. */
+export type Rule = { conditions: Condition[]; named: boolean } & (
+  | ({ type: 'static' } & StaticHandler)
+  | { type: 'script'; script: Script }
+  | { type: 'llm'; instruction?: string }
+);
+
+export interface RuleContext {
+  events: Events;
+  offerFor(event: string): Offer;
+  /** Whether `*` stands for this event. */
+  starMatches(spec: EventSpec): boolean;
+  loadScript(handler: ScriptHandler): Promise<Script>;
+}
+
+function eventsOf({ event_pattern, match = {} }: Handler, context: RuleContext): [string, EventSpec][] {
+  const named = own(context.events, event_pattern);
+  if (!named && event_pattern !== '*') {
+    throw new FieldError(
+      ['event_pattern'],
+      `"${event_pattern}" is not an event here. ${choices(event_pattern, Object.keys(context.events))}`,
+    );
+  }
+  const events = Object.entries(context.events).filter(([id, spec]) =>
+    named ? id === event_pattern : context.starMatches(spec),
+  );
+  for (const field of Object.keys(match)) {
+    if (events.some(([, spec]) => eventPath(field, spec))) continue;
+    const known = new Set(events.flatMap(([, spec]) => Object.keys(spec.fields)));
+    throw new FieldError(['match', field], `the event has no such field. ${choices(field, [...known])}`);
+  }
+  return events;
+}
+
+/** One rule for each event that `handler` can answer. */
+export async function compileHandler(handler: Handler, context: RuleContext): Promise<[string, Rule][]> {
+  const body = handler.handler;
+  const events = eventsOf(handler, context);
+  const script = body.type === 'script' ? await under(['handler'], () => context.loadScript(body)) : undefined;
+  const rules: [string, Rule][] = [];
+  let unfit: UnknownField | undefined;
+  for (const [event, spec] of events) {
+    const conditions = await under(['match'], () => compileMatch(handler.match ?? {}, spec));
+    const common = { conditions, named: handler.event_pattern !== '*' };
+    if (script) rules.push([event, { ...common, type: 'script', script }]);
+    if (body.type === 'llm') rules.push([event, { ...common, ...body }]);
+    if (body.type !== 'static') continue;
+    try {
+      const compiled = under(['handler'], () => compileStatic(body.actions, spec, context.offerFor(event)));
+      rules.push([event, { ...common, type: 'static', ...compiled }]);
+    } catch (error) {
+      // Under `*`, a template is for the events that have its fields.
+      if (!(error instanceof UnknownField)) throw error;
+      unfit = error;
+    }
+  }
+  if (unfit && rules.length === 0) throw unfit;
+  return rules;
+}

@@ -1,0 +1,39 @@
+export const MAX_OUTPUT_LENGTH = 16 * 1024 * 1024;
+
+/**
+ * Runs inside QuickJS. Given a script's body as a function, it returns `call(copy, input)`,
+ * which resolves to the script's output and notes. A call with no input forgets a copy.
+ */
+export const PRELUDE = `(body, resident) => {
+  const { parse, stringify } = JSON;
+  const copies = new Map();
+  let printed = [], notes = [], length = 0;
+  const line = (values) => values.map((value) => (typeof value === 'string' ? value : stringify(value))).join(' ');
+  const note = (...values) => { if (notes.length < 20) notes.push(line(values).slice(0, 1000)); };
+  const print = (...values) => {
+    const text = line(values);
+    if ((length += text.length + 1) > ${MAX_OUTPUT_LENGTH}) throw new RangeError('too much output');
+    printed.push(text);
+  };
+  globalThis.console = { log: resident ? note : print, info: note, warn: note, error: note, debug: note };
+  globalThis.require = (name) => { throw new Error('the sandbox has no modules, so no "' + name + '"'); };
+  return async (copy, json) => {
+    if (json === undefined) return void copies.delete(copy);
+    printed = []; notes = []; length = 0;
+    const input = (globalThis.input = parse(json));
+    if (resident && !copies.has(copy)) {
+      const handle = await body();
+      if (typeof handle !== 'function') throw new Error('a resident script must define handle(event_type, event, message)');
+      copies.set(copy, handle);
+    }
+    const result = await (resident ? copies.get(copy)(input.event_type_id, input.event, input) : body());
+    const given = result ?? (resident ? [] : printed.join('\\n'));
+    return stringify(notes) + '\\n' + (typeof given === 'string' ? given : stringify(given));
+  };
+}`;
+
+/** The script starts on the first line, so that errors name its own line numbers. */
+export function asFunction(code: string, resident: boolean): string {
+  const ending = resident ? ";return typeof handle === 'function' ? handle : undefined;" : '';
+  return `(async function () {${code.replace(/^#!/, '//')}\n${ending}})`;
+}
