@@ -112,3 +112,12 @@ export function compileMatch(match: Fields, spec: EventSpec): Promise<Condition[
 export function matches(conditions: readonly Condition[], event: Fields): boolean {
   return conditions.every(({ path, test }) => test(valueAt(event, path) ?? null));
 }
+
+/** Values that satisfy the plain and glob conditions of a `match`. */
+export function sampleFor(match: Fields = {}): Fields {
+  const values = Object.entries(match).map(([name, wanted]) => {
+    const glob = isFields(wanted) && typeof wanted.$glob === 'string' ? wanted.$glob.replace(/[*?]/g, '1') : undefined;
+    return [name, isFields(wanted) ? glob : wanted];
+  });
+  return Object.fromEntries(values.filter(([, value]) => value !== undefined));
+}

@@ -23,15 +23,14 @@ function asText(value: unknown): string {
   return typeof value === 'string' ? value : value === undefined || value === null ? '' : JSON.stringify(value);
 }
 
-function writerFor(escape: Escape | undefined, before: string): (value: unknown) => string {
-  if (escape === 'html')
-    return (value) => asText(value).replace(/[&<>"']/g, (character) => String(ENTITIES[character]));
-  if (escape !== 'json') return asText;
+function writerFor(mode: Escape | undefined, before: string): (value: unknown) => string {
+  if (mode === 'html') return (value) => asText(value).replace(/[&<>"']/g, (character) => String(ENTITIES[character]));
+  if (mode !== 'json') return asText;
   const inString = (before.replace(/\\./gs, '').split('"').length - 1) % 2 === 1;
   return inString ? (value) => JSON.stringify(asText(value)).slice(1, -1) : (value) => JSON.stringify(value ?? null);
 }
 
-function compileText(text: string, spec: EventSpec, escape: Escape | undefined, at: Path): Render | undefined {
+function compileText(text: string, spec: EventSpec, mode: Escape | undefined, at: Path): Render | undefined {
   const pieces: ((event: Fields) => string)[] = [];
   let end = 0;
   for (const found of text.matchAll(REFERENCE)) {
@@ -42,9 +41,9 @@ function compileText(text: string, spec: EventSpec, escape: Escape | undefined, 
       throw new UnknownField(at, `${found[0]} names no field of the event. ${known}`);
     }
     const raw = found[1] !== undefined;
-    if (found[0] === text && (raw || escape !== 'html')) return (event) => valueAt(event, path) ?? null;
+    if (found[0] === text && (raw || mode !== 'html')) return (event) => valueAt(event, path) ?? null;
     const literal = text.slice(end, found.index);
-    const write = writerFor(raw ? undefined : escape, text.slice(0, found.index));
+    const write = writerFor(raw ? undefined : mode, text.slice(0, found.index));
     pieces.push((event) => literal + write(valueAt(event, path)));
     end = found.index + found[0].length;
   }
@@ -62,8 +61,8 @@ export function compileTemplate(
 
   function compile(value: unknown, at: Path): Render {
     if (typeof value === 'string') {
-      const escape = escapes[String(at[0])];
-      const render = compileText(value, spec, at.length === 1 || escape === 'html' ? escape : undefined, at);
+      const mode = escapes[String(at[0])];
+      const render = compileText(value, spec, at.length === 1 || mode === 'html' ? mode : undefined, at);
       if (render) holes.push(at);
       return render ?? (() => value);
     }

@@ -36,11 +36,15 @@ class Sources {
   receive(data: Buffer, from: Address): void {
     const key = formatAddress(from);
     const source = this.#sources.get(key) ?? this.#admit(key, from);
-    if (!source) return this.#host.warn('dropped a datagram: max_connections peers wait for answers');
+    if (!source) {
+      this.#host.warn('dropped a datagram: max_connections peers wait for answers');
+      return;
+    }
     source.lastHeard = performance.now();
     const fault = (error: unknown): void => source.session.fault(error);
     if (source.pending >= MAX_PENDING_FROM_PEER || this.#pending >= MAX_PENDING) {
-      return fault(new OverLimit('too many datagrams wait for answers'));
+      fault(new OverLimit('too many datagrams wait for answers'));
+      return;
     }
     try {
       const result = this.#serve(source, data);

@@ -81,6 +81,8 @@ interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   one?: boolean;
   /** The fields that the planner may write rules about, most telling first. */
   keys?: readonly (keyof F & string)[];
+  /** Hidden fields that the planner is told of, because scripts need them. */
+  scripted?: readonly (keyof F & string)[];
   /** Brings a rule's text into the form that the field has in events, such as lower case. */
   normalize?: { [K in keyof F]?: (text: string) => string };
   /** Map fields whose keys are in lower case, however a rule spells them. */

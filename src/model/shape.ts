@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Fields, isFields, own } from '../base/json.ts';
+import { type Fields, isFields, own, valueAt } from '../base/json.ts';
 
 /** The part of JSON Schema that every backend can enforce. A map travels as a list of name and value. */
 export type Shape =
@@ -72,11 +72,11 @@ export function shapeOf(schema: z.ZodType): Shape {
   return shape;
 }
 
+/** The options of a union are told apart by their first field. */
 function optionFor(options: readonly Shape[], value: unknown): Shape | undefined {
-  const type = isFields(value) ? value.type : undefined;
   return options.find((option) => {
-    const tag = option.kind === 'object' ? option.fields[0]?.shape : undefined;
-    return tag?.kind === 'enum' && tag.values.includes(type as string);
+    const tag = option.kind === 'object' ? option.fields[0] : undefined;
+    return tag?.shape.kind === 'enum' && tag.shape.values.includes(valueAt(value, [tag.name]) as string);
   });
 }
 

@@ -66,7 +66,10 @@ export class Connection extends StreamReader {
     if (this.closed) return;
     const bytes = typeof data === 'string' ? Buffer.from(data) : data;
     this.#unsentBytes += bytes.length;
-    if (this.#unsentBytes > MAX_UNSENT_BYTES) return this.destroy(new Error('the peer does not read what it is sent'));
+    if (this.#unsentBytes > MAX_UNSENT_BYTES) {
+      this.destroy(new Error('the peer does not read what it is sent'));
+      return;
+    }
     // Slices make a slow reader's progress visible, so that it is not taken for an idle one.
     for (let at = 0; at < bytes.length; at += SLICE_BYTES) this.#unsent.push(bytes.subarray(at, at + SLICE_BYTES));
     if (!this.#socket.writableNeedDrain) this.#flush();

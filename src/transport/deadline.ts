@@ -37,7 +37,10 @@ export class Deadline {
   #check(): void {
     this.#timerDue = Infinity;
     if (!this.armed) return;
-    if (this.#due > performance.now()) return this.#schedule();
+    if (this.#due > performance.now()) {
+      this.#schedule();
+      return;
+    }
     this.hold();
     this.#expire();
   }

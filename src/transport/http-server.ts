@@ -75,7 +75,8 @@ class HttpConnection {
 
   request(request: IncomingMessage, response: ServerResponse): void {
     if (this.#turns.waiting >= MAX_PIPELINED) {
-      return this.#fail(new OverLimit(`over ${MAX_PIPELINED} requests are pipelined`));
+      this.#fail(new OverLimit(`over ${MAX_PIPELINED} requests are pipelined`));
+      return;
     }
     this.#inTurn(() => {
       const { 'content-length': length = '0', 'transfer-encoding': chunked } = request.headers;

@@ -45,6 +45,7 @@ export const events = {
     },
     one: true,
     keys: ['path', 'method'],
+    scripted: ['query', 'json'],
     normalize: { method: (method) => method.toUpperCase(), path: decodePath },
     caseless: ['headers'],
     brief: (event) => ({

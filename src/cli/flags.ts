@@ -1,0 +1,173 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { UsageError } from '../base/errors.ts';
+import { LOG_LEVELS, type LogLevel } from '../base/log.ts';
+
+export interface Flags {
+  words: string[];
+  load: string[];
+  server?: string;
+  port?: number;
+  host?: string;
+  serverParams?: unknown;
+  serverHandlers?: unknown;
+  client?: string;
+  connect?: string;
+  clientParams?: unknown;
+  clientHandlers?: unknown;
+  clientSteps?: unknown;
+  history?: number;
+  readyFile?: string;
+  runFor?: number;
+  exitAfterEvents?: number;
+  journal?: string;
+  plan?: boolean;
+  save?: string;
+  check?: boolean;
+  list?: boolean;
+  clientList?: boolean;
+  docs?: string | true;
+  doctor?: boolean;
+  setup?: string;
+  yes?: boolean;
+  nonInteractive?: boolean;
+  /** False with --no-model. */
+  model?: string | false;
+  ollamaUrl?: string;
+  openaiUrl?: string;
+  apiKey?: string;
+  embeddedModel?: string;
+  useEmbedded?: boolean;
+  llmMaxConcurrent: number;
+  llmMaxQueued: number;
+  llmQueueTimeout: number;
+  llmRequestTimeout: number;
+  llmMaxTokens?: number;
+  llmSeed?: number;
+  llmTemperature?: number;
+  llmTokenLimit?: number;
+  llmTokenWindow: number;
+  logLevel?: LogLevel;
+  debug?: boolean;
+  version?: boolean;
+  help?: boolean;
+}
+
+/** Node's timers take no more than 2^31 milliseconds. */
+const MAX_SECONDS = 2_000_000;
+
+function number(least: number, most: number, whole = true): (text: string) => number {
+  return (text) => {
+    const value = text.trim() === '' ? Number.NaN : Number(text);
+    if (value >= least && value <= most && (!whole || Number.isInteger(value))) return value;
+    throw new InvalidArgumentError(`Give a ${whole ? 'whole ' : ''}number from ${least} to ${most}.`);
+  };
+}
+
+const count = (least: number): ((text: string) => number) => number(least, 2 ** 31 - 1);
+const seconds = (least: number): ((text: string) => number) => number(least, MAX_SECONDS, false);
+
+export function command(): Command {
+  const jsonOption = (name: string, about: string): Option =>
+    new Option(`${name} <json>`, about).argParser((text) => {
+      try {
+        return JSON.parse(text);
+      } catch (error) {
+        // Commander would repeat the argument, which may hold a password.
+        throw new UsageError(
+          `${name} is not JSON${/ at position \d+/.exec(String(error))?.[0] ?? ''}. Put it in single quotes.`,
+        );
+      }
+    });
+  return new Command('netget')
+    .description('Say what a network service should do, in plain words, and get a real one.')
+    .argument('[words...]', 'a sentence, such as \'HTTP on port 8080: /hello says "Hi"\'')
+    .helpOption(false)
+    .optionsGroup('What to run:')
+    .option('--load <file>', 'run a JSON or YAML document (repeatable)', (file, files: string[] = []) => [
+      ...files,
+      file,
+    ])
+    .option('--server <protocol>', 'one server, with no planning; the words are its instruction')
+    .option('--port <n>', 'its port; 0 picks a free one', number(0, 65_535))
+    .option('--host <address>', 'the address that it binds (default: 127.0.0.1)')
+    .addOption(jsonOption('--server-params', 'its startup parameters'))
+    .addOption(jsonOption('--server-handlers', 'its event handlers'))
+    .option('--client <protocol>', 'one client, with no planning; the words are its instruction')
+    .option('--connect <address>', 'where it connects')
+    .addOption(jsonOption('--client-params', 'its startup parameters'))
+    .addOption(jsonOption('--client-handlers', 'its event handlers'))
+    .addOption(jsonOption('--client-steps', 'the actions that it runs, in order'))
+    .optionsGroup('The run:')
+    .option('--ready-file <path>', 'write the bound addresses here once everything is up')
+    .option('--run-for <seconds>', 'end with status 0 this long after everything is up', seconds(0))
+    .option('--exit-after-events <n>', 'end with status 0 after this many events', count(1))
+    .option('--journal <file>', 'append every exchange as a JSON line')
+    .option('--save <file>', 'also write the document; YAML if the name ends in .yaml')
+    .option('--plan', 'print the document and stop')
+    .option('--check', 'validate the documents and stop')
+    .option('--non-interactive', 'never ask anything at the terminal')
+    .option('-y, --yes', 'download what is needed without asking')
+    .addOption(new Option('-l, --log-level <level>', 'what goes to stderr (default: info)').choices(LOG_LEVELS))
+    .option('--debug', 'log at debug level, and to netget.log too')
+    .optionsGroup('The model:')
+    .option('-m, --model <name>', 'the model on Ollama or an OpenAI-compatible backend')
+    .option('--no-model', 'never contact or load a model')
+    .option('--ollama-url <url>', 'use Ollama (default: OLLAMA_HOST, else http://localhost:11434)')
+    .addOption(
+      new Option('--openai-url <url>', 'use an OpenAI-compatible backend').conflicts([
+        'ollamaUrl',
+        'useEmbedded',
+        'embeddedModel',
+      ]),
+    )
+    .option('--api-key <key>', 'its key (default: NETGET_API_KEY, else OPENAI_API_KEY)')
+    .option('--embedded-model <file>', 'a GGUF file to run locally, or a name that --doctor lists')
+    .addOption(new Option('--use-embedded', 'use only the embedded backend').conflicts('ollamaUrl'))
+    .option('--history <n>', 'past exchanges of a connection that the model sees', number(0, 100))
+    .option('--llm-max-concurrent <n>', 'calls at once', count(1), 1)
+    .option('--llm-max-queued <n>', 'calls that may wait; 0 lifts the limit', count(0), 128)
+    .option('--llm-queue-timeout <seconds>', 'how long one may wait; 0 lifts the limit', seconds(0), 120)
+    .option('--llm-request-timeout <seconds>', 'how long one may take', seconds(0.01), 300)
+    .option('--llm-max-tokens <n>', 'the longest reply (default: 1024, and 1536 for a plan)', count(1))
+    .option('--llm-seed <n>', 'the sampling seed', count(0))
+    .option('--llm-temperature <t>', 'the sampling temperature (default: 0.3, and 0 for a plan)', number(0, 2, false))
+    .option('--llm-token-limit <n>', 'tokens that may be spent in a window', count(0))
+    .option('--llm-token-window <seconds>', 'the length of that window', seconds(0.01), 60)
+    .optionsGroup('Look and set up:')
+    .option('--list', 'list the protocols')
+    .option('--client-list', 'list the protocols that have a client')
+    .option('--docs [protocol]', "print a protocol's page, or all of them")
+    .option('--doctor', 'show what is installed, reachable and missing')
+    .option('--setup <part>', 'install a part now: embedded (the local model) or ca (the local certificate authority)')
+    .option('-V, --version', 'print the version')
+    .option('-h, --help', 'print this');
+}
+
+const COMPANIONS = {
+  server: ['port', 'host', 'serverParams', 'serverHandlers'],
+  client: ['connect', 'clientParams', 'clientHandlers', 'clientSteps'],
+} as const;
+
+export function parseFlags(argv: readonly string[]): Flags {
+  const program = command().configureOutput({
+    outputError(text) {
+      throw new UsageError(
+        `${text
+          .replace(/^error: /, '')
+          .trim()
+          .replaceAll('\n', ' ')} (see --help)`,
+      );
+    },
+  });
+  program.parse(argv, { from: 'user' });
+  const flags = { load: [], ...program.opts(), words: program.args } as unknown as Flags;
+  // Commander keeps the last of the two, and --no-model must hold wherever it stands.
+  if (argv.includes('--no-model') && !flags.words.includes('--no-model')) flags.model = false;
+  for (const role of ['server', 'client'] as const) {
+    const stray = COMPANIONS[role].find((name) => flags[name] !== undefined && !flags[role]);
+    if (stray)
+      throw new UsageError(`--${stray.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} goes with --${role}.`);
+  }
+  if (flags.client && !flags.connect) throw new UsageError('--client needs --connect ADDRESS.');
+  return flags;
+}

@@ -1,0 +1,58 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { codeOf, messageOf, RunError, UsageError } from '../base/errors.ts';
+import { oneLine } from '../base/text.ts';
+import { Console } from './console.ts';
+import { command, type Flags, parseFlags } from './flags.ts';
+
+/** How long a stop may take before the process exits regardless. */
+const STOP_TIMEOUT_MS = 5000;
+const INTERRUPTED = 130;
+
+/** Resolves to the exit status. Each command loads its own code, so that none pays for the others. */
+async function dispatch(flags: Flags, terminal: Console, signal: AbortSignal): Promise<number> {
+  if (flags.help) terminal.print(command().helpInformation());
+  else if (flags.version) terminal.print(`${createRequire(import.meta.url)('../../package.json').version}\n`);
+  else if (flags.list || flags.clientList)
+    terminal.print((await import('./protocol-list.ts')).protocolList(flags.clientList ? 'client' : undefined));
+  else if (flags.docs)
+    terminal.print(
+      await (await import('../manual/protocol-page.ts')).protocolPages(flags.docs === true ? undefined : flags.docs),
+    );
+  else if (flags.doctor) terminal.print(await (await import('./doctor.ts')).doctor(flags));
+  else if (flags.setup !== undefined) await (await import('./setup.ts')).setUp(flags, terminal, signal);
+  else return (await import('./run.ts')).run(flags, terminal, signal);
+  return 0;
+}
+
+async function main(argv: readonly string[]): Promise<number> {
+  const stopping = new AbortController();
+  const stop = (): void => {
+    if (stopping.signal.aborted) return;
+    stopping.abort();
+    setTimeout(() => process.exit(1), STOP_TIMEOUT_MS).unref();
+  };
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, stop);
+  // When the reader of our results has gone, there is nothing left to do. Lost status is no reason to stop serving.
+  process.stdout.on('error', (error) => codeOf(error) === 'EPIPE' && stop());
+  process.stderr.on('error', () => {});
+  let terminal: Console | undefined;
+  try {
+    const flags = parseFlags(argv);
+    terminal = new Console(flags, stopping.signal);
+    return await dispatch(flags, terminal, stopping.signal);
+  } catch (error) {
+    if (stopping.signal.aborted) return INTERRUPTED;
+    const expected = error instanceof UsageError || error instanceof RunError;
+    const message = expected ? messageOf(error) : `Unexpected failure: ${messageOf(error)}. --debug shows where.`;
+    // Even with the log off, a failed run says why.
+    if (terminal?.log.shows('error')) terminal.log.error(message);
+    else process.stderr.write(`error: ${oneLine(terminal?.log.secrets.redact(message) ?? message)}\n`);
+    if (!expected && error instanceof Error) terminal?.log.debug(String(error.stack));
+    return error instanceof UsageError ? 2 : 1;
+  } finally {
+    await terminal?.close();
+  }
+}
+
+process.exitCode = await main(process.argv.slice(2));

@@ -1,0 +1,216 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Offer } from '../answer/offer.ts';
+import type { Outcome } from '../answer/outcome.ts';
+import { Question } from '../answer/question.ts';
+import { FieldError, RunError, under } from '../base/errors.ts';
+import { type Fields, own } from '../base/json.ts';
+import { after, type MaybeAsync, Turns } from '../base/maybe-async.ts';
+import type { ClientDefinition, Dialogue } from '../kit/client.ts';
+import { parse } from '../kit/parse.ts';
+import type { Action, EventSpec } from '../kit/vocabulary.ts';
+import { findProtocol, loadClient } from '../protocols/registry.ts';
+import { formatAddress, parseTarget, type Target } from '../transport/address.ts';
+import { ConnectionState } from './connection-state.ts';
+import { compileChain, type EngineOptions, Instance, type Prepared, type Surroundings } from './instance.ts';
+import { connectionProblem } from './network-errors.ts';
+import type { OpenClient } from './operator-actions.ts';
+
+/** How long a chain of reactions to one step may grow. */
+const MAX_DEPTH = 16;
+/** Reactions can branch, so their number for one step is capped too. */
+const MAX_REACTIONS = 256;
+
+export interface PreparedClient extends Prepared<OpenClient, ClientDefinition> {
+  target: Target;
+  steps: Action[];
+  /** Checks an action that the operator wrote for this client. */
+  read(written: unknown): Action;
+}
+
+export async function prepareClient(action: OpenClient, options: EngineOptions): Promise<PreparedClient> {
+  const { entry, params: implied } = under(['protocol'], () => findProtocol(action.protocol, 'client'));
+  const definition = await loadClient(entry);
+  const params = under(['startup_params'], () => parse(definition.params, { ...implied, ...action.startup_params }));
+  const target = parseTarget(action.remote_addr, definition.port(params));
+  if (!target)
+    throw new FieldError(
+      ['remote_addr'],
+      `"${action.remote_addr}" is not an address. Write it like 127.0.0.1:4000 or [::1]:4000`,
+    );
+  const reach = { allowTargets: action.allow_targets ?? [], host: target.host };
+  const offer = new Offer({ answers: definition.actions }, definition.legacy, reach);
+  const read = (written: unknown): Action => {
+    const step = offer.read(written);
+    if (!own(definition.actions, step.type))
+      throw new FieldError(['type'], `${step.type} is not something that a client sends`);
+    return step;
+  };
+  const steps = (action.steps ?? []).map((step, index) => under(['steps', index], () => read(step)));
+  const prepared = { action, protocol: entry.name, definition, params, reach, target, steps, read };
+  return { ...prepared, chain: await compileChain(prepared, options) };
+}
+
+interface Errand {
+  action: Action;
+  /** 0 for the operator's own, and one more for each reaction to a reaction. */
+  depth: number;
+}
+
+export class Client extends Instance {
+  readonly role = 'client';
+  readonly address: Target;
+  readonly connection: ConnectionState;
+  /** It stays connected once it has nothing left to do. */
+  readonly listens: boolean;
+  readonly read: PreparedClient['read'];
+  /** Set when the transport or a step failed. */
+  failure: RunError | undefined;
+  #prepared: PreparedClient;
+  #dialogue: Dialogue | undefined;
+  #errands = new Turns();
+  #events = new Turns();
+  #reactions: Errand[] = [];
+  #current: Errand | undefined;
+  #stepsLeft: number;
+
+  constructor(prepared: PreparedClient, world: Surroundings) {
+    super(prepared, world);
+    this.#prepared = prepared;
+    this.read = prepared.read;
+    this.#stepsLeft = prepared.steps.length;
+    this.address = prepared.target;
+    this.connection = new ConnectionState(this.id, prepared.target);
+    this.listens = prepared.action.listen ?? (prepared.definition.hearsUnasked && prepared.steps.length === 0);
+  }
+
+  /** Resolves once connected. The steps then run on their own. */
+  async start(): Promise<void> {
+    const connecting = this.#prepared.definition
+      .connect({
+        target: this.address,
+        params: this.params as { reply_timeout_secs: number },
+        signal: this.connection.signal,
+        report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
+        ended: (error) => void this.#ended(error),
+        warn: (message) => this.warn(message),
+      })
+      .then((dialogue) => {
+        this.#dialogue = dialogue;
+      });
+    void this.#errands.take(() =>
+      connecting.then(
+        () => this.#runSteps(),
+        () => {},
+      ),
+    );
+    await connecting.catch((error: unknown) => {
+      throw new RunError(`Cannot connect to ${formatAddress(this.address)}: ${connectionProblem(error)}.`);
+    });
+  }
+
+  /** Runs one more action, after those that are already waiting. Resolves when its reply is in. */
+  async send(written: unknown): Promise<void> {
+    const action = this.read(written);
+    await this.#errands.take(() => {
+      if (this.closed) throw new RunError(`${this.label} is disconnected, so ${action.type} was not sent.`);
+      return this.#run(action);
+    });
+  }
+
+  /** Resolves when no step, reaction or answer is outstanding. */
+  async idle(): Promise<void> {
+    while (this.#errands.waiting + this.#events.waiting > 0)
+      await Promise.all([this.#errands.idle(), this.#events.idle()]);
+  }
+
+  protected async disconnect(): Promise<void> {
+    this.connection.end();
+    await this.#dialogue?.close();
+  }
+
+  async #runSteps(): Promise<void> {
+    await this.#run(undefined);
+    for (const step of this.#prepared.steps) {
+      if (this.closed) return;
+      this.#stepsLeft--;
+      await this.#run(step);
+    }
+  }
+
+  /** Performs `action`, and then all that handlers do in reply, before anything else is sent. */
+  async #run(action: Action | undefined): Promise<void> {
+    if (action) await this.#perform({ action, depth: 0 });
+    for (let count = 0; !this.closed; count++) {
+      await this.#events.idle();
+      const reaction = this.#reactions.shift();
+      if (!reaction) return;
+      if (reaction.depth > MAX_DEPTH || count >= MAX_REACTIONS) {
+        this.#reactions = [];
+        return this.warn(`stopped reacting to replies: the limits are ${MAX_DEPTH} deep and ${MAX_REACTIONS} in all`);
+      }
+      await this.#perform(reaction);
+    }
+  }
+
+  async #perform(errand: Errand): Promise<void> {
+    const { action } = errand;
+    const effect = this.#prepared.definition.actions[action.type]?.effect;
+    if (effect === 'closed') return void this.close();
+    if (effect === 'waiting') return;
+    this.#current = errand;
+    try {
+      await this.#dialogue?.perform(action);
+      await this.#events.idle();
+    } catch (error) {
+      this.#fail(`${action.type} to ${formatAddress(this.address)} failed: ${connectionProblem(error)}`);
+    } finally {
+      this.#current = undefined;
+    }
+  }
+
+  #report(event: string, fields: Fields, printed: string | undefined): MaybeAsync<void> {
+    if (this.closed) return;
+    const spec = this.#prepared.definition.events[event] as EventSpec;
+    const cause = this.#current;
+    // With steps to run, a model that was asked how to begin would do the errands twice.
+    const options = { handlersOnly: spec.opening && this.#prepared.steps.length > 0, bytes: printed?.length };
+    const question = new Question({ event, spec, owner: this, conversation: this.connection }, fields, options);
+    return after(this.answer(question), (outcome) => {
+      const handled = outcome.ok && (outcome.by === 'rule' || outcome.by === 'script');
+      if (printed && !handled) this.world.print(printed);
+      // With no steps, the opening's answer is the first step.
+      if (!outcome.ok && spec.opening && this.#prepared.steps.length === 0) this.#fail('it has nothing to send');
+      this.#react(outcome, cause);
+    });
+  }
+
+  #react(outcome: Outcome, cause: Errand | undefined): void {
+    if (!outcome.ok) return;
+    // Small models answer a reply by sending its request again, and a client never starts over.
+    const repeats = (action: Action): boolean => outcome.by === 'model' && isDeepStrictEqual(action, cause?.action);
+    const fresh = outcome.actions.filter((action) => !repeats(action));
+    if (fresh.length === 0) return;
+    if (this.#reactions.length >= MAX_REACTIONS) {
+      this.warn(`dropped a reaction: ${MAX_REACTIONS} are waiting`);
+      return;
+    }
+    this.#reactions.push(...fresh.map((action) => ({ action, depth: (cause?.depth ?? 0) + 1 })));
+    if (this.#errands.waiting < 2) void this.#errands.take(() => this.#run(undefined));
+  }
+
+  async #ended(error: unknown): Promise<void> {
+    await this.#events.idle();
+    if (error) this.#fail(`the connection to ${formatAddress(this.address)} broke: ${connectionProblem(error)}`);
+    const unsent = this.#prepared.steps.slice(this.#prepared.steps.length - this.#stepsLeft);
+    if (unsent.some(({ type }) => !this.#prepared.definition.actions[type]?.effect))
+      this.#fail('the server hung up before every step was sent');
+    await this.close();
+  }
+
+  #fail(problem: string): void {
+    if (this.closed) return;
+    this.failure = new RunError(`${this.label}: ${problem}.`);
+    this.world.log.error(this.failure.message);
+    void this.close();
+  }
+}

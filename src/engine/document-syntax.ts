@@ -1,0 +1,88 @@
+import type { Node, ParseError } from 'jsonc-parser';
+import type { Path } from '../base/errors.ts';
+import { tryJson } from '../base/json.ts';
+
+/** Text that is not JSON or YAML. */
+export class SyntaxFault extends Error {
+  readonly offset: number;
+
+  constructor(offset: number, message: string) {
+    super(message);
+    this.offset = offset;
+  }
+}
+
+export interface Parsed {
+  value: unknown;
+  /** Where the value at `path` is written, or the nearest thing around it that is. */
+  offsetOf(path: Path): number;
+}
+
+const JSON_PROBLEMS: Record<string, string> = {
+  InvalidSymbol: 'this is not JSON. Names and text need straight double quotes',
+  PropertyNameExpected: 'a name in double quotes is missing',
+  ValueExpected: 'a value is missing',
+  ColonExpected: 'a colon is missing',
+  CommaExpected: 'a comma is missing before this',
+  CloseBraceExpected: 'a } is missing',
+  CloseBracketExpected: 'a ] is missing',
+  EndOfFileExpected: 'there is more after the end of the document',
+  UnexpectedEndOfString: 'a string does not end on its line. Write a line break as \\n',
+  InvalidEscapeCharacter: 'a backslash must be written as \\\\',
+  InvalidCharacter: 'a string holds a tab or a control character. Write it as an escape',
+};
+
+function toValue(node: Node): unknown {
+  if (node.type === 'array') return node.children?.map(toValue);
+  if (node.type !== 'object') return node.value;
+  const entries = new Map<string, unknown>();
+  for (const { children: [key, value] = [] } of node.children ?? []) {
+    // JSON.parse keeps the last of two, and the first would be lost without a word.
+    if (entries.has(key?.value)) throw new SyntaxFault(key?.offset ?? 0, `"${key?.value}" is given twice`);
+    entries.set(key?.value, value && toValue(value));
+  }
+  return Object.fromEntries(entries);
+}
+
+function nearest(path: Path, find: (path: Path) => number | undefined): number {
+  return find(path) ?? (path.length > 0 ? nearest(path.slice(0, -1), find) : 0);
+}
+
+/** JSON, with comments and trailing commas allowed. */
+export async function parseJson(text: string): Promise<Parsed> {
+  const { default: jsonc } = await import('jsonc-parser');
+  const errors: ParseError[] = [];
+  const root = jsonc.parseTree(text, errors, { allowTrailingComma: true });
+  const [error] = errors;
+  if (error || !root) {
+    const code = error ? jsonc.printParseErrorCode(error.error) : 'ValueExpected';
+    throw new SyntaxFault(error?.offset ?? 0, JSON_PROBLEMS[code] ?? `this is not JSON (${code})`);
+  }
+  const find = (path: Path): number | undefined => {
+    const node = jsonc.findNodeAtLocation(root, [...path]);
+    return (node?.parent?.type === 'property' ? node.parent : node)?.offset;
+  };
+  return { value: toValue(root), offsetOf: (path) => nearest(path, find) };
+}
+
+export async function parseYaml(text: string): Promise<Parsed> {
+  const { parseDocument, isMap, isNode, isScalar } = await import('yaml');
+  const document = parseDocument(text, { prettyErrors: false, merge: true, logLevel: 'error' });
+  const [error] = [...document.errors, ...document.warnings];
+  if (error?.code === 'MULTIPLE_DOCS')
+    throw new SyntaxFault(error.pos[0], 'a file holds one document. Remove the --- between them');
+  if (error) throw new SyntaxFault(error.pos[0], error.message);
+  // Unquoted, {{event.x}} is a map with a map for its key.
+  const template = /^[^#\n"']*?[:-] +(\{\{+\s*event\b[^\n]*)$/dm.exec(text)?.indices?.[1]?.[0];
+  const value: unknown = document.toJS();
+  if (template !== undefined && /"\{ [^"]*event[^"]*\}":null/.test(JSON.stringify(value))) {
+    throw new SyntaxFault(template, 'a template must be in quotes in YAML');
+  }
+  const find = (path: Path): number | undefined => {
+    const parent = document.getIn(path.slice(0, -1), true);
+    const key = isMap(parent) && parent.items.find((pair) => isScalar(pair.key) && pair.key.value === path.at(-1))?.key;
+    const node = key || document.getIn(path, true);
+    return isNode(node) ? node.range?.[0] : undefined;
+  };
+  return { value: tryJson(JSON.stringify(value) ?? 'null'), offsetOf: (path) => nearest(path, find) };
+}

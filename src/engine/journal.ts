@@ -1,0 +1,76 @@
+import type { Outcome } from '../answer/outcome.ts';
+import type { Question } from '../answer/question.ts';
+import { type Fields, mapStrings, withoutEmpty } from '../base/json.ts';
+import type { Secrets } from '../base/secrets.ts';
+import { formatAddress } from '../transport/address.ts';
+
+export const JOURNAL_VERSION = 1;
+const MAX_EXCHANGES = 1000;
+const MAX_BYTES = 16 * 1024 * 1024;
+
+export interface Exchange {
+  id: number;
+  /** When the event arrived, in milliseconds since 1970. */
+  time: number;
+  durationMs: number;
+  question: Question;
+  outcome: Outcome;
+}
+
+/** An exchange as a journal file has it. */
+export function journalLine({ id, time, durationMs, question, outcome }: Exchange, secrets: Secrets): Fields {
+  return withoutEmpty({
+    version: JOURNAL_VERSION,
+    id,
+    time: new Date(time).toISOString(),
+    instance_id: question.owner.id,
+    role: question.owner.role,
+    protocol: question.owner.protocol,
+    connection_id: question.conversation.id,
+    peer: formatAddress(question.conversation.remote),
+    event: question.event,
+    data: secrets.redactAll(question.fields),
+    actions: outcome.ok ? secrets.redactAll([...outcome.actions, ...outcome.effects]) : [],
+    decision: outcome.decision,
+    answered_by: outcome.by,
+    error: outcome.ok ? undefined : secrets.redact(outcome.error),
+    duration_ms: Math.round(durationMs * 100) / 100,
+    tokens: outcome.tokens,
+  });
+}
+
+/** A fixed rule's actions are shared by all its exchanges, so they weigh nothing. */
+function weightOf({ question, outcome }: Exchange): number {
+  let bytes = question.options?.bytes ?? 0;
+  for (const action of outcome.ok ? outcome.actions : []) {
+    if (!Object.isFrozen(action)) mapStrings(action, (text) => (bytes += text.length));
+  }
+  return bytes;
+}
+
+/** The latest exchanges of all instances: at most 1,000 of them, and 16 MiB of their bodies. */
+export class Journal {
+  #kept: { exchange: Exchange; bytes: number }[] = [];
+  #bytes = 0;
+  #count = 0;
+  #listeners: ((exchange: Exchange) => void)[] = [];
+
+  get exchanges(): Exchange[] {
+    return this.#kept.map(({ exchange }) => exchange);
+  }
+
+  listen(listener: (exchange: Exchange) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  record(question: Question, outcome: Outcome, durationMs: number): void {
+    const exchange = { id: ++this.#count, time: Date.now() - durationMs, durationMs, question, outcome };
+    const bytes = weightOf(exchange);
+    this.#kept.push({ exchange, bytes });
+    this.#bytes += bytes;
+    while (this.#kept.length > MAX_EXCHANGES || (this.#bytes > MAX_BYTES && this.#kept.length > 1)) {
+      this.#bytes -= this.#kept.shift()?.bytes ?? 0;
+    }
+    for (const listener of this.#listeners) listener(exchange);
+  }
+}

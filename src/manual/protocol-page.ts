@@ -1,0 +1,87 @@
+import { stringify } from 'yaml';
+import { z } from 'zod';
+import type { About, Example, Role } from '../kit/about.ts';
+import type { Legacy } from '../kit/server.ts';
+import type { Action, Actions, Events } from '../kit/vocabulary.ts';
+import { type Entry, findProtocol, loadClient, loadServer, PROTOCOLS } from '../protocols/registry.ts';
+import { actionSections, fieldTable } from './tables.ts';
+
+const EXAMPLE_PORT = 4000;
+
+/** An example as a document, which opens its server on `port` and runs its client against it. */
+export function exampleActions(protocol: string, { server, client }: Example, port: number): [Action, Action] {
+  const { sentence, ...settings } = server;
+  const { sentence: _errand, ...errand } = client;
+  return [
+    { type: 'open_server', protocol, port, ...(!server.event_handlers && { instruction: sentence }), ...settings },
+    { type: 'open_client', protocol, remote_addr: `127.0.0.1:${port}`, ...errand },
+  ];
+}
+
+function eventSections(events: Events, role: Role): string[] {
+  return Object.entries(events).flatMap(([id, spec]) => {
+    const answers = Object.keys(spec.answers).map((type) => `\`${type}\``);
+    const offer =
+      role === 'server'
+        ? ` It is a ${spec.kind}, answered with ${spec.one ? 'one of' : 'any of'}: ${answers.join(', ')}.`
+        : '';
+    return [`**Event \`${id}\`.** ${spec.about}${offer}`, ...fieldTable(z.object(spec.fields))];
+  });
+}
+
+function roleSection(
+  role: Role,
+  entry: Entry,
+  about: About,
+  definition: { params: z.ZodType; events: Events; legacy: Legacy },
+): string[] {
+  const actions: Actions = Object.assign({}, ...Object.values(definition.events).map(({ answers }) => answers));
+  const aliases = Object.keys(definition.legacy).filter((name) => !(name in actions));
+  return [
+    `## ${role === 'server' ? 'Server' : 'Client'}`,
+    `Maturity: ${entry.maturity[role]}. Tested with: ${about.peers[role]?.join(', ') || 'no independent peer'}.`,
+    ...eventSections(definition.events, role),
+    ...actionSections(actions, 'Action '),
+    ...(aliases.length > 0
+      ? [`Also accepted, as NetGet spells them: ${aliases.map((name) => `\`${name}\``).join(', ')}.`]
+      : []),
+    '**Startup parameters.**',
+    ...fieldTable(definition.params),
+  ];
+}
+
+function exampleSection(protocol: string, example: Example): string[] {
+  const yaml = stringify(
+    { actions: exampleActions(protocol, example, EXAMPLE_PORT) },
+    { lineWidth: 0, aliasDuplicateObjects: false, blockQuote: false },
+  );
+  const result = example.prints ? ` It prints \`${JSON.stringify(example.prints)}\`.` : '';
+  return [
+    `> ${example.server.sentence}`,
+    `The client is told: ${example.client.sentence}.${result}`,
+    `\`\`\`yaml\n${yaml}\`\`\``,
+  ];
+}
+
+/** A protocol's page in Markdown, made from its declarations. */
+export async function protocolPage(entry: Entry): Promise<string> {
+  const about = (await entry.about()).default;
+  const paragraphs = [
+    `# ${entry.name}`,
+    `${about.summary}.`,
+    `- **Supports:** ${about.supports.join('; ')}.\n- **Lacks:** ${about.lacks.join('; ')}.`,
+    ...(about.notes ?? []),
+    ...(entry.server ? roleSection('server', entry, about, await loadServer(entry)) : []),
+    ...(entry.client ? roleSection('client', entry, about, await loadClient(entry)) : []),
+    '## Examples',
+    ...about.examples.flatMap((example) => exampleSection(entry.name, example)),
+  ];
+  return `${paragraphs.join('\n\n')}\n`;
+}
+
+/** The page of the protocol called `name`, or all pages. */
+export async function protocolPages(name?: string): Promise<string> {
+  return (await Promise.all((name === undefined ? PROTOCOLS : [findProtocol(name).entry]).map(protocolPage))).join(
+    '\n',
+  );
+}

@@ -1,0 +1,35 @@
+import { UsageError } from '../base/errors.ts';
+import { valueAt } from '../base/json.ts';
+import type { Model } from '../model/model.ts';
+import { objectShape } from '../model/shape.ts';
+import { type Entry, PROTOCOLS, protocolNames } from '../protocols/registry.ts';
+import { draft, type PlannerOptions } from './drafting.ts';
+
+const OTHER = 'other';
+
+export function noProtocol(): UsageError {
+  return new UsageError(`The sentence names no protocol that netget has. Name one of: ${protocolNames().join(', ')}.`);
+}
+
+/** For a sentence that names no protocol. */
+export async function chooseProtocol(model: Model, sentence: string, options: PlannerOptions): Promise<Entry> {
+  const lesson = {
+    shape: objectShape({ protocol: { kind: 'enum', values: [...PROTOCOLS.map(({ name }) => name), OTHER] } }),
+    system: [
+      'Say which network protocol the request needs, as JSON.',
+      ...PROTOCOLS.map(
+        ({ name, summary, generic }) =>
+          `${name}: ${summary}${generic ? '. Only if the request describes that format' : ''}`,
+      ),
+      `${OTHER}: any protocol that is not listed, or no network service at all`,
+    ],
+    examples: [
+      { sentence: 'Be a Foobar database server', plan: { protocol: OTHER } },
+      { sentence: 'Show a page of text at /alpha', plan: { protocol: 'http' } },
+    ],
+  };
+  const name = await draft(model, lesson, sentence, (reply) => valueAt(reply, ['protocol']), options);
+  const entry = PROTOCOLS.find((known) => known.name === name);
+  if (!entry) throw noProtocol();
+  return entry;
+}

@@ -1,0 +1,35 @@
+import type { Log } from '../base/log.ts';
+import type { Model } from '../model/model.ts';
+import { type Lesson, messagesFor } from './lesson.ts';
+
+const MAX_TOKENS = 1536;
+const REPAIRS = 2;
+
+export interface PlannerOptions {
+  log: Log;
+  /** Absent when the model is off. It is called only if the sentence needs reading. */
+  model?: () => Promise<Model>;
+  signal: AbortSignal;
+}
+
+/** Has the model write a plan that `accept` takes. What `accept` throws goes back to it, twice at most. */
+export async function draft<T>(
+  model: Model,
+  lesson: Lesson,
+  sentence: string,
+  accept: (reply: unknown) => T | Promise<T>,
+  { log, signal }: PlannerOptions,
+): Promise<T> {
+  const messages = messagesFor(lesson, sentence);
+  const { value, tokens } = await model.ask({
+    messages,
+    shape: lesson.shape,
+    accept,
+    signal,
+    repairs: REPAIRS,
+    maxTokens: MAX_TOKENS,
+    temperature: 0,
+  });
+  log.debug(`Planning took ${tokens.prompt}+${tokens.output} tokens.`);
+  return value;
+}

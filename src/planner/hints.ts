@@ -1,0 +1,145 @@
+import { isIP } from 'node:net';
+import type { Role } from '../kit/about.ts';
+import { chiefMention, type Mention, mentionsIn, outsideQuotes } from './mentions.ts';
+
+/** What code can tell from a sentence: its role, protocol and address. What to say is the model's to read. */
+export interface Hints {
+  role: Role;
+  protocol: Mention | undefined;
+  host?: string;
+  port?: number;
+  /** A client's server, as `open_client.remote_addr` takes it. */
+  remote?: string;
+  /** The sentence without its address, which a small model would otherwise work into its answers. */
+  rest: string;
+  /** Nothing is left for a model to read. */
+  complete: boolean;
+}
+
+const IP = String.raw`\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:.]+\]|(?<![\w:])::1?(?![\w:])|localhost\b`;
+const NAME = String.raw`(?:[a-z\d][\w-]*\.)+[a-z][\w-]*`;
+const PORT = String.raw`(\d+)(?![\w]|\.\d)`;
+const CLIENT_VERB =
+  /^\s*(?:please\s+)?(?:connect|dial|fetch|download|get|post|put|delete|patch|head|request|query|ask|resolve|look\s*up|send|call)\b/i;
+/** Where a sentence turns from what to open to what it should do. */
+const TURN =
+  /[:;,.](?:\s|$)|\b(?:that|which|where|when|whose|so|says?|answers?|answering|returns?|repl(?:y|ies)|responds?|resolv(?:es|ing)|is)\b/i;
+const FILLER = new Set(
+  `a an the as be act please start run open launch create make spin up set serve listen listening me i want need new
+  simple plain bare empty basic mock fake test local server service daemon client connect to on at over using use with
+  via and then it port protocol`.split(/\s+/),
+);
+
+/** A sentence from which hints are struck out as they are found. */
+class Reading {
+  text: string;
+  /** The same, with quoted text blanked. */
+  plain: string;
+
+  constructor(text: string) {
+    this.text = text;
+    this.plain = outsideQuotes(text);
+  }
+
+  /** Strikes out the first match that starts before `limit`, and gives its groups. */
+  take(pattern: string, limit = Infinity): (string | undefined)[] | undefined {
+    const found = new RegExp(pattern, 'i').exec(this.plain);
+    if (!found || found.index >= limit) return undefined;
+    const strike = (text: string): string =>
+      text.slice(0, found.index) + '\0'.repeat(found[0].length) + text.slice(found.index + found[0].length);
+    this.text = strike(this.text);
+    this.plain = strike(this.plain);
+    return found.slice(1);
+  }
+}
+
+function roleOf(plain: string, protocol: Mention | undefined, head: number): Role {
+  const opening = plain.slice(0, head);
+  if (protocol && /^\s+client\b/i.test(plain.slice(protocol.index + protocol.text.length))) return 'client';
+  if (/^\W*(?:\w+\s+){0,3}?(?<!clients?\s|who\s|that\s|they\s|users?\s)connect\s+to\b/i.test(opening)) return 'client';
+  if (/\bas an? client\b/i.test(opening) || /^\s*\w+\s+to\s+\S*[\d.:]/.test(opening)) return 'client';
+  const hasTarget = new RegExp(String.raw`://|\b(?:to|at|from|via|on|ask|query)\s+(?:${IP}|${NAME}:\d)|@`, 'i').test(
+    plain,
+  );
+  return CLIENT_VERB.test(plain) &&
+    hasTarget &&
+    !/\b(?:says?|returns?|gives?|responds?|answers?|replies)\b/i.test(plain)
+    ? 'client'
+    : 'server';
+}
+
+function serverAddress(reading: Reading, head: number): Pick<Hints, 'host' | 'port'> {
+  const everywhere =
+    reading.take(String.raw`\bon\s+(?:all|every)\s+(?:interfaces?|address(?:es)?)\b`, head) && '0.0.0.0';
+  // Past the head an address may be content, such as a DNS answer, so there it needs a verb like "listen".
+  const bind = String.raw`\b(?:listen(?:s|ing)?\s+(?:on|at)|bind(?:ing)?(?:\s+to)?|bound\s+to)\s+`;
+  const address = `(?:https?://)?(${IP})(?::${PORT})?`;
+  const [host, joined] = reading.take(String.raw`\b(?:on|at)\s+${address}`, head) ?? reading.take(bind + address) ?? [];
+  const [port] =
+    (joined ? [joined] : undefined) ??
+    reading.take(String.raw`(?:\b(?:on|at)\s+(?:port\s*|:)?|\bport\s*|\s:)${PORT}`, head) ??
+    reading.take(String.raw`(?:\b(?:on|use|using)\s+|[,(]\s*)port\s*${PORT}`) ??
+    reading.take(bind + PORT) ??
+    [];
+  return { host: host?.replace(/^\[|\]$/g, '') ?? everywhere, port: port === undefined ? undefined : Number(port) };
+}
+
+function clientAddress(reading: Reading): string | undefined {
+  const lead = String.raw`(?:\b(?:to|at|from|via|on|using)\s+|@)`;
+  const [url] = reading.take(String.raw`\b([a-z]+://(?:\[[\da-f:.]+\]|[\w.-]*\w)(?::\d+)?)`) ?? [];
+  if (url) return url;
+  const [host, joined] =
+    reading.take(`${lead}?(${IP}|${NAME}):${PORT}`) ??
+    reading.take(String.raw`\bconnect\s+to\s+([\w-]+):${PORT}`) ??
+    reading.take(`${lead}(${IP})`) ??
+    reading.take(String.raw`(?:\b(?:to|at|from|via)\s+|@)(${NAME})`) ??
+    reading.take(`(${IP})`) ??
+    [];
+  const [port] = joined ? [joined] : (reading.take(String.raw`(?:\b(?:on|at|to)\s+)?\bport\s*${PORT}`) ?? []);
+  if (!host && !port) return undefined;
+  const name = host && isIP(host) === 6 ? `[${host}]` : (host ?? '127.0.0.1');
+  return port ? `${name}:${port}` : name;
+}
+
+export function readHints(sentence: string): Hints {
+  const reading = new Reading(sentence);
+  const { plain } = reading;
+  const mentions = mentionsIn(plain);
+  const turn = plain.search(TURN);
+  const head = turn < 0 ? plain.length : turn;
+  const protocol =
+    chiefMention(mentions.filter(({ index, weight }) => index < head && weight >= 0)) ?? chiefMention(mentions);
+  const role = roleOf(plain, protocol, head);
+  const address = role === 'server' ? serverAddress(reading, head) : { remote: clientAddress(reading) };
+  const rest = reading.text
+    .replace(/ ?\0+(?=\/)/g, ' ')
+    .replace(/ ?\0+/g, '')
+    .trim();
+  const named = mentions.filter(({ entry }) => entry && (entry === protocol?.entry || entry.generic));
+  const known = new Set(named.flatMap(({ text }) => text.toLowerCase().split(/\s+/)));
+  const words = rest.toLowerCase().split(/[\s,.:;!()]+/);
+  return {
+    role,
+    protocol,
+    ...address,
+    rest,
+    complete: words.every((word) => !word || FILLER.has(word) || known.has(word)),
+  };
+}
+
+/** Splits a sentence where it goes on to another server or client: "HTTP on 8080 and DNS on 5353". */
+export function splitInstances(sentence: string): string[] {
+  const plain = outsideQuotes(sentence);
+  const joint = /(?:[;,.\n]|\b(?:and|plus)\b)\s*(?:(?:and|also|then|start|run|open|an?|another)\s+)*$/i;
+  const ownAddress = /^\s+(?:server\s+)?(?:on|at)\s+(?:port\s+|:|[\d.]+:)?\d+\b|^\s+client\s+(?:to|for)\s/i;
+  const parts: string[] = [];
+  let start = 0;
+  for (const { index, text } of mentionsIn(plain)) {
+    const found = joint.exec(plain.slice(start, index));
+    if (!found || !ownAddress.test(plain.slice(index + text.length))) continue;
+    if (mentionsIn(plain.slice(start, start + found.index)).length === 0) continue;
+    parts.push(sentence.slice(start, start + found.index));
+    start = index;
+  }
+  return [...parts, sentence.slice(start)].map((part) => part.trim().replace(/[,;]$/, ''));
+}

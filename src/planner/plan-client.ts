@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { offeredActions } from '../answer/action-shapes.ts';
+import { RunError } from '../base/errors.ts';
+import { Log } from '../base/log.ts';
+import { prepareClient } from '../engine/client.ts';
+import type { OpenClient } from '../engine/operator-actions.ts';
+import type { Example } from '../kit/about.ts';
+import type { ClientDefinition } from '../kit/client.ts';
+import { parse } from '../kit/parse.ts';
+import { ModelError } from '../model/backend.ts';
+import type { Model } from '../model/model.ts';
+import { objectShape, unionShape } from '../model/shape.ts';
+import { type Entry, loadClient } from '../protocols/registry.ts';
+import { draft, type PlannerOptions } from './drafting.ts';
+import { checkGrounding } from './grounding.ts';
+import type { Lesson } from './lesson.ts';
+
+const MAX_STEPS = 16;
+const planSchema = z.object({
+  steps: z.array(z.unknown()).default([]),
+  after: z.enum(['finish', 'listen', 'react']).default('finish'),
+});
+
+function clientLesson(protocol: string, definition: ClientDefinition, examples: readonly Example[]): Lesson {
+  const sending = Object.entries(definition.actions).filter(([, spec]) => !spec.effect);
+  const actions = offeredActions(Object.fromEntries(sending));
+  return {
+    shape: objectShape({
+      steps: { kind: 'array', items: unionShape(actions.map(({ shape }) => shape)), max: MAX_STEPS },
+      after: { kind: 'enum', values: ['finish', ...(definition.hearsUnasked ? ['listen'] : []), 'react'] },
+    }),
+    system: [
+      `A ${protocol} client is already connected. Turn the request into its steps, as JSON. Write one step for each thing to send, and no others.`,
+      ...actions.map(({ line }) => line),
+      'Replies are always printed. "after" is "finish", or "react" if what to send next depends on a reply.',
+      ...(definition.hearsUnasked ? ['It is "listen" if the request says to stay connected.'] : []),
+    ],
+    examples: examples.map(({ client }) => ({
+      sentence: client.sentence,
+      plan: { steps: client.steps, after: 'finish' },
+    })),
+  };
+}
+
+/** Fills in `base` with the steps that `sentence` asks for. */
+export async function planClient(
+  model: Model,
+  entry: Entry,
+  base: OpenClient,
+  sentence: string,
+  options: PlannerOptions,
+): Promise<OpenClient> {
+  const lesson = clientLesson(entry.name, await loadClient(entry), (await entry.about()).default.examples);
+
+  async function accept(reply: unknown): Promise<OpenClient> {
+    const { steps, after } = parse(planSchema, reply);
+    if (steps.length === 0 && after === 'finish') throw new Error('it has no steps');
+    const action = {
+      ...base,
+      steps,
+      ...(after === 'listen' && { listen: true }),
+      ...(after === 'react' && { instruction: sentence }),
+    };
+    const { chain } = await prepareClient(action, { log: new Log('off', () => {}), print() {} });
+    await chain.close();
+    checkGrounding(sentence, steps, lesson.examples, after !== 'react');
+    return action;
+  }
+
+  return draft(model, lesson, sentence, accept, options).catch((error: unknown) => {
+    // What a client sends cannot be taken back, so a plan that strays from the sentence sends nothing.
+    if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
+    throw new RunError(
+      `Nothing was sent. ${error.message}. Reword it, use a stronger model, or write "steps" in a document.`,
+    );
+  });
+}

@@ -1,0 +1,53 @@
+import { UsageError } from '../base/errors.ts';
+import { withoutEmpty } from '../base/json.ts';
+import type { OpenClient, OpenServer } from '../engine/operator-actions.ts';
+import type { Model } from '../model/model.ts';
+import { unknownProtocol } from '../protocols/registry.ts';
+import type { PlannerOptions } from './drafting.ts';
+import { readHints, splitInstances } from './hints.ts';
+
+const MAX_SENTENCE_LENGTH = 8000;
+
+/** Turns a sentence into operator actions. It starts nothing. */
+export async function plan(sentence: string, options: PlannerOptions): Promise<(OpenServer | OpenClient)[]> {
+  if (sentence.length > MAX_SENTENCE_LENGTH) {
+    throw new UsageError(`The sentence is over ${MAX_SENTENCE_LENGTH} characters. Shorten it, or write a document.`);
+  }
+  const actions = [];
+  for (const part of splitInstances(sentence)) actions.push(await planInstance(part, options));
+  return actions;
+}
+
+async function readyModel({ model, log }: PlannerOptions): Promise<Model> {
+  if (!model)
+    throw new UsageError('This sentence needs a model to read it. Drop --no-model, or use --load or --server.');
+  const loaded = await model();
+  await loaded.ready();
+  log.info('Reading the sentence…');
+  return loaded;
+}
+
+async function planInstance(sentence: string, options: PlannerOptions): Promise<OpenServer | OpenClient> {
+  const { role, protocol, host, port, remote, rest, complete } = readHints(sentence);
+  if (protocol && !protocol.entry) throw new UsageError(`Cannot do that: ${unknownProtocol(protocol.text)}.`);
+  if (port !== undefined && port > 65_535) throw new UsageError(`There is no port ${port}. Choose one up to 65535.`);
+  if (role === 'client' && !remote) throw new UsageError('Say where to connect, as in "connect to 127.0.0.1:8080".');
+  // The model's code loads only now, so that a sentence that the hints account for costs nothing.
+  let model: Promise<Model> | undefined;
+  const useModel = (): Promise<Model> => (model ??= readyModel(options));
+  let entry = protocol?.entry;
+  if (!entry) {
+    const { chooseProtocol, noProtocol } = await import('./choose-protocol.ts');
+    if (complete || !options.model) throw noProtocol();
+    entry = await chooseProtocol(await useModel(), rest, options);
+  }
+  const common = { protocol: entry.name, startup_params: protocol?.params };
+  if (remote) {
+    const base = withoutEmpty({ type: 'open_client' as const, ...common, remote_addr: remote });
+    return complete
+      ? base
+      : (await import('./plan-client.ts')).planClient(await useModel(), entry, base, rest, options);
+  }
+  const base = withoutEmpty({ type: 'open_server' as const, ...common, host, port });
+  return complete ? base : (await import('./plan-server.ts')).planServer(await useModel(), entry, base, rest, options);
+}
