@@ -1,0 +1,6 @@
+import { execSync } from 'node:child_process';
+
+/** Type errors are `npm run typecheck`'s to report. */
+export default function build() {
+  execSync('npx tsc -p tsconfig.build.json --noCheck', { stdio: 'inherit' });
+}
