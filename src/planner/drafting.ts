@@ -3,7 +3,7 @@ import type { Model } from '../model/model.ts';
 import { type Lesson, messagesFor } from './lesson.ts';
 
 const MAX_TOKENS = 1536;
-const REPAIRS = 2;
+export const MAX_REPAIRS = 2;
 
 export interface PlannerOptions {
   log: Log;
@@ -19,6 +19,7 @@ export async function draft<T>(
   sentence: string,
   accept: (reply: unknown) => T | Promise<T>,
   { log, signal }: PlannerOptions,
+  repairs: number = MAX_REPAIRS,
 ): Promise<T> {
   const messages = messagesFor(lesson, sentence);
   const { value, tokens } = await model.ask({
@@ -26,7 +27,7 @@ export async function draft<T>(
     shape: lesson.shape,
     accept,
     signal,
-    repairs: REPAIRS,
+    repairs,
     maxTokens: MAX_TOKENS,
     temperature: 0,
   });

@@ -38,16 +38,28 @@ export function copiedValues(
   );
 }
 
-/** Throws what the model must mend, if `plan` strays from `sentence`. */
-export function checkGrounding(
-  sentence: string,
-  plan: unknown,
-  examples: Parameters<typeof copiedValues>[2],
-  whole: boolean,
-): void {
-  const list = (values: string[]): string => values.map((value) => JSON.stringify(value)).join(', ');
+export function listed(values: readonly string[]): string {
+  return values.map((value) => JSON.stringify(value)).join(', ');
+}
+
+/** Throws what the model must mend, if `plan` has values from the examples. */
+export function checkNotCopied(sentence: string, plan: unknown, examples: Parameters<typeof copiedValues>[2]): void {
   const copied = copiedValues(sentence, plan, examples);
-  if (copied.length > 0) throw new Error(`${list(copied)} is from an example, and not from the request`);
-  const lost = whole ? lostLiterals(sentence, plan) : [];
-  if (lost.length > 0) throw new Error(`it leaves out ${list(lost)}`);
+  if (copied.length > 0) throw new Error(`${listed(copied)} is from an example, and not from the request`);
+}
+
+export function isMentioned(sentence: string, value: string): boolean {
+  return squeezed(sentence).includes(squeezed(value));
+}
+
+/** The clauses of `sentence` that hold any of `literals`. */
+export function clausesWith(sentence: string, literals: readonly string[]): string {
+  const plain = outsideQuotes(sentence).replace(/\{.*?\}+|\[.*?\]+/gs, (json) => '_'.repeat(json.length));
+  const clauses: string[] = [];
+  let start = 0;
+  for (const joint of `${plain}\n`.matchAll(/[,;.]\s+(?:and\s+)?|\s+and\s+|\n/g)) {
+    clauses.push(sentence.slice(start, joint.index));
+    start = joint.index + joint[0].length;
+  }
+  return clauses.filter((clause) => literals.some((literal) => clause.includes(literal))).join(', ');
 }

@@ -27,7 +27,7 @@ const TURN =
 const FILLER = new Set(
   `a an the as be act please start run open launch create make spin up set serve listen listening me i want need new
   simple plain bare empty basic mock fake test local server service daemon client connect to on at over using use with
-  via and then it port protocol`.split(/\s+/),
+  via and then it port protocol for get give`.split(/\s+/),
 );
 
 /** A sentence from which hints are struck out as they are found. */
@@ -55,15 +55,19 @@ class Reading {
 
 function roleOf(plain: string, protocol: Mention | undefined, head: number): Role {
   const opening = plain.slice(0, head);
-  if (protocol && /^\s+client\b/i.test(plain.slice(protocol.index + protocol.text.length))) return 'client';
+  const before = plain.slice(0, protocol?.index);
+  const after = protocol ? plain.slice(protocol.index + protocol.text.length) : '';
+  if (/^\s+client\b/i.test(after) && !/\b(?:every|each|any|when(?:ever)?(?:\s+an?)?)\s+$/i.test(before))
+    return 'client';
   if (/^\W*(?:\w+\s+){0,3}?(?<!clients?\s|who\s|that\s|they\s|users?\s)connect\s+to\b/i.test(opening)) return 'client';
-  if (/\bas an? client\b/i.test(opening) || /^\s*\w+\s+to\s+\S*[\d.:]/.test(opening)) return 'client';
-  const hasTarget = new RegExp(String.raw`://|\b(?:to|at|from|via|on|ask|query)\s+(?:${IP}|${NAME}:\d)|@`, 'i').test(
-    plain,
-  );
-  return CLIENT_VERB.test(plain) &&
-    hasTarget &&
-    !/\b(?:says?|returns?|gives?|responds?|answers?|replies)\b/i.test(plain)
+  // As a command is typed: "telnet to host", or "telnet host 23".
+  const typed =
+    before.trim() === '' && new RegExp(String.raw`^\s+(?:to\s+\S*[\d.:]|(?:${IP}|${NAME})\s+\d)`, 'i').test(after);
+  if (typed || /\bas an? client\b/i.test(opening)) return 'client';
+  const target = String.raw`://|\b(?:to|at|from|via|on|ask|query|using)\s+(?:${IP}|${NAME}:\d)|\bfrom\s+${NAME}|@`;
+  const describesServer =
+    /\b(?:says?|returns?|gives?|responds?|answers?|replies|serving|serves)\b|\ban? (?:\w+ )?server\b/i;
+  return CLIENT_VERB.test(plain) && new RegExp(target, 'i').test(plain) && !describesServer.test(plain)
     ? 'client'
     : 'server';
 }
@@ -80,6 +84,7 @@ function serverAddress(reading: Reading, head: number): Pick<Hints, 'host' | 'po
     reading.take(String.raw`(?:\b(?:on|at)\s+(?:port\s*|:)?|\bport\s*|\s:)${PORT}`, head) ??
     reading.take(String.raw`(?:\b(?:on|use|using)\s+|[,(]\s*)port\s*${PORT}`) ??
     reading.take(bind + PORT) ??
+    reading.take(String.raw`(?<=\b(?:on|to)\s+\w+)\s+port\s*${PORT}`) ??
     [];
   return { host: host?.replace(/^\[|\]$/g, '') ?? everywhere, port: port === undefined ? undefined : Number(port) };
 }
@@ -91,6 +96,7 @@ function clientAddress(reading: Reading): string | undefined {
   const [host, joined] =
     reading.take(`${lead}?(${IP}|${NAME}):${PORT}`) ??
     reading.take(String.raw`\bconnect\s+to\s+([\w-]+):${PORT}`) ??
+    reading.take(String.raw`(?<=^\s*\w+\s+(?:to\s+)?)(${IP}|${NAME})\s+${PORT}`) ??
     reading.take(`${lead}(${IP})`) ??
     reading.take(String.raw`(?:\b(?:to|at|from|via)\s+|@)(${NAME})`) ??
     reading.take(`(${IP})`) ??

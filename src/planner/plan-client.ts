@@ -12,7 +12,7 @@ import type { Model } from '../model/model.ts';
 import { objectShape, unionShape } from '../model/shape.ts';
 import { type Entry, loadClient } from '../protocols/registry.ts';
 import { draft, type PlannerOptions } from './drafting.ts';
-import { checkGrounding } from './grounding.ts';
+import { checkNotCopied, listed, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 
 const MAX_STEPS = 16;
@@ -63,7 +63,9 @@ export async function planClient(
     };
     const { chain } = await prepareClient(action, { log: new Log('off', () => {}), print() {} });
     await chain.close();
-    checkGrounding(sentence, steps, lesson.examples, after !== 'react');
+    checkNotCopied(sentence, steps, lesson.examples);
+    const lost = after === 'react' ? [] : lostLiterals(sentence, steps);
+    if (lost.length > 0) throw new Error(`it leaves out ${listed(lost)}`);
     return action;
   }
 

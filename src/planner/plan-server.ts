@@ -1,23 +1,51 @@
-import { messageOf, RunError } from '../base/errors.ts';
+import { RunError } from '../base/errors.ts';
 import { Secrets } from '../base/secrets.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
-import { parse } from '../kit/parse.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
-import { draft, type PlannerOptions } from './drafting.ts';
-import { dryRun } from './dry-run.ts';
-import { checkGrounding, copiedValues } from './grounding.ts';
-import { inMatchOrder, mainEvent, planSchema, serverLesson, toHandler, type WrittenHandler } from './server-plan.ts';
+import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
+import { clausesWith, listed } from './grounding.ts';
+import { type Brief, ServerDraft } from './server-draft.ts';
+import { serverLesson } from './server-plan.ts';
 
-const ABOUT_LOGINS = /\bpassw(or)?d|\blog ?ins?\b|\bcredentials\b|\bauthenticat/i;
-const SCRIPTS_ONLY = /\b(use|using|with) (only )?(scripts|rules)\b|\b(no|without( an?| the)?) (model|llm|ai)\b/i;
+const GIVES_PASSWORD = /(?<!\b(?:no|any|without(?: a)?) )\b(?:passw(?:or)?ds?|credentials)\b/i;
+const SCRIPTS_ONLY = /\b(use|using) (only )?(scripts|rules)\b|\b(no|without( an?| the)?) (model|llm|ai)\b/i;
 
 function withoutPasswords(sentence: string, users: Record<string, string> = {}): string {
   const secrets = new Secrets();
   secrets.addFrom({ users });
-  const short = Object.values(users).filter(Boolean);
-  return secrets.redact(sentence).replace(/[^\s"',.;:]+/g, (word) => (short.includes(word) ? '[redacted]' : word));
+  const passwords = Object.values(users);
+  // Secrets spares very short values, so those go as whole words.
+  return secrets.redact(sentence).replace(/[^\s"',.;:]+/g, (word) => (passwords.includes(word) ? '[redacted]' : word));
+}
+
+/** Has the model fill in `written`, in three calls at most. Resolves to what is still wrong, if anything. */
+async function write(
+  model: Model,
+  brief: Brief,
+  written: ServerDraft,
+  options: PlannerOptions,
+): Promise<string | undefined> {
+  let callsLeft = 1 + MAX_REPAIRS;
+  const accept = (reply: unknown): Promise<void> => {
+    callsLeft--;
+    return written.take(reply);
+  };
+  try {
+    for (let request = brief.sentence, asked = ''; callsLeft > 0 && request && request !== asked; ) {
+      await draft(model, brief.lesson, request, accept, options, callsLeft - 1);
+      written.keep();
+      asked = request;
+      // Told that it left something out, a small model repeats itself. Asked for that part alone, it writes it.
+      request = clausesWith(brief.sentence, written.lost);
+    }
+  } catch (error) {
+    if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
+    return error.message;
+  }
+  const { lost } = written;
+  return lost.length > 0 && !written.inventsTheRest ? `The model's rules leave out ${listed(lost)}` : undefined;
 }
 
 /** Fills in `base` with the handlers that `sentence` asks for. Only what they cannot do is left to the model. */
@@ -30,59 +58,27 @@ export async function planServer(
 ): Promise<OpenServer> {
   const definition = await loadServer(entry);
   const lesson = serverLesson(entry.name, definition, (await entry.about()).default.examples);
-  const needsLogins = 'users' in definition.params.shape && ABOUT_LOGINS.test(sentence);
-  const scriptsOnly = SCRIPTS_ONLY.test(sentence);
-  let salvage: WrittenHandler[] = [];
-  let users: Record<string, string> | undefined;
-
-  async function accept(reply: unknown): Promise<WrittenHandler[]> {
-    const plan = parse(planSchema, reply);
-    const logins = Object.entries(plan.users ?? {}).filter((login) => login.every((text) => sentence.includes(text)));
-    users = logins.length > 0 ? Object.fromEntries(logins) : users;
-    const handlers = inMatchOrder(plan.rules.map((rule) => toHandler(rule, definition)));
-    const faults: string[] = [];
-    salvage = [];
-    for (const handler of handlers) {
-      try {
-        await dryRun(base, handler);
-        if (handler.match && copiedValues(sentence, handler, lesson.examples).length === 0) salvage.push(handler);
-      } catch (error) {
-        faults.push(`the rule for ${JSON.stringify(handler.match ?? {})} fails: ${messageOf(error)}`);
-      }
-    }
-    if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
-    if (handlers.length === 0) throw new Error('it has no rules');
-    if (needsLogins && !users && /passw/i.test(sentence)) throw new Error('it leaves out "users"');
-    const invents = handlers.some(({ handler }) => handler.type === 'llm');
-    if (invents && scriptsOnly) throw new Error('the request forbids ask_model');
-    checkGrounding(sentence, { users, handlers }, lesson.examples, !invents);
-    return handlers;
+  const needsLogins = 'users' in definition.params.shape && GIVES_PASSWORD.test(sentence);
+  const brief = { sentence, base, definition, lesson, needsLogins, scriptsOnly: SCRIPTS_ONLY.test(sentence) };
+  const written = new ServerDraft(brief);
+  const problem = await write(model, brief, written, options);
+  const { users } = written;
+  options.log.secrets.addFrom({ users });
+  if (problem && (brief.scriptsOnly || (needsLogins && !users))) {
+    throw new RunError(`Nothing was started. ${problem}. Reword it, use a stronger model, or write a document.`);
   }
-
-  const handlers = await draft(model, lesson, sentence, accept, options).catch((error: unknown) => {
-    if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
-    if (scriptsOnly || (needsLogins && !users)) {
-      throw new RunError(
-        `Nothing was started. ${error.message}. Reword it, use a stronger model, or write a document.`,
-      );
-    }
-    options.log.warn(
-      `${error.message}. So the model will answer at request time${salvage.length > 0 ? ', where no rule does' : ''}.`,
-    );
-    return [...salvage, { event_pattern: mainEvent(definition), handler: { type: 'llm' } }];
-  });
-
-  // The operator's own words are the instruction, since a model's paraphrase could drop a part.
-  const invents = handlers.some(({ handler }) => handler.type === 'llm');
-  const catchAll = (handler: WrittenHandler): boolean =>
-    handler.handler.type === 'llm' && !handler.match && handler.event_pattern === mainEvent(definition);
-  const kept = handlers.filter((handler) => !catchAll(handler));
+  if (problem) {
+    options.log.warn(`${problem}. So the model will answer at request time, where no rule does.`);
+    written.leaveRestToModel();
+  }
+  const handlers = written.handlers.filter((one) => one.handler.type !== 'llm' || !written.isCatchAll(one));
   return {
     ...base,
     ...(users && { startup_params: { ...base.startup_params, users } }),
-    ...(invents && { instruction: withoutPasswords(sentence, users) }),
-    ...(invents && !handlers.some(catchAll) && { store: true }),
-    ...(scriptsOnly && { model: false }),
-    ...(kept.length > 0 && { event_handlers: kept }),
+    // The operator's own words are the instruction, since a model's paraphrase could drop a part.
+    ...(written.invents && { instruction: withoutPasswords(sentence, users) }),
+    ...(written.invents && !written.inventsTheRest && { store: true }),
+    ...(brief.scriptsOnly && { model: false }),
+    ...(handlers.length > 0 && { event_handlers: handlers }),
   };
 }

@@ -5,6 +5,7 @@ import type { Example } from '../kit/about.ts';
 import type { ServerDefinition } from '../kit/server.ts';
 import { type Action, type EventSpec, isHidden } from '../kit/vocabulary.ts';
 import { objectShape, type Shape, type ShapeField, STRING, unionShape } from '../model/shape.ts';
+import { scriptForExpressions } from './expressions.ts';
 import type { Lesson } from './lesson.ts';
 
 const MAX_RULES = 24;
@@ -117,7 +118,7 @@ function toMatch(value: string | number): unknown {
 
 export function toHandler(rule: PlanRule, definition: ServerDefinition): WrittenHandler {
   const conditions = Object.entries(rule.when).filter(([, value]) => !/^(\/?\*)?$/.test(String(value)));
-  const code = rule.do.find(({ type }) => type === 'script')?.code;
+  const code = rule.do.find(({ type }) => type === 'script')?.code ?? scriptForExpressions(rule.do);
   let handler: Fields = { type: 'static', actions: rule.do };
   if (code !== undefined) handler = { type: 'script', language: 'javascript', resident: true, code };
   else if (rule.do.some(({ type }) => type === ASK_MODEL)) handler = { type: 'llm' };

@@ -70,8 +70,11 @@ export default {
     },
     {
       server: {
-        sentence: 'API: /delta returns the JSON {"key":"value"}',
-        event_handlers: [rule(REQUEST, { path: '/delta' }, { type: RESPONSE, status: 200, body: '{"key":"value"}' })],
+        sentence: 'API: /delta returns the JSON {"key":"value"}, /epsilon moved to /delta',
+        event_handlers: [
+          rule(REQUEST, { path: '/delta' }, { type: RESPONSE, status: 200, body: '{"key":"value"}' }),
+          rule(REQUEST, { path: '/epsilon' }, { type: RESPONSE, status: 301, headers: { Location: '/delta' } }),
+        ],
       },
       client: {
         sentence: 'get /delta with the header X-Name: value',
