@@ -7,7 +7,10 @@ export function globMatches(pattern: string, text: string): boolean {
     if (pattern[at] === '*') {
       star = at++;
       resume = index;
-    } else if (pattern[at] === '?' || pattern[at] === text[index]) {
+    } else if (pattern[at] === '?') {
+      at++;
+      index += Number(text.codePointAt(index)) > 0xffff ? 2 : 1;
+    } else if (pattern[at] === text[index]) {
       at++;
       index++;
     } else if (star < 0) {

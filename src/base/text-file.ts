@@ -11,7 +11,7 @@ export function decodeText(bytes: Buffer, name: string): string {
   const bigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
   if (littleEndian || bigEndian) {
     const text = new TextDecoder(littleEndian ? 'utf-16le' : 'utf-16be').decode(bytes);
-    if (!text.includes('\0')) return text;
+    if (bytes.length % 2 === 0 && !text.includes('\0')) return text;
   } else if (isUtf8(bytes) && !bytes.includes(0)) {
     return new TextDecoder().decode(bytes);
   }

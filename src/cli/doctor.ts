@@ -22,17 +22,17 @@ function need(found: string | false | undefined, advice: string): string {
 }
 
 /** A report on this machine. It installs nothing and calls no model. */
-export async function doctor(flags: Flags): Promise<string> {
+export async function doctor(flags: Flags, signal: AbortSignal): Promise<string> {
   const options = backendOptions(flags);
   const { openaiUrl, apiKey, model, embeddedModel } = options;
   const setUp = 'Run "netget --setup embedded".';
   const backend: Check = openaiUrl
-    ? ['OpenAI API', async () => (await connectOpenAi(openaiUrl, apiKey, model)).label]
+    ? ['OpenAI API', async () => (await connectOpenAi(openaiUrl, apiKey, model, signal)).label]
     : [
         'Ollama',
         async () => {
           const url = ollamaUrl(options.ollamaUrl ?? process.env.OLLAMA_HOST);
-          return `${ollamaBackend(url, await listOllamaModels(url), model ?? (await readSettings()).model).label} at ${url}`;
+          return `${ollamaBackend(url, await listOllamaModels(url, signal), model ?? (await readSettings()).model).label} at ${url}`;
         },
       ];
   const checks: Check[] = [
@@ -57,6 +57,7 @@ export async function doctor(flags: Flags): Promise<string> {
       }
     }),
   );
+  signal.throwIfAborted();
   const models = CATALOGUE.map(
     (known) => `${known.name} (${existsSync(modelPath(known)) ? 'installed' : formatSize(downloadSize(known))})`,
   );

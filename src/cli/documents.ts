@@ -1,3 +1,4 @@
+import { addAbortSignal } from 'node:stream';
 import { type FieldError, formatPath, UsageError } from '../base/errors.ts';
 import { withoutEmpty } from '../base/json.ts';
 import { readText } from '../base/text-file.ts';
@@ -7,6 +8,8 @@ import type { PlannerOptions } from '../planner/drafting.ts';
 import type { Flags } from './flags.ts';
 
 const MAX_STDIN_BYTES = 32 * 1024 * 1024;
+/** A JSON object, a JSON list of actions, or YAML with its `actions` key at the start of a line. */
+const DOCUMENT = /^\s*(\{|\[\s*\{)|(^|\n)actions:[ \t]*[\r\n[#]/;
 
 /** The document that --server or --client stands for. Its faults are named after the flags. */
 function fromFlags(role: Role, flags: Flags, instruction: string | undefined): Document {
@@ -55,16 +58,18 @@ export async function documentsFor(flags: Flags, planner: PlannerOptions): Promi
   if (roles.length === 2 && words)
     throw new UsageError('With both --server and --client, it is unclear which the words are for.');
   if (roles.length > 0) return [...documents, ...roles.map((role) => fromFlags(role, flags, words || undefined))];
-  if (!words && documents.length === 0 && !process.stdin.isTTY)
-    words = (await readText(process.stdin, 'stdin', MAX_STDIN_BYTES)).trim();
+  if (!words && documents.length === 0 && !process.stdin.isTTY) {
+    // Leading blank lines stay, since an error names a line.
+    words = (await readText(addAbortSignal(planner.signal, process.stdin), 'stdin', MAX_STDIN_BYTES)).trimEnd();
+  }
   if (!words && documents.length === 0) {
     throw new UsageError(
       'Say what to run, as in: netget \'HTTP on port 8080: /hello says "Hi"\'. --help lists the flags.',
     );
   }
   if (!words) return documents;
-  if (words.startsWith('{'))
+  if (DOCUMENT.test(words))
     return [...documents, await parseDocument(words, flags.words.length > 0 ? 'the words' : 'stdin')];
   if (flags.check) throw new UsageError('--check is for documents. To see what a sentence becomes, use --plan.');
-  return [...documents, documentOf(await (await import('../planner/planner.ts')).plan(words, planner))];
+  return [...documents, documentOf(await (await import('../planner/planner.ts')).plan(words.trim(), planner))];
 }

@@ -154,6 +154,8 @@ export function parseFlags(argv: readonly string[]): Flags {
       throw new UsageError(
         `${text
           .replace(/^error: /, '')
+          // A misspelt --api-key=KEY must not show its value.
+          .replace(/^(unknown option '[^=]*)=.*'/s, "$1'")
           .trim()
           .replaceAll('\n', ' ')} (see --help)`,
       );

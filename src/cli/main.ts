@@ -19,7 +19,7 @@ async function dispatch(flags: Flags, terminal: Console, signal: AbortSignal): P
     terminal.print(
       await (await import('../manual/protocol-page.ts')).protocolPages(flags.docs === true ? undefined : flags.docs),
     );
-  else if (flags.doctor) terminal.print(await (await import('./doctor.ts')).doctor(flags));
+  else if (flags.doctor) terminal.print(await (await import('./doctor.ts')).doctor(flags, signal));
   else if (flags.setup !== undefined) await (await import('./setup.ts')).setUp(flags, terminal, signal);
   else return (await import('./run.ts')).run(flags, terminal, signal);
   return 0;

@@ -12,13 +12,13 @@ export async function connectBackend(
   log: Log,
   signal: AbortSignal,
 ): Promise<Backend> {
-  if (options.openaiUrl) return connectOpenAi(options.openaiUrl, options.apiKey, options.model);
+  if (options.openaiUrl) return connectOpenAi(options.openaiUrl, options.apiKey, options.model, signal);
   const settings = await readSettings();
   const embeddedOnly = options.useEmbedded || (options.embeddedModel && !options.ollamaUrl && !options.model);
   if (!embeddedOnly) {
     const url = ollamaUrl(options.ollamaUrl ?? process.env.OLLAMA_HOST);
     const required = Boolean(options.ollamaUrl ?? options.model) && !options.embeddedModel;
-    const installed = await listOllamaModels(url).catch((error: unknown) => {
+    const installed = await listOllamaModels(url, signal).catch((error: unknown) => {
       if (required || !(error instanceof Unreachable)) throw error;
       log.debug(error.message);
       return [];

@@ -11,7 +11,7 @@ import {
   Unreachable,
 } from './backend.ts';
 import { toJsonSchema } from './json-schema.ts';
-import { call, countIn, errorIn, linesOf, lookUp, refusal, type Service, textOf } from './service.ts';
+import { call, countIn, errorIn, linesOf, lookUp, refusal, refuseLogin, type Service, textOf } from './service.ts';
 
 const PREFERRED_MODEL = 'qwen3-coder:30b';
 const SUGGESTED_MODEL = 'qwen3:4b';
@@ -19,6 +19,7 @@ const SUGGESTED_MODEL = 'qwen3:4b';
 /** Reads an address the way Ollama reads OLLAMA_HOST. */
 export function ollamaUrl(address: string | undefined): string {
   const text = (address ?? '').trim().replace(/^["']|["']$/g, '') || 'localhost';
+  refuseLogin(text, 'For a server that wants a key, use --openai-url and --api-key.');
   const bare = !text.includes('://');
   const host = isIPv6(text) ? `[${text}]` : text.replace(/^:/, 'localhost:');
   const candidate = text === 'ollama.com' ? `https://${text}` : bare ? `http://${host}` : text;
@@ -43,9 +44,9 @@ export interface OllamaModel {
 }
 
 /** The installed models, best first. Size stands in for quality. */
-export async function listOllamaModels(url: string): Promise<OllamaModel[]> {
+export async function listOllamaModels(url: string, signal: AbortSignal): Promise<OllamaModel[]> {
   const service = serviceAt(url);
-  const { status, body } = await lookUp(service, '/api/tags');
+  const { status, body } = await lookUp(service, '/api/tags', signal);
   const models = valueAt(body, ['models']);
   if (!Array.isArray(models)) {
     throw new Unreachable(`${url} does not answer as Ollama (status ${status}). Check --ollama-url or OLLAMA_HOST.`);
@@ -101,7 +102,10 @@ async function chat(
       seed: request.seed,
     },
   });
-  if (!response.ok) throw refusal(service, response.status, await textOf(service, response));
+  if (!response.ok) {
+    const advice = response.status === 404 ? `Run "ollama pull ${model}".` : undefined;
+    throw refusal(service, response.status, await textOf(service, response), advice);
+  }
   let text = '';
   for await (const line of linesOf(service, response)) {
     const chunk = tryJson(line);

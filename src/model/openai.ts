@@ -4,13 +4,15 @@ import { type Fields, isFields, tryJson, valueAt } from '../base/json.ts';
 import { choices } from '../base/suggest.ts';
 import { type Backend, type Completion, type CompletionRequest, ModelError } from './backend.ts';
 import { toJsonSchema } from './json-schema.ts';
-import { call, countIn, errorIn, linesOf, lookUp, refusal, type Service, textOf } from './service.ts';
+import { call, countIn, errorIn, linesOf, lookUp, refusal, refuseLogin, type Service, textOf } from './service.ts';
 
 const MAX_RETRIES = 2;
 const MAX_RETRY_WAIT_MS = 60_000;
 const KEY_ADVICE = 'Pass --api-key, or set NETGET_API_KEY.';
+const ADVICE: Record<number, string> = { 401: KEY_ADVICE, 404: 'Check --model and --openai-url.' };
 
 function serviceAt(address: string, apiKey: string | undefined): Service {
+  refuseLogin(address, KEY_ADVICE);
   if (!/^https?:\/\//.test(address) || !URL.canParse(address)) {
     throw new UsageError(`--openai-url: "${address}" is not a URL. Write it like http://localhost:8080/v1.`);
   }
@@ -28,9 +30,10 @@ export async function connectOpenAi(
   address: string,
   apiKey: string | undefined,
   wanted: string | undefined,
+  signal: AbortSignal,
 ): Promise<Backend> {
   const service = serviceAt(address, apiKey);
-  const { status, body } = await lookUp(service, '/models');
+  const { status, body } = await lookUp(service, '/models', signal);
   if (status === 401) throw new ModelError('unavailable', `${service.url} refused the API key. ${KEY_ADVICE}`);
   const data = valueAt(body, ['data']);
   const listed = (Array.isArray(data) ? data : []).filter(isFields).filter(({ id }) => !/embed/i.test(String(id)));
@@ -42,7 +45,7 @@ export async function connectOpenAi(
     throw new ModelError('unavailable', `Name a model with --model. ${known}`);
   }
   const chat = new Chat(service, model, listed[0]?.owned_by);
-  return { label: `${model} (${service.url})`, complete: (request, signal) => chat.complete(request, signal) };
+  return { label: `${model} (${service.url})`, complete: chat.complete.bind(chat) };
 }
 
 /** Servers that call themselves compatible differ in small ways, which this learns from their refusals. */
@@ -68,12 +71,7 @@ class Chat {
       const text = await textOf(this.#service, response);
       if (status === 400 && this.#learn(text, body)) continue;
       const passing = ([408, 409, 429].includes(status) || status >= 500) && !text.includes('insufficient_quota');
-      if (!passing || retries === MAX_RETRIES) {
-        const error = refusal(this.#service, status, text);
-        if (status === 401) error.message += ` ${KEY_ADVICE}`;
-        if (status === 404) error.message += ' Check --model and --openai-url.';
-        throw error;
-      }
+      if (!passing || retries === MAX_RETRIES) throw refusal(this.#service, status, text, ADVICE[status]);
       await delay(retryWait(response.headers, retries++), undefined, { signal });
     }
   }

@@ -1,5 +1,6 @@
-import { codeOf, messageOf } from '../base/errors.ts';
+import { codeOf, messageOf, UsageError } from '../base/errors.ts';
 import { tryJson, valueAt } from '../base/json.ts';
+import { withTimeout } from '../base/maybe-async.ts';
 import { clip } from '../base/text.ts';
 import { StreamReader } from '../wire/stream-reader.ts';
 import { ModelError, Unreachable } from './backend.ts';
@@ -18,6 +19,17 @@ export interface Service {
   advice: string;
 }
 
+/** `fetch` takes no login in a URL, and every message that names the address would show the password. */
+export function refuseLogin(address: string, advice: string): void {
+  if (/^([^/]*\/\/)?[^/]*@/.test(address)) {
+    throw new UsageError(`A backend's address cannot hold a user name or a password. ${advice}`);
+  }
+}
+
+function unreachable(service: Service, cause: string): Unreachable {
+  return new Unreachable(`Cannot reach ${service.name} at ${service.url} (${cause}). ${service.advice}`);
+}
+
 /** GETs `path`, or POSTs `body` to it. */
 export async function call(service: Service, path: string, signal: AbortSignal, body?: unknown): Promise<Response> {
   try {
@@ -28,15 +40,21 @@ export async function call(service: Service, path: string, signal: AbortSignal, 
       signal,
     });
   } catch (error) {
-    const cause = codeOf(error) ?? messageOf((error as Error).cause ?? error);
-    throw new Unreachable(`Cannot reach ${service.name} at ${service.url} (${cause}). ${service.advice}`);
+    throw unreachable(service, codeOf(error) ?? messageOf((error as Error).cause ?? error));
   }
 }
 
 /** A small GET, such as the list of models, which a healthy backend answers at once. */
-export async function lookUp(service: Service, path: string): Promise<{ status: number; body: unknown }> {
-  const response = await call(service, path, AbortSignal.timeout(LOOKUP_TIMEOUT_MS));
-  return { status: response.status, body: tryJson(await textOf(service, response)) };
+export function lookUp(
+  service: Service,
+  path: string,
+  signal: AbortSignal,
+): Promise<{ status: number; body: unknown }> {
+  const late = unreachable(service, `no answer in ${LOOKUP_TIMEOUT_MS / 1000} s`);
+  return withTimeout(LOOKUP_TIMEOUT_MS, late, signal, async (limited) => {
+    const response = await call(service, path, limited);
+    return { status: response.status, body: tryJson(await textOf(service, response)) };
+  });
 }
 
 export async function* linesOf(service: Service, response: Response): AsyncGenerator<string> {
@@ -73,10 +91,11 @@ export function errorIn(body: unknown): string | undefined {
   return error ? clip(typeof error === 'string' ? error : JSON.stringify(error), 300) : undefined;
 }
 
-export function refusal(service: Service, status: number, text: string): ModelError {
+export function refusal(service: Service, status: number, text: string, advice?: string): ModelError {
   const detail = errorIn(tryJson(text)) ?? clip(text.trim(), 200);
   const failure = status === 429 || status === 503 ? 'overloaded' : 'unavailable';
-  return new ModelError(failure, `${service.name} answered ${status}${detail ? `: ${detail}` : ''}`);
+  const message = `${service.name} answered ${status}${detail ? `: ${detail}` : ''}`;
+  return new ModelError(failure, advice ? `${message.replace(/\.$/, '')}. ${advice}` : message);
 }
 
 /** A backend's token count, which is untrusted like the rest of its reply. */

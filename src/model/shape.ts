@@ -16,6 +16,9 @@ export interface ShapeField {
   optional?: boolean;
 }
 
+/** Without a bound, a small model can repeat a list's item until its tokens run out. */
+const MAX_ITEMS = 32;
+
 export const STRING: Shape = { kind: 'string' };
 
 export function objectShape(fields: Record<string, Shape>): Shape {
@@ -44,7 +47,9 @@ function fromJsonSchema(schema: Fields): Shape {
   if (Array.isArray(schema.anyOf)) return fromJsonSchema(schema.anyOf[0]);
   const type: unknown = Array.isArray(schema.type) ? schema.type[0] : schema.type;
   if (type === 'array') {
-    return { kind: 'array', items: fromJsonSchema(schema.items as Fields), min: schema.minItems as number, max: 32 };
+    const min = schema.minItems as number | undefined;
+    const max = Math.min(Number(schema.maxItems ?? Infinity), Math.max(min ?? 0, MAX_ITEMS));
+    return { kind: 'array', items: fromJsonSchema((schema.items ?? {}) as Fields), min, max };
   }
   if (type === 'object' && !isFields(schema.properties)) {
     return { kind: 'map', values: fromJsonSchema((schema.additionalProperties ?? {}) as Fields) };
@@ -88,7 +93,9 @@ function isPairs(value: unknown): value is { name: string; value: unknown }[] {
 export function fromModelForm(value: unknown, shape: Shape | undefined): unknown {
   if (shape?.kind === 'union') return fromModelForm(value, optionFor(shape.options, value));
   if (shape?.kind === 'array' && Array.isArray(value)) return value.map((item) => fromModelForm(item, shape.items));
-  if (shape?.kind === 'map' && isPairs(value)) return Object.fromEntries(value.map((pair) => [pair.name, pair.value]));
+  if (shape?.kind === 'map' && isPairs(value)) {
+    return Object.fromEntries(value.map((pair) => [pair.name, fromModelForm(pair.value, shape.values)]));
+  }
   if (shape?.kind !== 'object' || !isFields(value)) return value;
   return Object.fromEntries(
     Object.entries(value)

@@ -75,7 +75,8 @@ export async function download(
       cause = codeOf(error) ?? messageOf(error);
     });
     const have = await sizeOf(partial);
-    if (have <= most && ++fruitless === MAX_FRUITLESS_TRIES) {
+    fruitless = have > most ? 0 : fruitless + 1;
+    if (fruitless === MAX_FRUITLESS_TRIES) {
       throw new RunError(`Cannot download ${url} (${cause}). Run it again to resume, or set HF_ENDPOINT to a mirror.`);
     }
     most = Math.max(most, have);
