@@ -4,7 +4,7 @@ import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { eventPrompt } from './event-prompt.ts';
 import { actionsIn, type Offer } from './offer.ts';
-import { CANCELLED, type Outcome } from './outcome.ts';
+import { CANCELLED, failed, type Outcome } from './outcome.ts';
 import type { Question } from './question.ts';
 
 const MAX_TOKENS = 1024;
@@ -33,6 +33,6 @@ export async function askModel(model: Model, question: Question, offer: Offer, i
   } catch (error) {
     if (question.signal.aborted) return CANCELLED;
     const { failure = 'unavailable', tokens } = error instanceof ModelError ? error : {};
-    return { ok: false, decision: failure, by: 'model', error: messageOf(error), tokens };
+    return { ...failed(failure, 'model', messageOf(error)), tokens };
   }
 }

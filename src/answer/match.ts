@@ -1,16 +1,24 @@
 import { isDeepStrictEqual } from 'node:util';
 import { FieldError, messageOf, under } from '../base/errors.ts';
 import { globMatches } from '../base/glob.ts';
-import { type Fields, isFields, valueAt } from '../base/json.ts';
+import { type Fields, isFields, own, valueAt } from '../base/json.ts';
 import { choices } from '../base/suggest.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';
 import { eventPath } from './event-path.ts';
 
 export const OPERATORS = ['$glob', '$regex', '$contains', '$in', '$not', '$gt', '$lt'];
 const MAX_PATTERN_LENGTH = 1000;
+const SCALAR_TYPES = ['string', 'number', 'boolean', 'enum'];
 
 type Test = (value: unknown) => boolean;
 type Normalize = (text: string) => string;
+
+/** What is known of the value that a condition tests. */
+interface Subject {
+  normalize: Normalize;
+  /** It is never a list or an object, so a rule that wants one is a mistake. */
+  scalar: boolean;
+}
 
 export interface Condition {
   /** The dotted path, as it was written. */
@@ -34,7 +42,8 @@ function numberIn(value: unknown): number {
 function equals(wanted: unknown, normalize: Normalize): Test {
   if (!isScalar(wanted)) return (value) => isDeepStrictEqual(value, wanted);
   const text = typeof wanted === 'string' ? normalize(wanted) : String(wanted);
-  return (value) => value === text || (isScalar(value) && String(value) === text);
+  const number = numberIn(wanted);
+  return (value) => value === text || value === number || (isScalar(value) && String(value) === text);
 }
 
 function pattern(operand: unknown): string {
@@ -54,7 +63,8 @@ async function regex(source: string): Promise<Test> {
   }
 }
 
-async function operator(name: string, operand: unknown, normalize: Normalize): Promise<Test> {
+async function operator(name: string, operand: unknown, subject: Subject): Promise<Test> {
+  const { normalize } = subject;
   switch (name) {
     case '$glob': {
       const glob = normalize(pattern(operand));
@@ -71,11 +81,11 @@ async function operator(name: string, operand: unknown, normalize: Normalize): P
     }
     case '$in': {
       if (!Array.isArray(operand)) throw new FieldError([], 'must be a list');
-      const tests = await Promise.all(operand.map((item, index) => under([index], () => compileTest(item, normalize))));
+      const tests = await Promise.all(operand.map((item, index) => under([index], () => compileTest(item, subject))));
       return (value) => tests.some((test) => test(value));
     }
     case '$not': {
-      const test = await compileTest(operand, normalize);
+      const test = await compileTest(operand, subject);
       return (value) => !test(value);
     }
     case '$gt':
@@ -89,12 +99,21 @@ async function operator(name: string, operand: unknown, normalize: Normalize): P
   }
 }
 
-async function compileTest(wanted: unknown, normalize: Normalize): Promise<Test> {
-  if (!isFields(wanted) || !Object.keys(wanted).some((key) => key.startsWith('$'))) return equals(wanted, normalize);
+async function compileTest(wanted: unknown, subject: Subject): Promise<Test> {
+  if (subject.scalar && Array.isArray(wanted))
+    throw new FieldError([], 'is never a list. For any of several values, write {"$in": [...]}');
+  if (!isFields(wanted) || !Object.keys(wanted).some((key) => subject.scalar || key.startsWith('$')))
+    return equals(wanted, subject.normalize);
   const tests = await Promise.all(
-    Object.entries(wanted).map(([name, operand]) => under([name], () => operator(name, operand, normalize))),
+    Object.entries(wanted).map(([name, operand]) => under([name], () => operator(name, operand, subject))),
   );
   return (value) => tests.every((test) => test(value));
+}
+
+function subjectOf(field: string, spec: EventSpec): Subject {
+  const definition = own(spec.fields, field)?._zod.def;
+  const type = valueAt(definition, ['innerType', 'def', 'type']) ?? definition?.type;
+  return { normalize: own(spec.normalize, field) ?? ((text) => text), scalar: SCALAR_TYPES.includes(String(type)) };
 }
 
 /** Compiles a handler's `match` for one event, so that answering parses nothing. */
@@ -103,7 +122,7 @@ export function compileMatch(match: Fields, spec: EventSpec): Promise<Condition[
     Object.entries(match).map(async ([field, wanted]) => ({
       field,
       path: eventPath(field, spec) ?? [field],
-      test: await under([field], () => compileTest(wanted, spec.normalize?.[field] ?? ((text) => text))),
+      test: await under([field], () => compileTest(wanted, subjectOf(field, spec))),
       selective: !isFields(wanted) || !('$not' in wanted || wanted.$glob === '*'),
     })),
   );

@@ -1,3 +1,4 @@
+import { clip } from '../base/text.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import type { Tokens } from '../model/backend.ts';
 
@@ -31,8 +32,11 @@ export type Outcome =
 export const UNANSWERED: Outcome = { ok: true, decision: 'silent', actions: [], effects: [] };
 export const CANCELLED: Outcome = { ok: false, decision: 'cancelled', error: 'the connection ended first' };
 
+/** An error may quote what a script or a model wrote. */
+const MAX_ERROR_LENGTH = 1000;
+
 export function failed(decision: Failure, by: Answerer | undefined, error: string): Outcome {
-  return { ok: false, decision, by, error };
+  return { ok: false, decision, by, error: clip(error, MAX_ERROR_LENGTH) };
 }
 
 /** A handler did not produce an answer. */

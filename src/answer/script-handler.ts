@@ -37,7 +37,11 @@ function replyIn(output: string): unknown {
   const reply = tryJson(text) ?? tryJson(text.slice(text.lastIndexOf('\n') + 1));
   if (nestsDeeperThan(reply, MAX_DEPTH)) throw new Error(`its answer nests deeper than ${MAX_DEPTH}`);
   if (reply !== undefined) return reply;
-  throw new Error(text ? `its output is not JSON: ${clip(text, 200)}` : 'it gave no answer. Give [] to send nothing');
+  throw new Error(
+    text
+      ? `its output is not JSON: ${clip(text, 200)}`
+      : 'it gave no answer. Give [] to send nothing, and set resident: true if it defines handle',
+  );
 }
 
 /** Resolves to undefined when the script passes. */

@@ -17,8 +17,21 @@ export const PRELUDE = `(body, resident) => {
   };
   globalThis.console = { log: resident ? note : print, info: note, warn: note, error: note, debug: note };
   globalThis.require = (name) => { throw new Error('the sandbox has no modules, so no "' + name + '"'); };
+  const { keys, assign } = Object;
+  const builtIn = new Set([...keys(globalThis), 'input']);
+  const globals = new Map();
+  let current = 0;
+  // Undeclared variables land on the global object, and belong to one copy as the declared ones do.
+  const switchTo = (copy) => {
+    if (resident && copy === current) return;
+    const left = {};
+    for (const name of keys(globalThis)) if (!builtIn.has(name)) { left[name] = globalThis[name]; delete globalThis[name]; }
+    if (copies.has(current)) globals.set(current, left);
+    assign(globalThis, globals.get((current = copy)));
+  };
   return async (copy, json) => {
-    if (json === undefined) return void copies.delete(copy);
+    if (json === undefined) return void (copies.delete(copy), globals.delete(copy));
+    switchTo(copy);
     printed = []; notes = []; length = 0;
     const input = (globalThis.input = parse(json));
     if (resident && !copies.has(copy)) {

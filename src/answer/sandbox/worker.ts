@@ -60,6 +60,10 @@ function compile(id: number, { code, resident }: Source): void {
     });
   } catch (error) {
     context.dispose();
+    // An unclosed bracket is only noticed in the wrapper, past the script's last line.
+    const last = code.trimEnd().split('\n').length;
+    if (error instanceof Thrown)
+      error.message = error.message.replace(/\d+(?=\)$)/, (line) => String(Math.min(Number(line), last)));
     throw error;
   }
 }
