@@ -72,12 +72,15 @@ export class Client extends Instance {
   #reactions: Errand[] = [];
   #current: Errand | undefined;
   #stepsLeft: number;
+  /** What it set out to do: its steps, and the answer to its opening. */
+  #agenda: readonly Action[];
 
   constructor(prepared: PreparedClient, world: Surroundings) {
     super(prepared, world);
     this.#prepared = prepared;
     this.read = prepared.read;
     this.#stepsLeft = prepared.steps.length;
+    this.#agenda = prepared.steps;
     this.address = prepared.target;
     this.connection = new ConnectionState(this.id, prepared.target);
     this.listens = prepared.action.listen ?? (prepared.definition.hearsUnasked && prepared.steps.length === 0);
@@ -146,7 +149,9 @@ export class Client extends Instance {
       if (!reaction) return;
       if (reaction.depth > MAX_DEPTH || count >= MAX_REACTIONS) {
         this.#reactions = [];
-        return this.warn(`stopped reacting to replies: the limits are ${MAX_DEPTH} deep and ${MAX_REACTIONS} in all`);
+        const message = `stopped reacting to replies: the limits are ${MAX_DEPTH} deep and ${MAX_REACTIONS} in all`;
+        // The reactions may have used up the log's allowance for traffic, and a step's warning must not be lost.
+        return action ? this.world.log.warn(`${this.label}: ${message}`) : this.warn(message);
       }
       await this.#perform(reaction);
     }
@@ -181,13 +186,17 @@ export class Client extends Instance {
       // With no steps, the opening's answer is the first step.
       if (!outcome.ok && spec.opening && this.#prepared.steps.length === 0) this.#fail('it has nothing to send');
       this.#react(outcome, cause);
+      if (outcome.ok && spec.opening) this.#agenda = [...this.#agenda, ...outcome.actions];
     });
   }
 
   #react(outcome: Outcome, cause: Errand | undefined): void {
     if (!outcome.ok) return;
-    // Small models answer a reply by sending its request again, and a client never starts over.
-    const repeats = (action: Action): boolean => outcome.by === 'model' && isDeepStrictEqual(action, cause?.action);
+    // Small models answer a reply by sending its request or an earlier one again, and a client never starts over.
+    const repeats = (action: Action): boolean =>
+      outcome.by === 'model' &&
+      !this.#prepared.definition.actions[action.type]?.effect &&
+      [cause?.action, ...this.#agenda].some((sent) => isDeepStrictEqual(action, sent));
     const fresh = outcome.actions.filter((action) => !repeats(action));
     if (fresh.length === 0) return;
     if (this.#reactions.length >= MAX_REACTIONS) {

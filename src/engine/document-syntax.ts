@@ -32,14 +32,21 @@ const JSON_PROBLEMS: Record<string, string> = {
   InvalidCharacter: 'a string holds a tab or a control character. Write it as an escape',
 };
 
-function toValue(node: Node): unknown {
-  if (node.type === 'array') return node.children?.map(toValue);
+function checkNumber(value: number, source: string, offset: number): void {
+  const rounded = /^-?\d+$/.test(source) && !Number.isSafeInteger(value) && String(value) !== source;
+  if (Number.isFinite(value) && !rounded) return;
+  throw new SyntaxFault(offset, 'this number cannot be kept exactly. Put it in quotes');
+}
+
+function toValue(node: Node, text: string): unknown {
+  if (node.type === 'number') checkNumber(node.value, text.slice(node.offset, node.offset + node.length), node.offset);
+  if (node.type === 'array') return node.children?.map((item) => toValue(item, text));
   if (node.type !== 'object') return node.value;
   const entries = new Map<string, unknown>();
   for (const { children: [key, value] = [] } of node.children ?? []) {
     // JSON.parse keeps the last of two, and the first would be lost without a word.
     if (entries.has(key?.value)) throw new SyntaxFault(key?.offset ?? 0, `"${key?.value}" is given twice`);
-    entries.set(key?.value, value && toValue(value));
+    entries.set(key?.value, value && toValue(value, text));
   }
   return Object.fromEntries(entries);
 }
@@ -62,22 +69,51 @@ export async function parseJson(text: string): Promise<Parsed> {
     const node = jsonc.findNodeAtLocation(root, [...path]);
     return (node?.parent?.type === 'property' ? node.parent : node)?.offset;
   };
-  return { value: toValue(root), offsetOf: (path) => nearest(path, find) };
+  return { value: toValue(root, text), offsetOf: (path) => nearest(path, find) };
+}
+
+export async function formatYaml(value: unknown): Promise<string> {
+  const { Document, visit } = await import('yaml');
+  const document = new Document(value);
+  visit(document, {
+    Scalar(_, node) {
+      // Unquoted, it would be read back as a merge.
+      if (node.value === '<<') node.type = 'QUOTE_DOUBLE';
+    },
+  });
+  return document.toString({ lineWidth: 0 });
 }
 
 export async function parseYaml(text: string): Promise<Parsed> {
-  const { parseDocument, isMap, isNode, isScalar } = await import('yaml');
+  const { parseDocument, isMap, isNode, isPair, isScalar, visit } = await import('yaml');
   const document = parseDocument(text, { prettyErrors: false, merge: true, logLevel: 'error' });
   const [error] = [...document.errors, ...document.warnings];
   if (error?.code === 'MULTIPLE_DOCS')
     throw new SyntaxFault(error.pos[0], 'a file holds one document. Remove the --- between them');
   if (error) throw new SyntaxFault(error.pos[0], error.message);
-  // Unquoted, {{event.x}} is a map with a map for its key.
-  const template = /^[^#\n"']*?[:-] +(\{\{+\s*event\b[^\n]*)$/dm.exec(text)?.indices?.[1]?.[0];
+  visit(document, {
+    Pair(_, { key }) {
+      // Unquoted, {{event.x}} is a map with a map for its key.
+      if (isMap(key)) throw new SyntaxFault(key.range?.[0] ?? 0, 'a template must be in quotes in YAML');
+    },
+    Alias(_, alias, ancestors) {
+      const target = alias.resolve(document);
+      const at = alias.range?.[0] ?? 0;
+      if (!target) throw new SyntaxFault(at, `*${alias.source} names no anchor. If it is text, put it in quotes`);
+      if (ancestors.includes(target)) throw new SyntaxFault(at, `*${alias.source} contains itself`);
+    },
+    Scalar(place, node, ancestors) {
+      if (typeof node.value !== 'number') return;
+      // A name or a rule that says 007 or 1.10 means that spelling. A rule still matches the number too.
+      const inMatch = ancestors.some((pair, index) => {
+        const handler = ancestors[index - 1];
+        return isPair(pair) && String(pair.key) === 'match' && isMap(handler) && handler.has('event_pattern');
+      });
+      if (place === 'key' || (inMatch && String(node.value) !== node.source)) node.value = node.source;
+      else checkNumber(node.value, String(node.source), node.range?.[0] ?? 0);
+    },
+  });
   const value: unknown = document.toJS();
-  if (template !== undefined && /"\{ [^"]*event[^"]*\}":null/.test(JSON.stringify(value))) {
-    throw new SyntaxFault(template, 'a template must be in quotes in YAML');
-  }
   const find = (path: Path): number | undefined => {
     const parent = document.getIn(path.slice(0, -1), true);
     const key = isMap(parent) && parent.items.find((pair) => isScalar(pair.key) && pair.key.value === path.at(-1))?.key;

@@ -4,7 +4,7 @@ import { writeAtomically } from '../base/files.ts';
 import { isFields, nestsDeeperThan } from '../base/json.ts';
 import { choices } from '../base/suggest.ts';
 import { readTextFile } from '../base/text-file.ts';
-import { parseJson, parseYaml, SyntaxFault } from './document-syntax.ts';
+import { formatYaml, parseJson, parseYaml, SyntaxFault } from './document-syntax.ts';
 
 export const DOCUMENT_VERSION = 1;
 const MAX_DOCUMENT_BYTES = 32 * 1024 * 1024;
@@ -26,10 +26,12 @@ export function documentOf(actions: readonly unknown[]): Document {
 function checkTop(value: unknown): unknown[] {
   if (Array.isArray(value)) return value;
   if (!isFields(value)) throw new FieldError([], 'a document is an object with a list of "actions"');
-  if (Number(value.version ?? DOCUMENT_VERSION) !== DOCUMENT_VERSION) {
+  const version = Number(value.version ?? DOCUMENT_VERSION);
+  if (version !== DOCUMENT_VERSION) {
+    const advice = version > DOCUMENT_VERSION ? 'Upgrade it' : 'Leave it out';
     throw new FieldError(
       ['version'],
-      `is ${JSON.stringify(value.version)}, and this netget reads ${DOCUMENT_VERSION}. Upgrade it`,
+      `is ${JSON.stringify(value.version)}, and this netget reads ${DOCUMENT_VERSION}. ${advice}`,
     );
   }
   // As in Compose files, an x- field is the author's own, such as a place for YAML anchors.
@@ -54,7 +56,7 @@ export async function parseDocument(text: string, name: string): Promise<Documen
     return {
       actions: checkTop(parsed.value),
       blame(error) {
-        if (!Array.isArray(parsed.value)) error.moveUnder(['actions']);
+        error.moveUnder(Array.isArray(parsed.value) ? [] : ['actions']);
         return place(error);
       },
     };
@@ -74,6 +76,6 @@ export function formatDocument(actions: readonly unknown[]): string {
 
 export async function saveDocument(path: string, actions: readonly unknown[]): Promise<void> {
   const json = formatDocument(actions);
-  const text = YAML_NAME.test(path) ? (await import('yaml')).stringify(JSON.parse(json), { lineWidth: 0 }) : json;
+  const text = YAML_NAME.test(path) ? await formatYaml(JSON.parse(json)) : json;
   await writeAtomically(path, text);
 }

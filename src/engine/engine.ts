@@ -125,7 +125,7 @@ export class Engine {
       await instance.close();
       throw error;
     }
-    this.#onOpen?.(instance);
+    if (!this.#closed) this.#onOpen?.(instance);
   }
 
   #run(action: Exclude<OperatorAction, { type: `open_${string}` }>): MaybeAsync<unknown> {
@@ -153,8 +153,10 @@ export class Engine {
         return this.#world.log.info(action.message);
       case 'set_memory':
       case 'append_memory': {
-        const id = action.server_id ?? action.client_id ?? [...this.#instances.keys()].at(-1);
-        return writeMemory(byId([...this.#instances.values()], 'instance', id).memory, action);
+        if (action.server_id) return writeMemory(byId(this.servers, 'server', action.server_id).memory, action);
+        if (action.client_id) return writeMemory(byId(this.clients, 'client', action.client_id).memory, action);
+        const all = [...this.#instances.values()];
+        return writeMemory(byId(all, 'instance', all.at(-1)?.id).memory, action);
       }
       case 'set_connection_memory':
       case 'append_connection_memory': {

@@ -1,6 +1,6 @@
 import type { Outcome } from '../answer/outcome.ts';
 import type { Question } from '../answer/question.ts';
-import { type Fields, mapStrings, withoutEmpty } from '../base/json.ts';
+import { type Fields, withoutEmpty } from '../base/json.ts';
 import type { Secrets } from '../base/secrets.ts';
 import { formatAddress } from '../transport/address.ts';
 
@@ -39,11 +39,18 @@ export function journalLine({ id, time, durationMs, question, outcome }: Exchang
   });
 }
 
+/** Roughly the bytes that a JSON value holds on to. */
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string') return value.length;
+  if (typeof value !== 'object' || value === null) return 8;
+  return Object.entries(value).reduce((size, [key, item]) => size + key.length + sizeOf(item), 8);
+}
+
 /** A fixed rule's actions are shared by all its exchanges, so they weigh nothing. */
 function weightOf({ question, outcome }: Exchange): number {
   let bytes = question.options?.bytes ?? 0;
-  for (const action of outcome.ok ? outcome.actions : []) {
-    if (!Object.isFrozen(action)) mapStrings(action, (text) => (bytes += text.length));
+  for (const action of outcome.ok ? [...outcome.actions, ...outcome.effects] : []) {
+    if (!Object.isFrozen(action)) bytes += sizeOf(action);
   }
   return bytes;
 }

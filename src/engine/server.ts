@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { Offer } from '../answer/offer.ts';
-import { codeOf, RunError, under } from '../base/errors.ts';
-import { withoutEmpty } from '../base/json.ts';
+import { codeOf, FieldError, RunError, under } from '../base/errors.ts';
+import { own, withoutEmpty } from '../base/json.ts';
 import { parse } from '../kit/parse.ts';
 import { type Host, limitsOf, type ServerDefinition } from '../kit/server.ts';
 import { findProtocol, loadServer } from '../protocols/registry.ts';
@@ -70,12 +70,17 @@ export class Server extends Instance {
     } catch (error) {
       throw bindError(error, wanted);
     }
+    // A close that came while it was binding found no listener to stop.
+    if (this.closed) await this.disconnect();
   }
 
   /** Sends the operator's action to one peer. */
   push(peer: PeerSession, written: unknown): void {
     if (!peer.push) throw new RunError(`${this.label} cannot send to connection ${peer.id} unasked.`);
-    peer.push(this.#pushes.read(written, peer.remote));
+    const action = this.#pushes.read(written, peer.remote);
+    if (!own(this.definition.pushes, action.type))
+      throw new FieldError(['type'], `${action.type} is not something that a server sends`);
+    peer.push(action);
   }
 
   protected async disconnect(): Promise<void> {
