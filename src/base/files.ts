@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { existsSync, statSync } from 'node:fs';
+import { link, lstat, mkdir, readFile, rename, rm, truncate, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { codeOf, messageOf, RunError } from './errors.ts';
 
@@ -35,9 +36,32 @@ async function viaDraft(
   }
 }
 
-/** A reader sees the old content or the new, never a part. */
-export function writeAtomically(path: string, content: string, mode = 0o666): Promise<void> {
-  return viaDraft(path, content, mode, (draft) => rename(draft, path));
+/** A link, a pipe or a device, such as /dev/stdout, which must never be replaced or removed. */
+async function leadsElsewhere(path: string): Promise<boolean> {
+  const found = await lstat(path).catch(() => undefined);
+  return found !== undefined && !found.isFile() && !found.isDirectory();
+}
+
+/** A plain file's reader sees the old content or the new, never a part. Anything else is written through. */
+export async function writeAtomically(path: string, content: string, mode = 0o666): Promise<void> {
+  if (!(await leadsElsewhere(path))) return viaDraft(path, content, mode, (draft) => rename(draft, path));
+  await writeFile(path, content, { mode }).catch((error: unknown) => {
+    throw new RunError(`Cannot write ${path}: ${fileProblem(error)}.`, { cause: error });
+  });
+}
+
+/** Removes what an earlier run wrote. A file behind a link is emptied. */
+export async function removeStale(path: string): Promise<void> {
+  try {
+    if (!(await leadsElsewhere(path))) await rm(path, { force: true });
+    else if (isFile(path)) await truncate(path);
+  } catch (error) {
+    throw new RunError(`Cannot replace ${path}: ${fileProblem(error)}.`);
+  }
+}
+
+export function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
 }
 
 /** Writes a whole file unless it exists. Of several processes that try, exactly one gets true. */

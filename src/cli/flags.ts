@@ -148,6 +148,10 @@ const COMPANIONS = {
   client: ['connect', 'clientParams', 'clientHandlers', 'clientSteps'],
 } as const;
 
+function flagOf(name: string): string {
+  return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
 export function parseFlags(argv: readonly string[]): Flags {
   const program = command().configureOutput({
     outputError(text) {
@@ -165,10 +169,14 @@ export function parseFlags(argv: readonly string[]): Flags {
   const flags = { load: [], ...program.opts(), words: program.args } as unknown as Flags;
   // Commander keeps the last of the two, and --no-model must hold wherever it stands.
   if (argv.includes('--no-model') && !flags.words.includes('--no-model')) flags.model = false;
+  // An unset shell variable must not quietly pick another backend, or skip a file. A key may well be absent.
+  const [empty] = Object.entries(flags).find(([name, value]) => value === '' && name !== 'apiKey') ?? [];
+  if (empty) throw new UsageError(`${flagOf(empty)} is empty. Give it a value, or leave it out.`);
+  if (flags.useEmbedded && flags.model)
+    throw new UsageError('With --use-embedded, name the model with --embedded-model.');
   for (const role of ['server', 'client'] as const) {
     const stray = COMPANIONS[role].find((name) => flags[name] !== undefined && !flags[role]);
-    if (stray)
-      throw new UsageError(`--${stray.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} goes with --${role}.`);
+    if (stray) throw new UsageError(`${flagOf(stray)} goes with --${role}.`);
   }
   if (flags.client && !flags.connect) throw new UsageError('--client needs --connect ADDRESS.');
   return flags;

@@ -1,6 +1,4 @@
-import { rm } from 'node:fs/promises';
-import { RunError } from '../base/errors.ts';
-import { fileProblem, writeAtomically } from '../base/files.ts';
+import { removeStale, writeAtomically } from '../base/files.ts';
 import type { Log } from '../base/log.ts';
 import { unlessAborted } from '../base/maybe-async.ts';
 import { oneLine, plural } from '../base/text.ts';
@@ -38,13 +36,6 @@ function readyFile({ servers, clients }: Engine): string {
       status: 'connected',
     })),
   })}\n`;
-}
-
-function removeFile(path: string | undefined): Promise<void> | undefined {
-  if (!path) return undefined;
-  return rm(path, { force: true }).catch((error: unknown) => {
-    throw new RunError(`Cannot replace ${path}: ${fileProblem(error)}.`);
-  });
 }
 
 /** A download or a missing model is settled before any peer waits. A backend that is only down may come back. */
@@ -97,7 +88,7 @@ export async function run(flags: Flags, terminal: Console, signal: AbortSignal):
   let checked: Checked | undefined;
   let journal: LineFile | undefined;
   try {
-    if (starts) await removeFile(flags.readyFile);
+    if (starts && flags.readyFile) await removeStale(flags.readyFile);
     const document = joinDocuments(await unlessAborted(documentsFor(flags, { log, model, signal }), signal));
     checked = await engine.check(document);
     if (flags.save) await saveDocument(flags.save, document.actions);

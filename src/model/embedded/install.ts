@@ -1,8 +1,7 @@
-import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { RunError } from '../../base/errors.ts';
-import { withLock } from '../../base/files.ts';
+import { isFile, withLock } from '../../base/files.ts';
 import type { Log } from '../../base/log.ts';
 import { installPart, isInstalled, type Part } from '../../base/parts.ts';
 import { formatSize } from '../../base/text.ts';
@@ -31,7 +30,7 @@ export const RUNTIME: Part = {
 /** The GGUF file for a catalogue name or a path, or for the default, if it is on this machine. */
 export function installedModel(wanted: string | undefined): string | undefined {
   const paths = candidatesFor(wanted).map(modelPath);
-  return (wanted && paths.length === 0 ? [resolve(wanted)] : paths).find((path) => existsSync(path));
+  return (wanted && paths.length === 0 ? [resolve(wanted)] : paths).find(isFile);
 }
 
 function candidatesFor(wanted: string | undefined): readonly KnownModel[] {
