@@ -97,6 +97,15 @@ export function encodeMessage(message: Message): { headers: Record<string, strin
   return { headers: Object.fromEntries(headers), body };
 }
 
+/** Node reads each byte of a header as one character. Bytes that are UTF-8 are taken as that. */
+function headerText(value: string | string[] = ''): string {
+  // Node joins every repeated header but Set-Cookie, whose values may hold commas.
+  const text = typeof value === 'string' ? value : value.join('\n');
+  if (!/[\x80-\xff]/.test(text)) return text;
+  const bytes = Buffer.from(text, 'latin1');
+  return isUtf8(bytes) ? bytes.toString() : text;
+}
+
 export function describeMessage(
   headers: IncomingHttpHeaders,
   bytes: Buffer,
@@ -104,10 +113,8 @@ export function describeMessage(
   const binary = bytes.length > 0 && (bytes.includes(0) || !isUtf8(bytes));
   const body = bytes.toString(binary ? 'base64' : 'utf8');
   const json = !binary && bytes.length <= MAX_JSON_BYTES && /^\s*[[{]/.test(body) ? tryJson(body) : undefined;
-  const cookies = headers['set-cookie'];
   return {
-    // Node joins every repeated header but this one, whose values may hold commas.
-    headers: (cookies ? { ...headers, 'set-cookie': cookies.join('\n') } : headers) as Record<string, string>,
+    headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, headerText(value)])),
     body,
     encoding: binary ? 'base64' : 'utf8',
     json: nestsDeeperThan(json, MAX_JSON_DEPTH) ? undefined : json,

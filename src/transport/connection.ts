@@ -78,8 +78,10 @@ export class Connection extends StreamReader {
   /** Sends a body of any size in bounded memory. */
   async send(source: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
     for await (const chunk of source) {
-      this.write(chunk);
-      while (this.#backedUp() && !this.closed) await this.#waitForPeer();
+      for (let at = 0; at < chunk.length && !this.closed; at += SLICE_BYTES) {
+        this.write(chunk.subarray(at, at + SLICE_BYTES));
+        while (this.#backedUp() && !this.closed) await this.#waitForPeer();
+      }
       if (this.closed) return;
     }
   }

@@ -63,13 +63,14 @@ export class HttpOrigin {
       headers: { connection: 'keep-alive', ...headers, ...framing },
       createConnection: () => socket,
     });
+    let response: IncomingMessage | undefined;
     let late: Error | undefined;
     const timer = setTimeout(() => {
       late = new Error(`no whole response in ${timeoutMs / 1000} s, which is reply_timeout_secs`);
       outgoing.destroy(late);
     }, timeoutMs);
     try {
-      const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      response = await new Promise<IncomingMessage>((resolve, reject) => {
         outgoing.on('response', resolve).on('error', reject).end(body);
         outgoing.on('close', () => reject(new Error('the server closed the connection without a response')));
       });
@@ -85,7 +86,8 @@ export class HttpOrigin {
       socket.on('data', this.#forgetIdle);
       return { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) };
     } catch (error) {
-      throw late ?? error;
+      const cutShort = response && codeOf(error) === 'ECONNRESET';
+      throw late ?? (cutShort ? new Error('the server closed the connection before the body was whole') : error);
     } finally {
       clearTimeout(timer);
     }

@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
-import { pipeline } from 'node:stream/promises';
+import { Readable } from 'node:stream';
 import { codeOf } from '../base/errors.ts';
 import { after, type MaybeAsync, Turns } from '../base/maybe-async.ts';
 import { OverLimit, PeerFault } from '../wire/fault.ts';
@@ -14,6 +14,8 @@ const MAX_HEADER_BYTES = 32 * 1024;
 const MAX_PIPELINED = 1024;
 /** Request bodies that one server holds at once, over all its connections. */
 const MAX_HELD_BYTES = 256 * 1024 * 1024;
+/** Pipelined responses that may wait for the peer to read, before we stop answering. */
+const MAX_QUEUED_BYTES = 1024 * 1024;
 const SLICE_BYTES = 256 * 1024;
 const NO_BODY = Buffer.alloc(0);
 
@@ -52,6 +54,18 @@ function* slices(body: Buffer): Generator<Buffer> {
   for (let at = 0; at < body.length; at += SLICE_BYTES) yield body.subarray(at, at + SLICE_BYTES);
 }
 
+/** Frees what stands behind a streamed body, such as an open file, whether it was read or not. */
+function releaseOf(body: AsyncIterable<Buffer>): () => void {
+  if (!(body instanceof Readable))
+    return () =>
+      void body[Symbol.asyncIterator]()
+        .return?.()
+        .catch(() => {});
+  // An error that comes before the stream's turn is thrown when it is read.
+  body.on('error', () => {});
+  return () => void body.destroy();
+}
+
 /** Takes one connection's requests in turn. Its deadline runs whenever the peer is the one to act. */
 class HttpConnection {
   #socket: Socket;
@@ -61,6 +75,11 @@ class HttpConnection {
   #turns = new Turns();
   #deadline: Deadline;
   #refused = false;
+  #malformed = false;
+  #receiving: IncomingMessage | undefined;
+  /** Node holds a pipelined response back until the one before it has left. */
+  #lastResponse: ServerResponse | undefined;
+  #queuedBytes = 0;
 
   constructor(socket: Socket, peer: HttpPeer, options: HttpOptions, held: { bytes: number }) {
     this.#socket = socket;
@@ -78,21 +97,47 @@ class HttpConnection {
       this.#fail(new OverLimit(`over ${MAX_PIPELINED} requests are pipelined`));
       return;
     }
-    this.#inTurn(() => {
+    const take = (): MaybeAsync<void> => {
       const { 'content-length': length = '0', 'transfer-encoding': chunked } = request.headers;
       return length !== '0' || chunked ? this.#receive(request, response) : this.#answer(request, response, NO_BODY);
-    });
+    };
+    this.#inTurn(() => (this.#queuedBytes > MAX_QUEUED_BYTES ? this.#afterEarlierResponses(take) : take()));
   }
 
   malformed(error: Error): void {
     const code = codeOf(error) ?? '';
-    // A request whose body broke off will never be answered, so nothing waits behind it.
-    if (!code.startsWith('HPE_') || /EOF_STATE|CHUNK/.test(code)) return void this.#socket.destroy();
-    const tooLarge = code === 'HPE_HEADER_OVERFLOW';
-    const fault = tooLarge
-      ? new OverLimit(`the headers are over ${MAX_HEADER_BYTES} bytes`)
-      : new PeerFault(error.message);
-    if (this.#turns.waiting < MAX_PIPELINED) this.#inTurn(() => this.#refuse(tooLarge ? 431 : 400, fault));
+    if (!code.startsWith('HPE_')) return void this.#socket.destroy();
+    // The parser repeats its error for all further input.
+    if (this.#malformed) return;
+    this.#malformed = true;
+    const refuse = (): MaybeAsync<void> =>
+      code === 'HPE_HEADER_OVERFLOW'
+        ? this.#refuse(431, new OverLimit(`the headers are over ${MAX_HEADER_BYTES} bytes`))
+        : this.#refuse(400, new PeerFault(error.message));
+    // A body that broke off never ends, so its refusal cannot wait for the next turn.
+    if (this.#receiving?.complete === false) void refuse();
+    else this.#inTurn(refuse);
+  }
+
+  /** Resolves at the event, or once the connection is gone. */
+  #until(response: ServerResponse, event: 'drain' | 'close'): Promise<void> {
+    return new Promise((resolve) => {
+      const done = (): void => {
+        response.off(event, done);
+        this.#socket.off('close', done);
+        resolve();
+      };
+      if (this.#socket.destroyed) return resolve();
+      response.on(event, done);
+      this.#socket.on('close', done);
+    });
+  }
+
+  #afterEarlierResponses(work: () => MaybeAsync<void>): MaybeAsync<void> {
+    const last = this.#lastResponse;
+    return after(last && !last.destroyed ? this.#until(last, 'close') : undefined, () =>
+      this.#socket.writable ? work() : undefined,
+    );
   }
 
   #inTurn(work: () => MaybeAsync<void>): void {
@@ -109,25 +154,30 @@ class HttpConnection {
     this.#socket.destroy();
   }
 
-  #refuse(status: number, fault: PeerFault): void {
+  #refuse(status: number, fault: PeerFault): MaybeAsync<void> {
+    if (this.#refused) return;
     this.#refused = true;
-    this.#peer.fault(fault);
-    closeGently(this.#socket, bareResponse(status));
+    return this.#afterEarlierResponses(() => {
+      this.#peer.fault(fault);
+      closeGently(this.#socket, bareResponse(status));
+    });
   }
 
   async #receive(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (this.#malformed && !request.complete) return;
     const { maxBodyBytes, limits } = this.#options;
     const announced = Number(request.headers['content-length'] ?? 0);
     const chunks: Buffer[] = [];
     let bytes = 0;
-    const refuse = (status: number, problem: string): void => {
-      this.#refuse(status, new OverLimit(problem));
+    const refuse = (status: number, problem: string): MaybeAsync<void> => {
       request.resume();
+      return this.#refuse(status, new OverLimit(problem));
     };
     const tooLarge = `the body is over ${maxBodyBytes} bytes, which is max_body_bytes`;
     if (announced > maxBodyBytes) return refuse(413, tooLarge);
     if (/100-continue/i.test(request.headers.expect ?? '')) response.writeContinue();
     try {
+      this.#receiving = request;
       this.#deadline.arm(limits.idleMs);
       for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
         this.#deadline.arm(limits.idleMs);
@@ -141,6 +191,7 @@ class HttpConnection {
       }
       await this.#answer(request, response, Buffer.concat(chunks));
     } finally {
+      this.#receiving = undefined;
       this.#held.bytes -= bytes;
     }
   }
@@ -152,21 +203,40 @@ class HttpConnection {
   }
 
   #send(method: string, response: ServerResponse, { status, headers, body }: HttpResponse): MaybeAsync<void> {
-    const touch = (): void => this.#deadline.arm(this.#options.limits.idleMs);
-    if (this.#socket.destroyed) return;
-    touch();
-    const bodiless = status === 204 || status === 304;
     const whole = Buffer.isBuffer(body);
+    const release = whole ? undefined : releaseOf(body);
+    if (this.#socket.destroyed) return release?.();
+    this.#deadline.arm(this.#options.limits.idleMs);
+    const bodiless = status === 204 || status === 304;
     response.writeHead(status, whole && !bodiless ? { ...headers, 'content-length': body.length } : headers);
-    if (bodiless || method === 'HEAD') return void response.end();
-    if (whole && body.length <= SLICE_BYTES) return void response.end(body);
-    const paced = async function* (): AsyncGenerator<Buffer> {
-      for await (const chunk of whole ? slices(body) : body) {
-        touch();
-        yield chunk;
-      }
-    };
-    return pipeline(paced, response);
+    if (bodiless || method === 'HEAD') {
+      release?.();
+      return this.#end(response, NO_BODY);
+    }
+    if (whole && body.length <= SLICE_BYTES) return this.#end(response, body);
+    if (release) response.on('close', release);
+    const streamed = this.#afterEarlierResponses(() => this.#stream(response, whole ? slices(body) : body));
+    return Promise.resolve(streamed).finally(release);
+  }
+
+  async #stream(response: ServerResponse, source: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
+    const { idleMs } = this.#options.limits;
+    this.#deadline.hold();
+    for await (const chunk of source) {
+      this.#deadline.arm(idleMs);
+      if (!response.write(chunk)) await this.#until(response, 'drain');
+      if (this.#socket.destroyed) return;
+      this.#deadline.hold();
+    }
+    this.#deadline.arm(idleMs);
+    this.#end(response, NO_BODY);
+  }
+
+  #end(response: ServerResponse, rest: Buffer): void {
+    // A response has a socket once all those before it have left.
+    this.#queuedBytes = response.socket ? 0 : this.#queuedBytes + rest.length;
+    this.#lastResponse = response;
+    response.end(rest.length > 0 ? rest : undefined);
   }
 }
 
