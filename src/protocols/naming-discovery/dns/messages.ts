@@ -1,4 +1,4 @@
-import packet, { type Answer, type DecodedPacket, type OptAnswer, type Question } from 'dns-packet';
+import packet, { type Answer, type DecodedPacket, type OptAnswer, type Packet, type Question } from 'dns-packet';
 import { ByteReader } from '../../../wire/byte-reader.ts';
 import { ByteWriter } from '../../../wire/byte-writer.ts';
 import { PeerFault } from '../../../wire/fault.ts';
@@ -17,6 +17,8 @@ export interface Query {
   flags: number;
   /** Absent when the message could not be read that far. */
   question?: Question;
+  /** The question as it came. dns-packet would write a class that it does not know as 0. */
+  questionBytes?: Buffer;
   edns?: OptAnswer;
   /** The code that answers it in place of a handler. */
   fault?: number;
@@ -52,10 +54,10 @@ export function readQuery(message: Buffer): Query {
   const options = decoded?.additionals?.filter((record) => record.type === 'OPT') ?? [];
   if (!question || options.length > 1) return { ...head, fault: RCODE.FORMERR };
   // A label with a dot or bad UTF-8 in it would come back as another name.
-  const again = packet.encode({ questions: [question] }).subarray(HEADER_BYTES, -2);
-  if (!again.equals(message.subarray(HEADER_BYTES, HEADER_BYTES + again.length)))
-    return { ...head, fault: RCODE.FORMERR };
-  const query = { ...head, question, edns: options[0] };
+  const again = packet.encode({ questions: [question] }).subarray(HEADER_BYTES);
+  const questionBytes = message.subarray(HEADER_BYTES, HEADER_BYTES + again.length);
+  if (!again.subarray(0, -2).equals(questionBytes.subarray(0, -2))) return { ...head, fault: RCODE.FORMERR };
+  const query = { ...head, question, questionBytes, edns: options[0] };
   if (query.edns && query.edns.ednsVersion !== 0) return { ...query, fault: RCODE.BADVERS };
   const served = ['IN', 'ANY'].includes(String(question.class)) && !['AXFR', 'IXFR'].includes(question.type);
   return served ? query : { ...query, fault: RCODE.REFUSED };
@@ -90,8 +92,13 @@ export function writeReply(query: Query, { rcode, answers = [], authorities = []
     questions: query.question ? [query.question] : [],
     additionals: query.edns ? [ednsRecord(rcode, query.edns.flags & packet.DNSSEC_OK)] : [],
   };
+  const encode = (fields: Packet): Buffer => {
+    const message = packet.encode(fields);
+    query.questionBytes?.copy(message, HEADER_BYTES);
+    return message;
+  };
   const whole = { ...bare, answers, authorities };
-  if (packet.encodingLength(whole) <= maxBytes) return packet.encode(whole);
+  if (packet.encodingLength(whole) <= maxBytes) return encode(whole);
   // The authority section is a courtesy, and losing it is no truncation (RFC 2181, 9).
   let room = maxBytes - packet.encodingLength(bare);
   const fitting = answers.filter((answer) => {
@@ -99,5 +106,5 @@ export function writeReply(query: Query, { rcode, answers = [], authorities = []
     return room >= 0;
   });
   const truncated = fitting.length < answers.length ? packet.TRUNCATED_RESPONSE : 0;
-  return packet.encode({ ...bare, flags: flags | truncated, answers: fitting });
+  return encode({ ...bare, flags: flags | truncated, answers: fitting });
 }

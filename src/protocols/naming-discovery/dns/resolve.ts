@@ -13,8 +13,9 @@ export type DnsPeer = Peer<typeof events>;
 type Transport = 'udp' | 'tcp';
 
 /** Resolvers need an SOA to cache a negative answer, and to tell it from a referral (RFC 2308). */
-function negative(rcode: number, domain: string): Reply {
-  const labels = domain.split('.');
+function negative(rcode: number, { name }: Question): Reply {
+  // The asked spelling is known to fit, while a label in punycode may be over 63 bytes.
+  const labels = name.split('.');
   const zone = (rcode === RCODE.NXDOMAIN ? labels.slice(1) : labels.slice(-2)).join('.') || '.';
   const data = {
     mname: 'localhost',
@@ -73,7 +74,8 @@ function lookUp(
     if (first?.type === 'send_dns_response') return toBytes(first.data, 'hex');
     const missing = first?.type === 'send_dns_nxdomain' && !exists(peer, domain);
     const records = recordsIn(answer.actions, question);
-    if (records.length === 0) return { ...negative(missing ? RCODE.NXDOMAIN : RCODE.NOERROR, domain), answers: chain };
+    if (records.length === 0)
+      return { ...negative(missing ? RCODE.NXDOMAIN : RCODE.NOERROR, question), answers: chain };
     // A stub resolver does not follow an alias, so one whose target has a rule here is followed for it.
     const all = [...chain, ...records];
     const alias = records.at(-1);
