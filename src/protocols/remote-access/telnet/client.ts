@@ -7,6 +7,7 @@ import { formatAddress } from '../../../transport/address.ts';
 import { Connection } from '../../../transport/connection.ts';
 import { connectTcp } from '../../../transport/tcp.ts';
 import { OPTIONS, Telnet, toTerminal } from './codec.ts';
+import { sendDataAs } from './legacy.ts';
 
 export default defineClient({
   port: 23,
@@ -33,7 +34,7 @@ export default defineClient({
     }),
     send_text: action({ about: 'Type text, with no Enter.', fields: { text: z.string() }, hidden: true }),
   },
-  legacy: { send_data: ({ data }) => ({ type: 'send_text', text: data }) },
+  legacy: { send_data: sendDataAs('send_text', 'text') },
   async connect(link) {
     const stream = new Connection(await connectTcp(link.target, link.signal));
     const decoder = new StringDecoder();

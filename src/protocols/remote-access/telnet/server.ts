@@ -16,6 +16,7 @@ import type { Connection } from '../../../transport/connection.ts';
 import { OverLimit } from '../../../wire/fault.ts';
 import { StreamReader } from '../../../wire/stream-reader.ts';
 import { Telnet, toTerminal } from './codec.ts';
+import { sendDataAs } from './legacy.ts';
 
 const LINE = { maxBytes: 8192 };
 const LOGIN_TRIES = 3;
@@ -126,7 +127,7 @@ async function serve(peer: TelnetPeer, stream: Connection): Promise<void> {
   const greeting = await peer.ask('telnet_connection_opened', {});
   if (greeting.ok) greeting.actions.forEach(terminal.perform);
   if (peer.params.send_first && !greeting.ok) terminal.notify(greeting.reason);
-  if (peer.params.send_first && greeting.ok && greeting.actions.length === 0)
+  if (peer.params.send_first && greeting.ok && !greeting.actions.some(({ type }) => type.startsWith('send_')))
     peer.warn('send_first is set, and nothing gave a greeting');
   if ((peer.params.users || peer.isHandled('telnet_login')) && !(await logIn(peer, terminal))) return;
   // Only now, so that a broadcast does not reach a peer that has not logged in.
@@ -146,7 +147,7 @@ export default defineServer({
   params,
   events,
   pushes,
-  legacy: { send_data: ({ data }) => ({ type: 'send_telnet_message', message: data }) },
+  legacy: { send_data: sendDataAs('send_telnet_message', 'message') },
   listeners: [overTcp(serve, { busy: '[netget] too many connections\r\n' })],
   tryWith: ({ host, port }) => `telnet ${host} ${port}`,
 });
