@@ -13,21 +13,8 @@ export class ByteReader {
     return this.#bytes.length - this.#at;
   }
 
-  u8(): number {
-    return this.#bytes.readUInt8(this.#advance(1));
-  }
-
   u16(): number {
     return this.#bytes.readUInt16BE(this.#advance(2));
-  }
-
-  u32(): number {
-    return this.#bytes.readUInt32BE(this.#advance(4));
-  }
-
-  bytes(length: number): Buffer {
-    const start = this.#advance(length);
-    return this.#bytes.subarray(start, this.#at);
   }
 
   #advance(length: number): number {

@@ -2,18 +2,6 @@
 export class ByteWriter {
   #parts: Uint8Array[] = [];
 
-  u8(value: number): this {
-    return this.#uint(value, 1);
-  }
-
-  u16(value: number): this {
-    return this.#uint(value, 2);
-  }
-
-  u32(value: number): this {
-    return this.#uint(value, 4);
-  }
-
   bytes(value: Uint8Array): this {
     this.#parts.push(value);
     return this;
