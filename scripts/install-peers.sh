@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Installs the real programs that the interop and model tests talk to. It needs Debian or Ubuntu.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+PACKAGES=(
+  bind9-dnsutils bind9-host busybox curl inetutils-telnet inetutils-telnetd knot-dnsutils
+  netcat-openbsd nginx-light openssl socat unbound wget
+)
+POLICY=/usr/sbin/policy-rc.d
+
+fail() {
+  echo "$2" >&2
+  exit "$1"
+}
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  command -v apt-get >/dev/null || fail 1 "apt-get is missing. Install these another way: ${PACKAGES[*]}"
+  local missing=() package
+  for package in "${PACKAGES[@]}"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ "${#missing[@]}" -gt 0 ] || return 0
+
+  # The tests start their own servers, so a package must not start one. A machine's own policy is left as it is.
+  if [ ! -e "$POLICY" ]; then
+    trap 'as_root rm -f "$POLICY"' EXIT
+    printf '#!/bin/sh\nexit 101\n' | as_root tee "$POLICY" >/dev/null
+    as_root chmod +x "$POLICY"
+  fi
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_model_servers() {
+  [ ! -x .peers/models/bin/ollama ] || return 0
+  command -v micromamba >/dev/null ||
+    fail 1 "micromamba is missing, and it installs Ollama and llama.cpp. Install it, or pass --no-models."
+  micromamba create -y -q -p "$PWD/.peers/models" -c conda-forge llama.cpp=9222 'ollama=0.24.0=cpu*'
+}
+
+case "$*" in
+  '') install_packages; install_model_servers ;;
+  --no-models) install_packages ;;
+  *) fail 2 "Usage: scripts/install-peers.sh [--no-models]" ;;
+esac
