@@ -45,6 +45,7 @@ function checkTop(value: unknown): unknown[] {
 export async function parseDocument(text: string, name: string): Promise<Document> {
   const fault = (offset: number, message: string): UsageError =>
     new UsageError(`${name}:${text.slice(0, offset).split(/\r\n?|\n/).length}: ${message}`);
+  if (/^\s*```/.test(text)) throw fault(text.indexOf('`'), 'remove the ``` lines around the document');
   const json = !YAML_NAME.test(name) && (/\.jsonc?$/i.test(name) || /^\s*[[{/]/.test(text));
   const parsed = await (json ? parseJson(text) : parseYaml(text.replace(/\r(?!\n)/g, '\n'))).catch((error: unknown) => {
     if (error instanceof SyntaxFault) throw fault(error.offset, error.message);

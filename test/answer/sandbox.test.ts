@@ -87,6 +87,12 @@ describe('forms', () => {
     expect(scripted([js(code)])).rejects.toThrow(new RegExp(`handler\\.code: SyntaxError.*\\(line ${line}\\)`)),
   );
 
+  test('what a script logs before it throws reaches the operator', async () => {
+    const { ask, lines } = await scripted([js('console.error("saw", input.event); missing()')]);
+    expect((await ask('x')).error).toContain('ReferenceError');
+    expect(lines).toContain('info: script: saw {"message":"x"}');
+  });
+
   test('a script that defines handle and is not resident is told so', async () => {
     const { ask } = await scripted([js('function handle() { return [] }')]);
     expect((await ask('x')).error).toContain('resident: true');

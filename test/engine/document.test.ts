@@ -71,6 +71,10 @@ describe.each([
   });
 });
 
+test.each(['a.json', 'a.yaml'])('a Markdown fence around %s is named', (name) =>
+  expect(parseDocument('\n```\n[]\n```', name)).rejects.toThrow(`${name}:2: remove the`),
+);
+
 test('YAML keeps the spelling of numbers in rules and names', async () => {
   const { actions } = await load(
     'a.yaml',

@@ -2,7 +2,7 @@ export const MAX_OUTPUT_LENGTH = 16 * 1024 * 1024;
 
 /**
  * Runs inside QuickJS. Given a script's body as a function, it returns `call(copy, input)`,
- * which resolves to the script's output and notes. A call with no input forgets a copy.
+ * which resolves to the script's output and notes. A call with no input forgets a copy, and gives the last notes.
  */
 export const PRELUDE = `(body, resident) => {
   const { parse, stringify } = JSON;
@@ -30,7 +30,7 @@ export const PRELUDE = `(body, resident) => {
     assign(globalThis, globals.get((current = copy)));
   };
   return async (copy, json) => {
-    if (json === undefined) return void (copies.delete(copy), globals.delete(copy));
+    if (json === undefined) return (copies.delete(copy), globals.delete(copy), stringify(notes));
     switchTo(copy);
     printed = []; notes = []; length = 0;
     const input = (globalThis.input = parse(json));

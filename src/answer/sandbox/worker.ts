@@ -19,6 +19,7 @@ declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: num
 
 const PAGES_A_MEGABYTE = 16;
 const STACK_BYTES = 512 * 1024;
+const NO_COPY = -1;
 
 /** What a script threw, as opposed to a failure of the engine under it. */
 class Thrown extends Error {}
@@ -85,6 +86,20 @@ function call(id: number, copy: number, input: string | undefined): string {
   });
 }
 
+function notesIn(json: string): string[] {
+  const notes = tryJson(json);
+  return Array.isArray(notes) ? notes.slice(0, 20).map(String) : [];
+}
+
+/** What a script logged before it threw is what its author needs most. */
+function withLastNotes({ script }: Job, error: string): Result {
+  try {
+    return { error, notes: notesIn(call(script, NO_COPY, undefined)) };
+  } catch {
+    return { error, broken: true };
+  }
+}
+
 function run(job: Job): Result {
   deadline = performance.now() + job.timeoutMs;
   try {
@@ -95,12 +110,12 @@ function run(job: Job): Result {
     const text = call(job.script, job.copy, job.input);
     if (text.length > MAX_OUTPUT_LENGTH) return { error: 'too much output' };
     const split = text.indexOf('\n');
-    const notes = tryJson(text.slice(0, split));
-    return { output: text.slice(split + 1), notes: Array.isArray(notes) ? notes.slice(0, 20).map(String) : [] };
+    return { output: text.slice(split + 1), notes: notesIn(text.slice(0, split)) };
   } catch (error) {
     if (/out of memory|string too long/i.test(messageOf(error))) return { limit: 'memory', broken: true };
     if (performance.now() > deadline) return { limit: 'time', broken: !(error instanceof Thrown) };
-    return { error: clip(messageOf(error), 500), broken: !(error instanceof Thrown) };
+    const message = clip(messageOf(error), 500);
+    return error instanceof Thrown ? withLastNotes(job, message) : { error: message, broken: true };
   } finally {
     deadline = Infinity;
   }
