@@ -5,6 +5,10 @@ const SECRET_NAME = /passw|passphrase|secret|token|api[-_]?key|authorization|coo
 const MIN_LENGTH = 4;
 const HIDDEN = '[redacted]';
 
+export function isSecretName(name: string | number): boolean {
+  return SECRET_NAME.test(String(name));
+}
+
 /** The one place that keeps the operator's secrets out of logs, journals and prompts. */
 export class Secrets {
   #values: string[] = [];
@@ -19,7 +23,7 @@ export class Secrets {
   addFrom(parameters: unknown): void {
     if (!isFields(parameters) && !Array.isArray(parameters)) return;
     for (const [name, value] of Object.entries(parameters)) {
-      if (SECRET_NAME.test(name)) for (const leaf of leavesOf(value)) this.add(leaf);
+      if (isSecretName(name)) for (const leaf of leavesOf(value)) this.add(leaf);
       else this.addFrom(value);
     }
   }

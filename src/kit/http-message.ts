@@ -20,10 +20,10 @@ export const headersField = z.record(z.string(), headerValue).optional();
 
 /** The fields of an action that sends a request or a response. */
 export const outgoingMessage = {
+  body: z.union([z.string(), z.unknown()]).optional().describe('Text, or any other JSON value to send as JSON.'),
   headers: headersField.describe(
     'A list sends a header several times. Framing headers are computed, and yours are dropped.',
   ),
-  body: z.union([z.string(), z.unknown()]).optional().describe('Text, or any other JSON value to send as JSON.'),
   encoding: hidden(encodingField),
 };
 
@@ -128,13 +128,13 @@ export const emptyMessage: ReturnType<typeof describeMessage> = describeMessage(
 const NOISE =
   /^(sec-|accept-encoding|connection|keep-alive|content-length|transfer-encoding|upgrade|cache-control|pragma|priority|dnt|te$)/;
 
-/** A browser's headers would be half of a prompt, and most say nothing about what to answer. */
+/** A browser's headers would be half of a prompt. The rest go as one line, since small models copy a map into their reply. */
 export function briefMessage({ headers, body, body_is_binary, body_bytes }: Fields): Fields {
-  const telling = Object.entries(headers as Fields).filter(([name]) => !NOISE.test(name));
+  const telling = Object.entries(headers as Fields).filter(([name, value]) => !NOISE.test(name) && value !== '*/*');
   return {
-    headers: Object.fromEntries(
-      telling.map(([name, value]) => [name, name === 'accept' ? String(value).split(',')[0] : value]),
-    ),
+    headers: telling
+      .map(([name, value]) => `${name}: ${name === 'accept' ? String(value).split(',')[0] : value}`)
+      .join('; '),
     body: body_is_binary ? `(${body_bytes} bytes of binary data)` : body || undefined,
   };
 }

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { FieldError, type Path } from '../base/errors.ts';
 import { type Fields, isFields, valueAt } from '../base/json.ts';
+import { isSecretName } from '../base/secrets.ts';
 import { choices } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 
@@ -50,7 +51,7 @@ function keysAt(schema: z.ZodType, path: Path): string[] {
 function explain(issue: Issue, schema: z.ZodType, root: unknown): FieldError {
   const path = issue.path as Path;
   const value = valueAt(root, path);
-  const shown = clip(JSON.stringify(value) ?? '', 60);
+  const shown = path.some(isSecretName) ? 'what was given' : clip(JSON.stringify(value) ?? '', 60);
   if (issue.code === 'unrecognized_keys') {
     const key = String(issue.keys[0]);
     return new FieldError([...path, key], `unknown field. ${choices(key, keysAt(schema, path))}`);
@@ -65,6 +66,7 @@ function explain(issue: Issue, schema: z.ZodType, root: unknown): FieldError {
   const unit = typeof value === 'string' ? ' characters long' : Array.isArray(value) ? ' items long' : `, not ${shown}`;
   if (issue.code === 'too_big') return new FieldError(path, `must be at most ${issue.maximum}${unit}`);
   if (issue.code === 'too_small') {
+    if (value === '') return new FieldError(path, 'must not be empty');
     return new FieldError(path, `must be ${issue.inclusive ? 'at least' : 'over'} ${issue.minimum}${unit}`);
   }
   return new FieldError(path, issue.message);

@@ -26,7 +26,7 @@ const params = {
   ...loginParams,
 };
 const pushes = {
-  send_telnet_line: action({ about: 'Send text and a line end.', fields: { line: z.string() } }),
+  send_telnet_line: action({ about: "Print the server's output, and a line end.", fields: { line: z.string() } }),
   send_telnet_prompt: action({
     about: 'Send a prompt, with no line end.',
     fields: {
@@ -37,7 +37,7 @@ const pushes = {
   send_telnet_message: action({ about: 'Send text, with no line end.', fields: { message: z.string() }, hidden: true }),
   close_connection: closeConnection,
 };
-const answers = { ...pushes, wait_for_more: { ...waitForMore, about: 'Send nothing.' } };
+const answers = { ...pushes, wait_for_more: { ...waitForMore, about: 'Send nothing.', hidden: true } };
 const events = {
   telnet_connection_opened: notice({
     about: 'A peer connected. Input waits until this is settled.',

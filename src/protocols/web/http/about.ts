@@ -26,7 +26,7 @@ export default {
   notes: [
     'A rule for GET answers HEAD too. A request that no handler answers gets 404, or goes to the model when there is an instruction. A failure gets 503.',
     "Without a `Content-Type`, a body that is JSON is sent as JSON. A rule's or a model's body that starts with a tag is sent as HTML. A script has to ask for HTML, so that an echo cannot become a page. Anything else is plain text.",
-    'Headers are limited to 32 KiB (431), and bodies to `max_body_bytes` (413). A server holds at most 256 MiB of request bodies at once (503).',
+    'Headers are limited to 32 KiB (431), and bodies to `max_body_bytes` (413). A server holds at most 256 MiB of request bodies at once (503), and closes a connection with over 1,024 requests waiting.',
     "The client prints each response's body. Its status is in the log line.",
   ],
   peers: { server: ['curl', 'wget'], client: ['nginx', 'busybox httpd'] },
@@ -73,7 +73,11 @@ export default {
         sentence: 'API: /delta returns the JSON {"key":"value"}, /epsilon moved to /delta',
         event_handlers: [
           rule(REQUEST, { path: '/delta' }, { type: RESPONSE, status: 200, body: '{"key":"value"}' }),
-          rule(REQUEST, { path: '/epsilon' }, { type: RESPONSE, status: 301, headers: { Location: '/delta' } }),
+          rule(
+            REQUEST,
+            { path: '/epsilon' },
+            { type: RESPONSE, status: 301, body: '', headers: { Location: '/delta' } },
+          ),
         ],
       },
       client: {

@@ -36,8 +36,12 @@ export const events = {
     example: { method: 'GET', path: '/', query_string: '', query: {}, ...emptyMessage, headers: { host: 'localhost' } },
     answers: {
       send_http_response: action({
-        about: 'Send the response.',
-        fields: { status, ...outgoingMessage },
+        about: "Send the response. Its body is the whole content, such as a short page of HTML with 'single quotes'.",
+        fields: {
+          status,
+          ...outgoingMessage,
+          body: outgoingMessage.body.meta({ ...outgoingMessage.body.meta(), model: 'required' }),
+        },
         check: encodeMessage,
         settle: settleContentType,
         escapes: bodyEscapes,
