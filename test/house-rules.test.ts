@@ -11,6 +11,7 @@ const LAYERS = [
   'model',
   'protocols',
   'kit',
+  'stores',
   'transport',
   'wire',
   'base',
