@@ -22,10 +22,8 @@ function inputFor({ event, fields, owner, conversation }: Question, instruction:
   const remote_addr = formatAddress(conversation.remote);
   return {
     event_type_id: event,
-    [owner.role]:
-      owner.role === 'server'
-        ? { id, port: address.port, stack: protocol, memory, instruction }
-        : { id, remote_addr, protocol, memory, instruction },
+    ...(owner.role === 'server' && { server: { id, port: address.port, stack: protocol, memory, instruction } }),
+    ...(owner.role === 'client' && { client: { id, remote_addr, protocol, memory, instruction } }),
     connection: { id: conversation.id, remote_addr, memory: conversation.memory.text },
     event: fields,
   };

@@ -1,3 +1,13 @@
+import type { MessagePort } from 'node:worker_threads';
+
+export interface Setup {
+  memoryMb: number;
+  /** Where the reply to a service call arrives. */
+  replies: MessagePort;
+  /** Set to 1 once it has. The worker blocks on this, since a script's calls are synchronous. */
+  replied: Int32Array;
+}
+
 export interface Source {
   code: string;
   resident: boolean;
@@ -15,6 +25,8 @@ export interface Job {
 }
 
 export type ToWorker = { job: Job } | { forget: { script: number; copy?: number } };
+
+export type FromWorker = Result | { call: string };
 
 export interface Result {
   output?: string;

@@ -1,10 +1,14 @@
+import { JAVASCRIPT_SERVICE_NAMES, JAVASCRIPT_SERVICES } from '../script-services.ts';
+
 export const MAX_OUTPUT_LENGTH = 16 * 1024 * 1024;
 
 /**
- * Runs inside QuickJS. Given a script's body as a function, it returns `call(copy, input)`,
+ * Runs inside QuickJS. Given what `asFunction` makes and a way to call services, it returns `call(copy, input)`,
  * which resolves to the script's output and notes. A call with no input forgets a copy, and gives the last notes.
  */
-export const PRELUDE = `(body, resident) => {
+export const PRELUDE = `(make, resident, send) => {
+  const services = (${JAVASCRIPT_SERVICES})(send);
+  const body = () => make(...services)();
   const { parse, stringify } = JSON;
   const copies = new Map();
   let printed = [], notes = [], length = 0;
@@ -45,8 +49,11 @@ export const PRELUDE = `(body, resident) => {
   };
 }`;
 
-/** The script starts on the first line, so that errors name its own line numbers. */
+/**
+ * The script starts on the first line, so that errors name its own line numbers.
+ * The services are in a scope around it, so that it may take their names for itself.
+ */
 export function asFunction(code: string, resident: boolean): string {
   const ending = resident ? ";return typeof handle === 'function' ? handle : undefined;" : '';
-  return `(async function () {${code.replace(/^#!/, '//')}\n${ending}})`;
+  return `((${JAVASCRIPT_SERVICE_NAMES}) => async function () {${code.replace(/^#!/, '//')}\n${ending}})`;
 }

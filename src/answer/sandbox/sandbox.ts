@@ -5,6 +5,7 @@ import { Lanes } from '../lanes.ts';
 import { HandlerFault } from '../outcome.ts';
 import type { Question } from '../question.ts';
 import type { Script } from '../script-handler.ts';
+import { ScriptServices } from '../script-services.ts';
 import type { Result } from './messages.ts';
 import { SandboxThread } from './thread.ts';
 
@@ -57,12 +58,14 @@ export class Sandbox {
       throw new FieldError(['code'], problem);
     }
     const copies = new WeakSet<object>();
-    const run = async (input: string, { conversation, signal }: Question): Promise<string> => {
+    const run = async (input: string, question: Question): Promise<string> => {
+      const { conversation, signal } = question;
       const copy = resident && handler.scope === 'connection' ? conversation.id : 0;
       if (copy && !copies.has(conversation)) conversation.signal.addEventListener('abort', () => forget(copy));
       if (copy) copies.add(conversation);
       const job = { script, copy, input, timeoutMs: timeout_secs * 1000 };
-      const result = await pool.lanes.use((thread) => thread.run(job, { code, resident }), signal);
+      const services = new ScriptServices(question);
+      const result = await pool.lanes.use((thread) => thread.run(job, { code, resident }, services), signal);
       for (const note of result.notes ?? []) this.#log.traffic('info', () => `script: ${note}`);
       if (result.output !== undefined) return result.output;
       throw new HandlerFault(result.limit ? 'over_limit' : 'bad_action', String(problemOf(result)));

@@ -1,5 +1,6 @@
-// The entry of a sandbox thread. Scripts run in QuickJS, compiled to WebAssembly, which is given no way out.
-import { parentPort, workerData } from 'node:worker_threads';
+// The entry of a sandbox thread. Scripts run in QuickJS, compiled to WebAssembly, whose only way out is
+// the script services.
+import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import variant from '@jitl/quickjs-wasmfile-release-sync';
 import {
   newQuickJSWASMModuleFromVariant,
@@ -12,7 +13,8 @@ import {
 import { messageOf } from '../../base/errors.ts';
 import { isFields, tryJson } from '../../base/json.ts';
 import { clip } from '../../base/text.ts';
-import type { Job, Result, Source, ToWorker } from './messages.ts';
+import { MAX_CALL_LENGTH, MAX_CALLS, refusal, TOO_MANY_CALLS } from '../script-services.ts';
+import type { Job, Result, Setup, Source, ToWorker } from './messages.ts';
 import { asFunction, MAX_OUTPUT_LENGTH, PRELUDE } from './prelude.ts';
 
 declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: number }) => object };
@@ -20,6 +22,7 @@ declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: num
 const PAGES_A_MEGABYTE = 16;
 const STACK_BYTES = 512 * 1024;
 const NO_COPY = -1;
+const { memoryMb, replies, replied } = workerData as Setup;
 
 /** What a script threw, as opposed to a failure of the engine under it. */
 class Thrown extends Error {}
@@ -27,13 +30,33 @@ class Thrown extends Error {}
 // QuickJS's own memory limit does not hold. A WebAssembly memory cannot pass its maximum.
 const wasmMemory = new WebAssembly.Memory({
   initial: 16 * PAGES_A_MEGABYTE,
-  maximum: workerData.memoryMb * PAGES_A_MEGABYTE,
+  maximum: memoryMb * PAGES_A_MEGABYTE,
 });
 const quickjs = await newQuickJSWASMModuleFromVariant(
   newVariant(variant as unknown as QuickJSSyncVariant, { wasmMemory }),
 );
 const scripts = new Map<number, { context: QuickJSContext; call: QuickJSHandle }>();
 let deadline = Infinity;
+let calls = 0;
+
+/** A string that does not fit leaves QuickJS writing through a null pointer, so that is ruled out first. */
+function fits(text: string): boolean {
+  return text.length * 4 <= memoryMb * 2 ** 20;
+}
+
+/** Blocks until the main thread replies, which it always does: the services bound the wait. */
+function callService(request: string): string {
+  if (calls >= MAX_CALLS) return TOO_MANY_CALLS;
+  if (request.length > MAX_CALL_LENGTH) return refusal('the arguments are over 16 MiB');
+  calls++;
+  const started = performance.now();
+  Atomics.store(replied, 0, 0);
+  parentPort?.postMessage({ call: request });
+  while (Atomics.load(replied, 0) === 0) Atomics.wait(replied, 0, 0);
+  const reply: string = receiveMessageOnPort(replies)?.message;
+  deadline += performance.now() - started;
+  return fits(reply) ? reply : refusal(`the result is too large for a memory_mb of ${memoryMb}`);
+}
 
 function thrown(context: QuickJSContext, handle: QuickJSHandle): Thrown {
   const error: unknown = handle.consume(context.dump);
@@ -56,7 +79,16 @@ function compile(id: number, { code, resident }: Source): void {
     Scope.withScope((scope) => {
       const prelude = scope.manage(unwrap(context, context.evalCode(PRELUDE, 'prelude.js')));
       const body = scope.manage(unwrap(context, context.evalCode(asFunction(code, resident), 'script.js')));
-      const made = context.callFunction(prelude, context.undefined, body, resident ? context.true : context.false);
+      const send = scope.manage(
+        context.newFunction('send', (request) => context.newString(callService(context.getString(request)))),
+      );
+      const made = context.callFunction(
+        prelude,
+        context.undefined,
+        body,
+        resident ? context.true : context.false,
+        send,
+      );
       scripts.set(id, { context, call: unwrap(context, made) });
     });
   } catch (error) {
@@ -102,11 +134,11 @@ function withLastNotes({ script }: Job, error: string): Result {
 
 function run(job: Job): Result {
   deadline = performance.now() + job.timeoutMs;
+  calls = 0;
   try {
     if (job.source) compile(job.script, job.source);
     if (job.input === undefined) return {};
-    // An input that does not fit leaves QuickJS writing through a null pointer, so that is ruled out first.
-    if (job.input.length * 4 > workerData.memoryMb * 2 ** 20) return { limit: 'memory' };
+    if (!fits(job.input)) return { limit: 'memory' };
     const text = call(job.script, job.copy, job.input);
     if (text.length > MAX_OUTPUT_LENGTH) return { error: 'too much output' };
     const split = text.indexOf('\n');
