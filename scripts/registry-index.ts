@@ -21,8 +21,8 @@ async function entryFor(family: string, name: string): Promise<string> {
   const about: About = (await import(new URL(`${folder}/about.ts`, ROOT).href)).default;
   const roles = ROLES.filter((role) => existsSync(new URL(`${folder}/${role}.ts`, ROOT)));
   const maturity = Object.fromEntries(roles.map((role) => [role, maturityOf(about.peers[role])]));
-  const { summary, keywords, aliases, generic } = about;
-  const facts = Object.entries({ name, family, summary, keywords, aliases, generic, maturity })
+  const { summary, keywords, aliases, generic, local } = about;
+  const facts = Object.entries({ name, family, summary, keywords, aliases, generic, local, maturity })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `    ${key}: ${JSON.stringify(value)},`);
   const loaders = ['about', ...roles].map((part) => `    ${part}: () => import('./${folder}/${part}.ts'),`);

@@ -6,7 +6,7 @@ export const MATURITIES = ['experimental', 'beta', 'stable'] as const;
 export type Maturity = (typeof MATURITIES)[number];
 
 /**
- * A server and a client that talk to each other. The docs show each example, the conformance suite runs it,
+ * A server and its peer. The docs show each example, the conformance suite runs it,
  * and the planner shows it to the model. Small models copy what they see, so use obvious placeholders.
  */
 export interface Example {
@@ -16,8 +16,10 @@ export interface Example {
     event_handlers?: { event_pattern: string; match?: Fields; handler: Fields }[];
     startup_params?: Fields;
   };
-  client: { sentence: string; steps: Action[]; startup_params?: Fields };
-  /** Part of what the client prints. */
+  client?: { sentence: string; steps: Action[]; startup_params?: Fields };
+  /** What a peer writes, in a protocol that has no client. */
+  input?: string;
+  /** Part of what the client prints, or of what that peer reads. */
   prints?: string;
 }
 
@@ -30,6 +32,8 @@ export interface About {
   aliases?: Record<string, Fields>;
   /** It carries any format, so it yields to every other protocol that a sentence names. */
   generic?: boolean;
+  /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */
+  local?: string | true;
   supports: string[];
   lacks: string[];
   /** Paragraphs for the protocol's page. */

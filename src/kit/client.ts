@@ -36,6 +36,8 @@ export interface Dialogue<A = Action> {
 export interface ClientDefinition {
   /** The port when the address has none. */
   port(params: Fields): number | undefined;
+  /** Its remote_addr is a path, which it finds in `link.target.local`. */
+  local: boolean;
   params: z.ZodObject;
   events: Events;
   actions: Actions;
@@ -71,8 +73,9 @@ export function defineClient<
   A extends Actions,
   F extends z.ZodRawShape = Record<never, never>,
 >(client: {
-  port?: number | ((params: ParamsOf<F>) => number);
+  port?: number | 'local' | ((params: ParamsOf<F>) => number);
   params?: F;
+  checkParams?(params: ParamsOf<F>): unknown;
   /** The default of reply_timeout_secs. */
   replySecs: number;
   events: E;
@@ -85,8 +88,9 @@ export function defineClient<
   const actions = { ...client.actions, ...CLIENT_ACTIONS };
   const reply_timeout_secs = seconds.default(client.replySecs).describe('How long a step waits for its reply.');
   return {
-    port: typeof port === 'function' ? (port as ClientDefinition['port']) : () => port,
-    params: checked({ ...client.params, reply_timeout_secs }),
+    port: typeof port === 'function' ? (port as ClientDefinition['port']) : () => (port === 'local' ? undefined : port),
+    local: port === 'local',
+    params: checked({ ...client.params, reply_timeout_secs } as z.ZodRawShape as F, client.checkParams),
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     actions,
     legacy: client.legacy ?? {},

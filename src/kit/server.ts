@@ -15,6 +15,8 @@ export interface Host {
   /** `disconnect` is how the operator gets rid of this peer. */
   open(remote: Address, disconnect: () => void): Session;
   warn(message: string): void;
+  /** The server has nothing left to serve, as when a filter's input ends. */
+  finish(): void;
 }
 
 export type Listener = (address: Address, host: Host) => Promise<Listening>;
@@ -22,6 +24,8 @@ export type Listener = (address: Address, host: Host) => Promise<Listening>;
 export interface ServerDefinition {
   /** The well-known port, or 0 when there is none. */
   port(params: Fields): number;
+  /** It has no host or port. Its listener ignores the address that it is given, and reports a local one. */
+  local: boolean;
   params: z.ZodObject;
   events: Events;
   /** What the operator may send to a peer unasked. */
@@ -42,12 +46,13 @@ export const seconds = z
   .positive()
   .max(86_400 * 7);
 
+const sendFirst = z.boolean().optional().describe('Greet each peer before it speaks, where the protocol allows.');
+
 function transportParams(firstByteSecs: number, idleSecs: number): z.ZodRawShape {
   return {
     max_connections: z.int().min(1).default(1024).describe('Peers served at once. More are refused.'),
     first_byte_timeout_secs: seconds.default(firstByteSecs).describe('How long a new peer may stay silent.'),
     idle_timeout_secs: seconds.default(idleSecs).describe('How long a peer may keep the server waiting after that.'),
-    send_first: z.boolean().optional().describe('Greet each peer before it speaks, where the protocol allows.'),
   };
 }
 
@@ -60,11 +65,13 @@ export function limitsOf(params: Fields): Limits {
 }
 
 export function defineServer<F extends z.ZodRawShape = Record<never, never>>(server: {
-  port: number | ((params: ParamsOf<F>) => number);
+  port: number | 'local' | ((params: ParamsOf<F>) => number);
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
   /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
   timeouts?: [firstByteSecs: number, idleSecs: number];
+  /** It serves one stream for its whole life, so it has no connection cap and no timeouts. */
+  onePeer?: boolean;
   events: Events;
   pushes?: Actions;
   legacy?: Legacy;
@@ -73,9 +80,11 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   tryWith(address: Address, params: ParamsOf<F>, sample: Fields): string;
 }): ServerDefinition {
   const { port, timeouts = [300, 600] } = server;
-  const params = { ...server.params, ...transportParams(...timeouts) } as F;
+  const limits = server.onePeer ? {} : transportParams(...timeouts);
+  const params = { ...server.params, ...limits, send_first: sendFirst } as z.ZodRawShape as F;
   return {
-    port: typeof port === 'number' ? () => port : (port as ServerDefinition['port']),
+    port: typeof port === 'function' ? (port as ServerDefinition['port']) : () => (port === 'local' ? 0 : port),
+    local: port === 'local',
     params: checked(params, server.checkParams),
     events: server.events,
     pushes: server.pushes ?? {},

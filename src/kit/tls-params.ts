@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Address } from '../transport/address.ts';
+import type { Identity } from '../transport/ca-files.ts';
 import type { Layer } from '../transport/tcp.ts';
-import type { ClientTls } from '../transport/tls.ts';
+import type { ClientTls, ServerTls } from '../transport/tls.ts';
 import type { Host, ParamsOf } from './server.ts';
 import { Invalid } from './vocabulary.ts';
 
@@ -28,6 +29,13 @@ export const clientTlsParams = {
     .describe('Trust this CA alone, in place of the usual ones and the local CA.'),
 };
 
+/** An ALPN id is 1 to 255 bytes (RFC 7301, 3.1). */
+export const alpnParam = z
+  .array(z.string().regex(/^[ -~]{1,255}$/, 'must be 1 to 255 ASCII characters'))
+  .min(1)
+  .max(64)
+  .optional();
+
 export function checkServerTls({ cert_path, key_path }: ServerTlsParams): void {
   if (cert_path && !key_path) throw new Invalid(['cert_path'], 'needs key_path too');
   if (key_path && !cert_path) throw new Invalid(['key_path'], 'needs cert_path too');
@@ -41,8 +49,24 @@ export function clientTls(params: ParamsOf<typeof clientTlsParams>): ClientTls {
   };
 }
 
-/** TLS and the certificate library load only here, since most servers need neither. */
-export async function serverTls(address: Address, host: Host, alpn?: string[]): Promise<Layer> {
+/** The certificate library loads only here, since a server with its own certificate does not need it. */
+export async function issueFor(params: ServerTlsParams, commonName: string, names: string[]): Promise<Identity> {
+  return (await import('../transport/local-ca.ts')).issueCertificate({
+    commonName,
+    names: [...new Set(names)].filter((name) => /^[\w*.:-]+$/.test(name) && name !== '0.0.0.0' && name !== '::'),
+    organization: params.organization,
+    organizationalUnit: params.organizational_unit,
+    validityDays: params.validity_days,
+  });
+}
+
+/** TLS loads only here, since most servers do not need it. */
+export async function serverTls(
+  address: Address,
+  host: Host,
+  alpn?: string[],
+  more?: Pick<ServerTls, 'byName' | 'clients'>,
+): Promise<Layer> {
   const params = host.params as ServerTlsParams;
   const { readIdentity, tlsLayer } = await import('../transport/tls.ts');
   const commonName = params.common_name ?? 'localhost';
@@ -50,12 +74,6 @@ export async function serverTls(address: Address, host: Host, alpn?: string[]): 
   const identity =
     params.cert_path && params.key_path
       ? await readIdentity(params.cert_path, params.key_path)
-      : await (await import('../transport/local-ca.ts')).issueCertificate({
-          commonName,
-          names: [...new Set(names)].filter((name) => /^[\w*.:-]+$/.test(name) && name !== '0.0.0.0' && name !== '::'),
-          organization: params.organization,
-          organizationalUnit: params.organizational_unit,
-          validityDays: params.validity_days,
-        });
-  return tlsLayer({ identity, alpn, firstByteMs: host.limits.firstByteMs, trouble: host.warn });
+      : await issueFor(params, commonName, names);
+  return tlsLayer({ identity, alpn, ...more, firstByteMs: host.limits.firstByteMs, trouble: host.warn });
 }

@@ -13,8 +13,11 @@ function unfinished(bytes: Buffer): number {
   return 0;
 }
 
-/** Reads chunks that do not end inside a character. Binary data that looks so is held up 200 ms at most. */
-export function wholeText(reader: Pick<StreamReader, 'read'>): () => Promise<Buffer | undefined> {
+/** Reads chunks that do not end inside a character. Binary data that looks so is held up `waitMs` at most. */
+export function wholeText(
+  reader: Pick<StreamReader, 'read'>,
+  waitMs = WAIT_FOR_REST_MS,
+): () => Promise<Buffer | undefined> {
   let reading: Promise<Buffer | undefined> | undefined;
   let carried: Buffer | undefined;
 
@@ -31,7 +34,7 @@ export function wholeText(reader: Pick<StreamReader, 'read'>): () => Promise<Buf
 
   return async () => {
     for (;;) {
-      const more = await next(carried && WAIT_FOR_REST_MS);
+      const more = await next(carried && waitMs);
       const bytes = carried && more ? Buffer.concat([carried, more]) : (carried ?? more);
       carried = undefined;
       const cut = bytes && more ? bytes.length - unfinished(bytes) : undefined;

@@ -8,14 +8,16 @@ import { actionSections, fieldTable } from './tables.ts';
 
 const EXAMPLE_PORT = 4000;
 
-/** An example as a document, which opens its server on `port` and runs its client against it. */
-export function exampleActions(protocol: string, { server, client }: Example, port: number): [Action, Action] {
+/** An example as a document, which opens its server on `port` or on its own path, and runs any client against it. */
+export function exampleActions(protocol: string, { server, client }: Example, port: number): Action[] {
+  const { local } = findProtocol(protocol).entry;
   const { sentence, ...settings } = server;
+  const instruction = !server.event_handlers && { instruction: sentence };
+  const opening = { type: 'open_server', protocol, ...(!local && { port }), ...instruction, ...settings };
+  if (!client) return [opening];
   const { sentence: _errand, ...errand } = client;
-  return [
-    { type: 'open_server', protocol, port, ...(!server.event_handlers && { instruction: sentence }), ...settings },
-    { type: 'open_client', protocol, remote_addr: `127.0.0.1:${port}`, ...errand },
-  ];
+  const remote_addr = typeof local === 'string' ? server.startup_params?.[local] : `127.0.0.1:${port}`;
+  return [opening, { type: 'open_client', protocol, remote_addr, ...errand }];
 }
 
 function eventSections(events: Events, role: Role): string[] {
@@ -55,12 +57,10 @@ function exampleSection(protocol: string, example: Example): string[] {
     { actions: exampleActions(protocol, example, EXAMPLE_PORT) },
     { lineWidth: 0, aliasDuplicateObjects: false, blockQuote: false },
   );
-  const result = example.prints ? ` It prints \`${JSON.stringify(example.prints)}\`.` : '';
-  return [
-    `> ${example.server.sentence}`,
-    `The client is told: ${example.client.sentence}.${result}`,
-    `\`\`\`yaml\n${yaml}\`\`\``,
-  ];
+  const { client, input, prints } = example;
+  const peer = client ? `The client is told: ${client.sentence}.` : `A peer writes \`${JSON.stringify(input)}\`.`;
+  const result = prints ? ` It ${client ? 'prints' : 'reads'} \`${JSON.stringify(prints)}\`.` : '';
+  return [`> ${example.server.sentence}`, peer + result, `\`\`\`yaml\n${yaml}\`\`\``];
 }
 
 /** A protocol's page in Markdown, made from its declarations. */

@@ -8,7 +8,7 @@ import type { ServerDefinition } from '../kit/server.ts';
 import { ENTRIES } from './index.generated.ts';
 
 /** What is known of a protocol without loading it. */
-export interface Entry extends Pick<About, 'summary' | 'keywords' | 'aliases' | 'generic'> {
+export interface Entry extends Pick<About, 'summary' | 'keywords' | 'aliases' | 'generic' | 'local'> {
   name: string;
   family: string;
   maturity: Partial<Record<Role, Maturity>>;

@@ -3,6 +3,12 @@ import { isIP, isIPv6 } from 'node:net';
 export interface Address {
   host: string;
   port: number;
+  /** In place of a host and a port: a socket's or a pipe's path, or a word such as "stdio". */
+  local?: string;
+}
+
+export function localAddress(local: string): Address {
+  return { host: '', port: 0, local };
 }
 
 /** Where a client connects. `scheme` and `path` are empty unless it was written as a URL. */
@@ -14,7 +20,8 @@ export interface Target extends Address {
 const SCHEME_PORTS: Record<string, number> = { http: 80, https: 443, ws: 80, wss: 443 };
 const TARGET = /^(?:([a-z][a-z\d+.-]*):\/\/)?(?:\[([^\]]+)\]|([\w][\w.-]*))(?::(\d{1,5}))?([/?]\S*)?$/i;
 
-export function formatAddress({ host, port }: Address): string {
+export function formatAddress({ host, port, local }: Address): string {
+  if (local !== undefined) return local;
   return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
 }
 

@@ -1,18 +1,18 @@
 import { once } from 'node:events';
-import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import { unlessAborted } from '../base/maybe-async.ts';
 import { type Address, peerAddress } from './address.ts';
 import { closeGently } from './connection.ts';
 import type { Limits, Listening } from './listening.ts';
 
 export const CONNECT_TIMEOUT_MS = 10_000;
+export const BACKLOG = 4096;
 const MAX_POLITE_REFUSALS = 64;
 
 /** Stacks a protocol such as TLS on a socket, and hands on the result once it is ready. */
 export type Layer = (accept: (socket: Socket) => void) => (socket: Socket) => void;
 
-export interface TcpOptions {
-  address: Address;
+export interface Accepting {
   limits: Limits;
   layer?: Layer;
   /** What a peer over the connection cap is told. */
@@ -22,10 +22,18 @@ export interface TcpOptions {
   trouble(message: string): void;
 }
 
-export async function listenTcp(options: TcpOptions): Promise<Listening> {
+export interface TcpOptions extends Accepting {
+  address: Address;
+}
+
+/** A server that keeps the connection cap, and is not bound yet. */
+export function streamServer(
+  options: Accepting,
+  remoteOf: (socket: Socket) => Address,
+): { server: Server; stop(): Promise<void> } {
   const admitted = new Set<Socket>();
   const refused = new Set<Socket>();
-  const accept = (socket: Socket): void => options.accept(socket, peerAddress(socket.remoteAddress, socket.remotePort));
+  const accept = (socket: Socket): void => options.accept(socket, remoteOf(socket));
   const admit = options.layer?.(accept) ?? accept;
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     const full = admitted.size >= options.limits.maxConnections;
@@ -37,17 +45,24 @@ export async function listenTcp(options: TcpOptions): Promise<Listening> {
     if (options.busy && !options.layer && refused.size <= MAX_POLITE_REFUSALS) closeGently(socket, options.busy);
     else socket.destroy();
   });
-  await once(server.listen({ ...options.address, backlog: 4096 }), 'listening');
-  server.on('error', (error) => options.trouble(`cannot accept a connection: ${error.message}`));
-  const { address, port } = server.address() as AddressInfo;
+  server.once('listening', () =>
+    server.on('error', (error) => options.trouble(`cannot accept a connection: ${error.message}`)),
+  );
   return {
-    address: { host: address, port },
+    server,
     stop: () =>
       new Promise((resolve) => {
         server.close(() => resolve());
         for (const socket of [...admitted, ...refused]) socket.destroy();
       }),
   };
+}
+
+export async function listenTcp(options: TcpOptions): Promise<Listening> {
+  const { server, stop } = streamServer(options, (socket) => peerAddress(socket.remoteAddress, socket.remotePort));
+  await once(server.listen({ ...options.address, backlog: BACKLOG }), 'listening');
+  const { address, port } = server.address() as AddressInfo;
+  return { address: { host: address, port }, stop };
 }
 
 /** Waits for a client's socket to emit `event`, and destroys it on any failure. */

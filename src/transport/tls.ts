@@ -1,10 +1,20 @@
+import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
-import { connect, createSecureContext, createServer, rootCertificates, type TLSSocket } from 'node:tls';
+import {
+  checkServerIdentity,
+  connect,
+  createSecureContext,
+  createServer,
+  rootCertificates,
+  type TLSSocket,
+  type TlsOptions,
+} from 'node:tls';
 import { codeOf, messageOf, RunError } from '../base/errors.ts';
 import { fileProblem } from '../base/files.ts';
 import type { Address } from './address.ts';
 import { caPath, type Identity } from './ca-files.ts';
+import { certificatesByName, type NamedCertificates } from './certificates-by-name.ts';
 import { established, type Layer } from './tcp.ts';
 
 const MAX_HANDSHAKE_MS = 30_000;
@@ -25,24 +35,61 @@ export async function readIdentity(certPath: string, keyPath: string): Promise<I
   return identity;
 }
 
+/** Node takes text with no certificate in it for an empty list of CAs, and says nothing. */
+export async function readCa(path: string): Promise<string> {
+  const pem = await readPem(path);
+  try {
+    new X509Certificate(pem);
+  } catch (error) {
+    throw new RunError(`${path} is not a PEM certificate (${messageOf(error)}).`);
+  }
+  return pem;
+}
+
 export interface ServerTls {
   identity: Identity;
   alpn?: string[];
+  byName?: NamedCertificates;
+  /** Asks each client for a certificate. One that `ca` has not signed is refused, even when none is required. */
+  clients?: { ca: string; required: boolean };
   firstByteMs: number;
   trouble(message: string): void;
 }
 
-export function tlsLayer({ identity, alpn, firstByteMs, trouble }: ServerTls): Layer {
+function clientProblem(socket: TLSSocket, required: boolean): string | undefined {
+  // Node calls a resumed TLS 1.3 session authorized even when it never had a certificate.
+  if (!socket.getPeerCertificate().raw) return required ? 'the client has no certificate' : undefined;
+  return socket.authorized ? undefined : `the client's certificate is refused (${socket.authorizationError})`;
+}
+
+export function tlsLayer({ identity, alpn, byName, clients, firstByteMs, trouble }: ServerTls): Layer {
+  const contextFor = byName && certificatesByName(byName, clients?.ca);
+  const options: TlsOptions = {
+    ...identity,
+    ...(clients && { ca: clients.ca, requestCert: true, rejectUnauthorized: clients.required }),
+    ALPNProtocols: alpn,
+    SNICallback: contextFor && ((name, done) => void contextFor(name).then((context) => done(null, context), done)),
+    handshakeTimeout: Math.min(firstByteMs, MAX_HANDSHAKE_MS),
+  };
+  const refuse = (socket: TLSSocket, problem: string): void => {
+    trouble(`a TLS handshake failed: ${problem}`);
+    socket.destroy();
+  };
   return (accept) => {
-    const handshakeTimeout = Math.min(firstByteMs, MAX_HANDSHAKE_MS);
-    const server = createServer({ ...identity, ALPNProtocols: alpn, handshakeTimeout }, (socket) => {
+    const server = createServer(options, (socket) => {
+      socket.on('error', () => {});
+      const problem = clients && clientProblem(socket, clients.required);
+      if (problem) return refuse(socket, problem);
+      // A second handshake could change the certificate that was checked.
+      if (clients) socket.disableRenegotiation();
       // Only now: a peer that hangs up during the handshake has nothing to be answered.
       socket.allowHalfOpen = true;
-      accept(socket.on('error', () => {}));
+      accept(socket);
     });
     server.on('tlsClientError', (error, socket) => {
-      trouble(`a TLS handshake failed: ${codeOf(error) ?? error.message}`);
-      socket.destroy();
+      const rejected =
+        socket.authorizationError && `the client's certificate is refused (${socket.authorizationError})`;
+      refuse(socket, rejected || (codeOf(error) ?? error.message));
     });
     return (socket) => {
       socket.allowHalfOpen = false;
@@ -56,6 +103,8 @@ export interface ClientTls {
   serverName?: string;
   caPem?: string;
   alpn?: string[];
+  /** Presented when the server asks for a certificate. */
+  identity?: Identity;
 }
 
 /** What Node trusts by default. Naming any CA replaces that list, so it has to be repeated. */
@@ -71,13 +120,37 @@ export async function connectTls(target: Address, options: ClientTls, signal: Ab
   const socket = connect({
     host: target.host,
     port: target.port,
+    ...options.identity,
+    // An IP address may not be sent as SNI (RFC 6066, 3), and without SNI Node would check the host.
     servername: isIP(name) ? undefined : name,
+    checkServerIdentity: (_host, certificate) => checkServerIdentity(name, certificate),
     ca: options.caPem ?? (localCa && [...(await systemRoots()), localCa]),
     rejectUnauthorized: !options.acceptInvalid,
     ALPNProtocols: options.alpn,
   });
   return established(socket.setNoDelay(), 'secureConnect', signal).catch((error: unknown) => {
-    if (!/CERT|SIGNATURE|ISSUER/.test(codeOf(error) ?? '')) throw error;
+    const code = codeOf(error) ?? '';
+    if (code.startsWith('ERR_SSL_') || !/CERT|SIGNATURE|ISSUER/.test(code)) throw error;
     throw new Error(`${messageOf(error)}; set custom_ca_cert_pem or accept_invalid_certs`);
   });
+}
+
+/** What a finished handshake settled. The names are those in the other side's certificate. */
+export interface Handshake {
+  serverName?: string;
+  alpn?: string;
+  subject?: string;
+  commonName?: string;
+}
+
+export function handshakeOf(socket: TLSSocket): Handshake {
+  const { raw, subject } = socket.getPeerCertificate();
+  const { servername } = socket as { servername?: string | false };
+  return {
+    serverName: servername ? servername.toLowerCase() : undefined,
+    alpn: socket.alpnProtocol || undefined,
+    subject: raw && new X509Certificate(raw).subject?.replaceAll('\n', ', '),
+    // A subject may hold several, and then none of them is the name.
+    commonName: typeof subject?.CN === 'string' ? subject.CN : undefined,
+  };
 }
