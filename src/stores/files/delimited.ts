@@ -6,6 +6,8 @@ import { checkTableSize } from './table-size.ts';
 /** In a tie the earlier wins, since commas also occur in numbers and prose. */
 const SEPARATORS = ['\t', ';', '|', ','];
 const SAMPLE_ROWS = 200;
+const SAMPLE_LENGTH = 256_000;
+const MAX_ROWS = 200_000;
 const MAX_TITLE_ROWS = 20;
 
 interface Row {
@@ -20,7 +22,7 @@ function isFilled(cell: string | undefined): boolean {
   return Boolean(cell?.trim());
 }
 
-function split(text: string, delimiter: string, firstLine: number, maxRows = Infinity): Row[] {
+function split(text: string, delimiter: string, firstLine: number, maxRows: number): Row[] {
   const rows: Row[] = [];
   let line = firstLine;
   Papa.parse<string[]>(text, {
@@ -41,7 +43,7 @@ function split(text: string, delimiter: string, firstLine: number, maxRows = Inf
 /** The separator that gives the most rows one same width, or undefined for a table of one column. */
 function separatorOf(text: string, name: string): string | undefined {
   const scores = SEPARATORS.map((separator) => {
-    const rows = split(text, separator, 1, SAMPLE_ROWS).filter(({ extent }) => extent > 0);
+    const rows = split(text.slice(0, SAMPLE_LENGTH), separator, 1, SAMPLE_ROWS).filter(({ extent }) => extent > 0);
     const counts = new Map<number, number>();
     for (const { cells, hasBadQuote } of rows) {
       if (cells.length > 1 && !hasBadQuote) counts.set(cells.length, (counts.get(cells.length) ?? 0) + 1);
@@ -68,12 +70,24 @@ function headerIndex(rows: readonly Row[]): number {
   const top = rows.slice(0, MAX_TITLE_ROWS);
   const first = top.findIndex(({ extent }) => extent > 1);
   if (first < 0) return rows.findIndex(({ extent }) => extent > 0);
+  // In two columns, a padded title looks just like a header with one name missing. Taking it as that loses no row.
+  const above = top[first - 1];
+  if (above?.extent === 1 && above.cells.length === 2 && top[first]?.cells.length === 2) return first - 1;
   const gap = top.findIndex(({ extent }, index) => index > first && extent === 0);
   const below = gap < 0 ? undefined : top[gap + 1];
   const isHeader =
     below?.cells.slice(0, below.extent).every((cell) => /\p{L}/u.test(cell)) &&
     top.slice(0, gap).every(({ extent }) => extent < below.extent);
   return isHeader ? gap + 1 : first;
+}
+
+/** Where a header is typed as `a, b`, the spaces are layout, and they would hide a cell's opening quote. */
+function withoutPadding(text: string, separator: string): string {
+  const top = split(text.slice(0, SAMPLE_LENGTH), separator, 1, MAX_TITLE_ROWS);
+  const names = top[headerIndex(top)]?.cells.slice(1).filter(isFilled) ?? [];
+  if (!names[0]?.startsWith(' ')) return text;
+  const escaped = `\\u${separator.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(new RegExp(`(^|${escaped}) *((?:"[^"]*")*)`, 'gm'), '$1$2');
 }
 
 function columnNames(cells: readonly string[]): string[] {
@@ -93,7 +107,9 @@ export function parseDelimited(saved: string, name: string): Table {
   const declared = /^"?sep=([^\n"])"?[,;\t]*\n/i.exec(whole);
   const text = whole.slice(declared?.[0].length ?? 0);
   // No text file holds a NUL, so with that each row is one cell.
-  const rows = split(text, declared?.[1] ?? separatorOf(text, name) ?? '\0', declared ? 2 : 1);
+  const separator = declared?.[1] ?? separatorOf(text, name) ?? '\0';
+  const rows = split(withoutPadding(text, separator), separator, declared ? 2 : 1, MAX_ROWS + 1);
+  if (rows.length > MAX_ROWS) throw new RunError(`${name} has over ${MAX_ROWS} rows. Split it up.`);
   const broken = rows.find(({ hasBadQuote }) => hasBadQuote);
   if (broken) {
     throw new RunError(`${name}:${broken.line}: a quoted cell is not closed properly. Write a quote inside one as "".`);

@@ -32,7 +32,8 @@ export class SqliteChild {
       this.#settle = resolve;
       // A dead process is reported by its exit event.
       this.#child.send(request, () => {});
-      timer = setTimeout(() => resolve({ error: late, fatal: true }), milliseconds);
+      // Timers run before input is read, and a reply that arrived while netget was busy is not late.
+      timer = setTimeout(() => setImmediate(resolve, { error: late, fatal: true }), milliseconds);
     });
     clearTimeout(timer);
     if (reply.fatal) await this.kill();
