@@ -1,4 +1,4 @@
-import { codeOf } from '../base/errors.ts';
+import { codeOf, RunError } from '../base/errors.ts';
 import { localAddress } from '../transport/address.ts';
 import type { LocalStream } from '../transport/joined-stream.ts';
 import { type ServeStream, serveStream } from './over-tcp.ts';
@@ -18,10 +18,13 @@ export function overLocal<E extends Events, P, L extends LocalStream>(
     const { name, stream } = local;
     const address = localAddress(name);
     const closed = new Promise((resolve) => stream.once('close', resolve));
-    const finish = (): void => host.finish();
+    let failure: Error | undefined;
+    const finish = (): void => host.finish(failure);
     stream.once('close', finish).on('error', (error) => {
       // A reader that has had enough, such as head, is an ordinary end.
-      if (codeOf(error) !== 'EPIPE') host.warn(`${name} broke: ${error.message}`);
+      if (codeOf(error) === 'EPIPE') return;
+      failure = new RunError(`${name} broke: ${error.message}`);
+      host.warn(failure.message);
     });
     serveStream<E, P>((peer, wire) => serve(peer, wire, local), { ...host, limits: NO_DEADLINES }, stream, address);
     return {

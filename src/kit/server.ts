@@ -15,8 +15,8 @@ export interface Host {
   /** `disconnect` is how the operator gets rid of this peer. */
   open(remote: Address, disconnect: () => void): Session;
   warn(message: string): void;
-  /** The server has nothing left to serve, as when a filter's input ends. */
-  finish(): void;
+  /** The server has nothing left to serve, as when a filter's input ends. A `failure` means that output was lost. */
+  finish(failure?: Error): void;
 }
 
 export type Listener = (address: Address, host: Host) => Promise<Listening>;

@@ -57,7 +57,6 @@ export interface ServerTls {
 }
 
 function clientProblem(socket: TLSSocket, required: boolean): string | undefined {
-  // Node calls a resumed TLS 1.3 session authorized even when it never had a certificate.
   if (!socket.getPeerCertificate().raw) return required ? 'the client has no certificate' : undefined;
   return socket.authorized ? undefined : `the client's certificate is refused (${socket.authorizationError})`;
 }
@@ -144,7 +143,8 @@ export interface Handshake {
 }
 
 export function handshakeOf(socket: TLSSocket): Handshake {
-  const { raw, subject } = socket.getPeerCertificate();
+  // A socket that has closed gives null.
+  const { raw, subject } = socket.getPeerCertificate() ?? {};
   const { servername } = socket as { servername?: string | false };
   return {
     serverName: servername ? servername.toLowerCase() : undefined,

@@ -1,71 +1,14 @@
-// What every protocol must do. It is driven by each protocol's examples, so a new protocol needs nothing added here.
-import { createHash } from 'node:crypto';
-import { createSocket } from 'node:dgram';
-import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { parse } from '../../src/kit/parse.ts';
+// What every protocol with both roles must do. Its examples drive this, so a new protocol needs nothing added here.
+import { describe, expect, test } from 'vitest';
 import { checked } from '../../src/kit/vocabulary.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
 import { loadClient, loadServer, PROTOCOLS } from '../../src/protocols/registry.ts';
 import { testEngine } from '../support/engine.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
-import { datagrams, dial } from '../support/sockets.ts';
+import { scratch } from '../support/scratch.ts';
+import { datagrams } from '../support/sockets.ts';
 import { until } from '../support/waiting.ts';
-
-/** The same bytes on every run. */
-const garbage = (seed, length) => createHash('shake256', { outputLength: length }).update(String(seed)).digest();
-
-function accepts(port) {
-  return new Promise((resolve) => {
-    const socket = connect(port, '127.0.0.1');
-    socket.on('error', () => resolve(false)).on('connect', () => resolve(Boolean(socket.destroy())));
-  });
-}
-
-/** Stands between a client and `port`. It passes datagrams whole, and streams a byte at a time. */
-async function splittingRelay(port) {
-  const sockets = [];
-  const trickle = async (from, to) => {
-    for await (const chunk of from.iterator({ destroyOnReturn: false })) {
-      for (const byte of chunk) {
-        to.write(Buffer.of(byte));
-        await nextTurn();
-        await nextTurn();
-      }
-    }
-    to.end();
-  };
-  const tcp = createServer({ noDelay: true, allowHalfOpen: true }, (client) => {
-    const server = connect({ port, host: '127.0.0.1', noDelay: true, allowHalfOpen: true });
-    sockets.push(client, server);
-    for (const [from, to] of [
-      [client, server],
-      [server, client],
-    ])
-      trickle(
-        from.on('error', () => {}),
-        to,
-      ).catch(() => to.destroy());
-  });
-  // Another loopback address lets the relay use the server's own port number, for TCP and UDP alike.
-  const host = '::1';
-  const udp = createSocket('udp6');
-  const onward = createSocket('udp4');
-  let source = { port: 0, address: '' };
-  udp.on('message', (message, from) => {
-    source = from;
-    onward.send(message, port, '127.0.0.1');
-  });
-  onward.on('message', (message) => udp.send(message, source.port, source.address));
-  await Promise.all([once(tcp.listen(port, host), 'listening'), once(udp.bind(port, host), 'listening')]);
-  onTestFinished(() => {
-    for (const closable of [tcp, udp, onward]) closable.close();
-    for (const socket of sockets) socket.destroy();
-  });
-  return `[${host}]:${port}`;
-}
+import { accepts, garbage, openStream, placed, speaksTls, splittingRelay } from './addresses.ts';
 
 for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) {
   const about = (await entry.about()).default;
@@ -74,12 +17,14 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
   const fixed = about.examples.filter(({ server }) => server.event_handlers);
   const invented = about.examples.filter(({ server }) => !server.event_handlers);
   const [first] = fixed;
-  const [main] = Object.entries(definition.events).find(([, spec]) => spec.kind === 'request');
+  const secure = speaksTls(definition);
+  const [main, mainSpec] = Object.entries(definition.events).find(([, spec]) => spec.kind === 'request');
   const goodActions = fixed
     .flatMap(({ server }) => server.event_handlers)
     .find(({ event_pattern, handler }) => event_pattern === main && handler.actions).handler.actions;
 
-  async function open(example, { change = {}, params = {}, ...options } = {}) {
+  async function open(written, { change = {}, params = {}, ...options } = {}) {
+    const example = placed(written, scratch());
     const rig = testEngine(options);
     const [server] = exampleActions(entry.name, example, 0);
     const served = await rig.serve({ ...server, startup_params: { ...server.startup_params, ...params }, ...change });
@@ -89,7 +34,8 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
       return { failure: opened.failure?.message };
     };
     const requests = () => rig.journal.filter(({ role, event }) => role === 'server' && event === main);
-    return { ...rig, ...served, client, talk, requests };
+    const reopen = () => rig.serve({ ...server, port: served.port });
+    return { ...rig, ...served, address: served.server.address, client, talk, requests, reopen };
   }
 
   async function expectWorks(rig, example, fields) {
@@ -109,16 +55,6 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
   }
 
   describe(entry.name, () => {
-    test('has an example with handlers and one for the model', () => {
-      expect([fixed.length > 0, invented.length > 0, fixed.every(({ prints }) => prints)]).toEqual([true, true, true]);
-    });
-
-    test('declares sample events that fit their own fields', () => {
-      for (const spec of [...Object.values(definition.events), ...Object.values(clientDefinition.events)]) {
-        expect(parse(checked(spec.fields), spec.example)).toEqual(spec.example);
-      }
-    });
-
     test.for(fixed)('runs the example: $server.sentence', async (example) => {
       const rig = await open(example);
       await expectWorks(rig, example);
@@ -138,24 +74,28 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
     });
 
     // A protocol that is plain bytes has no messages to put together, so it is held to its first example alone.
-    test.for(entry.generic ? [first] : fixed)('takes input split at every byte: $server.sentence', async (example) => {
+    const plain = 'data' in mainSpec.fields;
+    test.for(plain ? [first] : fixed)('takes input split at every byte: $server.sentence', async (example) => {
       const rig = await open(example);
-      await expectWorks(rig, example, { remote_addr: await splittingRelay(rig.port) });
+      await expectWorks(rig, example, { remote_addr: await splittingRelay(rig.address) });
     });
 
-    test('works over IPv6', async () => {
-      const rig = await open(first, { change: { host: '::1' } });
-      await expectWorks(rig, first, { remote_addr: `[::1]:${rig.port}` });
-    });
+    if (!entry.local) {
+      test('works over IPv6', async () => {
+        const rig = await open(first, { change: { host: '::1' } });
+        await expectWorks(rig, first, { remote_addr: `[::1]:${rig.port}` });
+      });
+    }
 
     test('survives garbage', async () => {
       const rig = await open(first);
-      const [stream, udp] = [await accepts(rig.port), await datagrams(rig.port)];
+      const [stream, udp] = [await accepts(rig.address), !entry.local && (await datagrams(rig.port))];
       for (let seed = 0; seed < 40; seed++) {
         const bytes = garbage(seed, 1 + ((seed * seed * 7) % 1400));
-        await udp.send(bytes);
+        if (udp) await udp.send(bytes);
         if (!stream) continue;
-        const peer = await dial(rig.port);
+        // Half of it goes in place of a TLS handshake, and half after one.
+        const peer = await openStream(rig.address, secure && seed % 2 === 0);
         peer.socket.end(bytes);
         await peer.ended();
       }
@@ -165,8 +105,8 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
 
     test('keeps no more of an oversize input than its limits allow', async () => {
       const rig = await open(first, { change: { event_handlers: [] } });
-      if (await accepts(rig.port)) {
-        const peer = await dial(rig.port);
+      if (await accepts(rig.address)) {
+        const peer = await openStream(rig.address, secure);
         peer.socket.end(Buffer.alloc(24 * 1024 * 1024, 'A'));
         await peer.ended();
       } else {
@@ -181,8 +121,8 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
 
     test('forgets a silent peer', async () => {
       const rig = await open(first, { params: { first_byte_timeout_secs: 0.2, idle_timeout_secs: 0.2 } });
-      if (await accepts(rig.port)) {
-        await (await dial(rig.port)).ended();
+      if (await accepts(rig.address)) {
+        await (await openStream(rig.address)).ended();
       } else {
         await (await datagrams(rig.port)).send('x');
         await until(() => rig.requests().length > 0);
@@ -193,8 +133,8 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
 
     test('holds no more peers than its cap', async () => {
       const rig = await open(first, { params: { max_connections: 2 } });
-      if (await accepts(rig.port)) {
-        await Promise.all([1, 2, 3, 4].map(() => dial(rig.port)));
+      if (await accepts(rig.address)) {
+        await Promise.all([1, 2, 3, 4].map(() => openStream(rig.address)));
         await until(() => rig.lines.some((line) => line.includes('max_connections')));
       } else {
         for (let count = 0; count < 4; count++) await (await datagrams(rig.port)).send('x');
@@ -223,17 +163,17 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
       expect(await expectRefusal(rig, /no_such_action/)).toEqual(['bad_action']);
     });
 
-    test('stops cleanly: it cancels open questions, closes its peers and frees its port', async () => {
+    test('stops cleanly: it cancels open questions, closes its peers and frees its address', async () => {
       const ollama = await fakeOllama(() => new Promise(() => {}));
       const rig = await open(invented[0], { ollama });
       await rig.apply(rig.client);
       await until(() => ollama.requests.length > 0);
-      const idle = (await accepts(rig.port)) && (await dial(rig.port));
+      const idle = (await accepts(rig.address)) && (await openStream(rig.address, secure));
       await rig.apply({ type: 'close_server', server_id: rig.id });
       if (idle) await idle.ended();
       expect(rig.journal.map(({ decision }) => decision)).toContain('cancelled');
       expect(rig.server.peers.size).toBe(0);
-      expect((await rig.serve({ protocol: entry.name, port: rig.port })).port).toBe(rig.port);
+      expect((await rig.reopen()).server.address).toEqual(rig.address);
     });
   });
 }

@@ -1,0 +1,27 @@
+import { describe, expect, test } from 'vitest';
+import { parse } from '../../src/kit/parse.ts';
+import { checked } from '../../src/kit/vocabulary.ts';
+import { loadClient, loadServer, PROTOCOLS } from '../../src/protocols/registry.ts';
+
+describe.for(PROTOCOLS)('$name', (entry) => {
+  test('has an example with handlers and one for the model, each with a peer', async () => {
+    const { examples } = (await entry.about()).default;
+    const fixed = examples.filter(({ server }) => server.event_handlers);
+    expect([fixed.length > 0, fixed.length < examples.length]).toEqual([true, true]);
+    expect(fixed.filter(({ prints }) => !prints)).toEqual([]);
+    expect(examples.filter(({ client, input }) => !(entry.client ? client : input))).toEqual([]);
+  });
+
+  test('declares sample events that fit their own fields', async () => {
+    const roles = [await loadServer(entry), ...(entry.client ? [await loadClient(entry)] : [])];
+    for (const spec of roles.flatMap(({ events }) => Object.values(events))) {
+      expect(parse(checked(spec.fields), spec.example)).toEqual(spec.example);
+    }
+  });
+
+  test('tells the planner whether it has a port, as its server has it', async () => {
+    const { local, params } = await loadServer(entry);
+    expect(Boolean(entry.local)).toBe(local);
+    if (typeof entry.local === 'string') expect(params.shape).toHaveProperty(entry.local);
+  });
+});
