@@ -7,6 +7,8 @@ export const MAX_CALLS = 1000;
 export const MAX_CALL_LENGTH = 16 * 1024 * 1024;
 const MAX_WAIT_MS = 30_000;
 const MAX_DEPTH = 8;
+const CANCELLED = 'the event was cancelled';
+const LATE = 'this event has waited too long for its files and databases';
 
 /** The reply that makes a call throw in the script. */
 export function refusal(error: string): string {
@@ -38,11 +40,10 @@ function perform(resources: Resources, request: string, signal: AbortSignal): Pr
 export class ScriptServices {
   #question: Question;
   #calls = 0;
-  #waitLeftMs: number;
+  #waitLeftMs = MAX_WAIT_MS;
 
-  constructor(question: Question, maxWaitMs = MAX_WAIT_MS) {
+  constructor(question: Question) {
     this.#question = question;
-    this.#waitLeftMs = maxWaitMs;
   }
 
   /** Every further call is refused, and the time that takes is the script's own. */
@@ -67,14 +68,14 @@ export class ScriptServices {
 
   async #bounded(request: string): Promise<unknown> {
     const { owner, signal } = this.#question;
-    const late = new Error('this event has waited too long for its files and databases');
-    if (this.#waitLeftMs <= 0) throw late;
+    if (signal.aborted) throw new Error(CANCELLED);
+    if (this.#waitLeftMs <= 0) throw new Error(LATE);
     const stop = new AbortController();
-    const cancel = (): void => stop.abort(new Error('the event was cancelled'));
+    const cancel = (): void => stop.abort(new Error(CANCELLED));
     const timer = setTimeout(() => {
       this.#waitLeftMs = 0;
-      stop.abort(late);
-    }, this.#waitLeftMs);
+      stop.abort(new Error(LATE));
+    }, this.#waitLeftMs).unref();
     signal.addEventListener('abort', cancel);
     try {
       return await new Promise((resolve, reject) => {

@@ -3,6 +3,7 @@ import { mkdir, mkdtemp, readdir, rename, rm, stat, utimes, writeFile } from 'no
 import { join } from 'node:path';
 import { FieldError } from '../../base/errors.ts';
 import { dataFolder } from '../../base/folders.ts';
+import type { Log } from '../../base/log.ts';
 import { clip } from '../../base/text.ts';
 import { runTool } from './process-group.ts';
 import { MUST_DEFINE_HANDLE } from './runner.ts';
@@ -68,7 +69,7 @@ async function dropOldest(cache: string): Promise<void> {
 }
 
 /** Gives the path of the compiled program, which is kept in the data folder under the hash of its sources. */
-export async function buildGo(go: string, sources: GoSources): Promise<string> {
+export async function buildGo(go: string, sources: GoSources, log: Log): Promise<string> {
   const cache = join(dataFolder(), 'go-scripts');
   const hash = createHash('sha256').update(JSON.stringify([sources, process.platform, process.arch]));
   const program = join(cache, hash.digest('hex') + (process.platform === 'win32' ? '.exe' : ''));
@@ -80,6 +81,7 @@ export async function buildGo(go: string, sources: GoSources): Promise<string> {
     )
   )
     return program;
+  log.info('Compiling a Go script. The first on a machine can take a minute.');
   await mkdir(cache, { recursive: true, mode: 0o700 });
   const folder = await mkdtemp(join(cache, 'build-'));
   try {

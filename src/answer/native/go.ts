@@ -22,7 +22,7 @@ type Table struct {
 	Columns        []string
 	Rows           [][]any
 	Changes        int64
-	Last_insert_id int64
+	LastInsertID   int64 "json:\"last_insert_id\""
 }
 
 var (
@@ -198,8 +198,12 @@ function gifts(resident: boolean): Record<string, string> {
 export const GO: Runtime = {
   programs: ['go'],
   holdsCopies: false,
-  async prepare(go, source) {
-    const program = await buildGo(go, { runner: RUNNER, script: asProgram(source), gifts: gifts(source.resident) });
+  async prepare(go, source, log) {
+    const program = await buildGo(
+      go,
+      { runner: RUNNER, script: asProgram(source), gifts: gifts(source.resident) },
+      log,
+    );
     return { program, args: [] };
   },
 };

@@ -92,7 +92,7 @@ export async function loadNativeScript(handler: ScriptHandler, log: Log): Promis
   try {
     const program = findProgram(runtime.programs);
     if (!program) throw new Error(`${runtime.programs[0]} is not on the PATH. Install it, then load the script again`);
-    const command = await runtime.prepare(program, { code, resident });
+    const command = await runtime.prepare(program, { code, resident }, log);
     script = new NativeScript(handler, runtime.holdsCopies, () => new RunnerProcess(command, { code, resident }, note));
     await script.start();
     return script;

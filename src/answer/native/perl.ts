@@ -37,7 +37,7 @@ my $setup = $json->decode(line($jobs));
 utf8::encode(my $code = $setup->{code});
 my ($body, $data) = split /^__(?:END|DATA)__\r?(?:\n|\z)/m, $code, 2;
 
-# They are assigned from outside the package, so that a script's own subs and imports replace them.
+# The services give way to a script's own subs.
 sub prepare {
   my ($package) = @_;
   no strict 'refs';

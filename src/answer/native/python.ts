@@ -111,6 +111,7 @@ def serve_plain():
             setattr(sys, name, streams[fd])
             setattr(sys, '__%s__' % name, streams[fd])
         verdict = run_plain()
+        # The event lasts as long as its threads, except a pool's idle ones, which never end.
         for thread in threading.enumerate():
             if not thread.daemon and thread is not threading.current_thread() and 'PoolExecutor' not in thread.name:
                 thread.join()

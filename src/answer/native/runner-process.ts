@@ -46,6 +46,7 @@ export class RunnerProcess {
   #stdout = new Capture(this.#marker, false);
   #stderr = new Capture(this.#marker, false);
   #pending: Pending | undefined;
+  #stopped = false;
   #partLine = '';
   #printed = 0;
   #notes = 0;
@@ -109,8 +110,9 @@ export class RunnerProcess {
 
   #stop(decision: Failure, problem: string): void {
     const error = this.#resident && this.#copies.size > 0 ? `${problem}, and its variables were reset` : problem;
-    if (!this.#pending && this.alive && decision !== 'cancelled') this.#note(`between events, ${error}`);
+    if (!this.#pending && !this.#stopped && decision !== 'cancelled') this.#note(`between events, ${error}`);
     this.alive = false;
+    this.#stopped = true;
     this.#group.kill();
     this.#settle({ error, decision });
   }
@@ -177,7 +179,7 @@ export class RunnerProcess {
   #onEnd(status: number | string): void {
     this.alive = false;
     if (status === 0 && this.#pending?.job && !this.#resident) this.#settle({ output: this.#stdout.text });
-    else if (this.#pending) this.#stop(this.#pending.job ? 'bad_action' : 'unavailable', this.#describeEnd(status));
+    else this.#stop(this.#pending?.job ? 'bad_action' : 'unavailable', this.#describeEnd(status));
   }
 
   /** Runners give a signal as a negative status. */

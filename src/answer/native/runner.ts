@@ -1,3 +1,5 @@
+import type { Log } from '../../base/log.ts';
+
 /*
  * A runner is our code in the script's language. It stays alive between events, and speaks in lines.
  *
@@ -31,7 +33,7 @@ export interface Runtime {
   /** Whether one process can hold several copies of a resident script's variables. */
   holdsCopies: boolean;
   /** Gives the command that starts a runner, without running any of the script. A fault in it is a FieldError. */
-  prepare(program: string, source: Source): Promise<Command>;
+  prepare(program: string, source: Source, log: Log): Promise<Command>;
 }
 
 export const MUST_DEFINE_HANDLE = 'a resident script must define handle(event_type, event, message)';
