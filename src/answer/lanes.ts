@@ -19,20 +19,25 @@ interface Waiter<L> {
   refuse(error: unknown): void;
 }
 
-/** Shares lanes among jobs. It opens another, up to `most`, only when all that it has are stalled. */
+/**
+ * Shares lanes among jobs. It opens another, up to `most`, only when all that it has are stalled.
+ * A lane that queues jobs itself is given up to `depth` at once.
+ */
 export class Lanes<L extends Lane> {
   #open: () => L;
   #most: number;
-  /** When each lane's job began, or undefined while it is free. */
-  #lanes = new Map<L, number | undefined>();
+  #depth: number;
+  /** How many jobs each lane has, and when it was given the last. */
+  #lanes = new Map<L, { jobs: number; since: number }>();
   #waiting: Waiter<L>[] = [];
   #recheck: NodeJS.Timeout | undefined;
   #trim: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(open: () => L, most: number) {
+  constructor(open: () => L, most: number, depth = 1) {
     this.#open = open;
     this.#most = most;
+    this.#depth = depth;
   }
 
   get all(): L[] {
@@ -48,7 +53,8 @@ export class Lanes<L extends Lane> {
     try {
       return await work(lane);
     } finally {
-      if (this.#lanes.has(lane)) this.#lanes.set(lane, undefined);
+      const load = this.#lanes.get(lane);
+      if (load) load.jobs--;
       this.#dispatch();
     }
   }
@@ -70,7 +76,7 @@ export class Lanes<L extends Lane> {
       else {
         const lane = this.#free(now);
         if (!lane) break;
-        this.#lanes.set(lane, now);
+        this.#lanes.set(lane, { jobs: (this.#lanes.get(lane)?.jobs ?? 0) + 1, since: now });
         next.start(lane);
       }
       this.#waiting.shift();
@@ -84,9 +90,9 @@ export class Lanes<L extends Lane> {
 
   #free(now: number): L | undefined {
     let stalled = true;
-    for (const [lane, since] of this.#lanes) {
-      if (since === undefined && lane.alive) return lane;
-      if (since === undefined) this.#lanes.delete(lane);
+    for (const [lane, { jobs, since }] of this.#lanes) {
+      if (jobs < this.#depth && lane.alive) return lane;
+      if (jobs === 0) this.#lanes.delete(lane);
       else stalled &&= now - since >= STALL_MS;
     }
     if (!stalled || this.#lanes.size >= this.#most) return undefined;
@@ -95,7 +101,7 @@ export class Lanes<L extends Lane> {
   }
 
   #closeSpares(): void {
-    const free = this.all.filter((lane) => this.#lanes.get(lane) === undefined);
+    const free = this.all.filter((lane) => this.#lanes.get(lane)?.jobs === 0);
     for (const lane of free.slice(1)) {
       this.#lanes.delete(lane);
       void lane.close();

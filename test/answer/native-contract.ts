@@ -119,10 +119,17 @@ export function nativeContract(language, { plain, resident, on, give, says, faul
       expect(await ask()).toBe(1);
     });
 
+    test(`the events around a crash of a ${form} script are answered`, async () => {
+      const { ask } = await open(isResident, body);
+      const messages = Array.from({ length: 40 }, (_, index) => (index % 20 === 5 ? 'a crash' : 'fine'));
+      const answers = await Promise.all(messages.map((message) => ask(message).catch(() => 'refused')));
+      expect(answers).toEqual(messages.map((message) => (message === 'fine' ? 1 : 'refused')));
+    });
+
     test(`a ${form} script reads files, queries, and catches a refusal`, async () => {
       const { ask } = await open(isResident, `${says.useServices}\n${give(says.served, isResident)}`);
       const wanted = ['héllo\n', STAFF.rows, ['shop', 'SELECT ?'], [[5, 'é']], 7, 'b.txt is not granted'];
-      expect([await ask(), await ask()]).toEqual([wanted, wanted]);
+      expect([await ask(), ...(await Promise.all([ask(), ask()]))]).toEqual([wanted, wanted, wanted]);
     });
   }
 

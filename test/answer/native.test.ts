@@ -56,6 +56,16 @@ describe('node', () => {
     expect([await ask('a'), await ask('b')]).toEqual(['a', 'b']);
   });
 
+  test('a resident script that awaits still takes one event at a time', async () => {
+    const code = `let n = 0; async function handle(_, { message }) { const was = n; await new Promise(setImmediate); return [message, n = was + 1] }`;
+    const { ask } = await loaded({ language: 'node', resident: true, code });
+    expect(await Promise.all(['a', 'b', 'c'].map(ask))).toEqual([
+      ['a', 1],
+      ['b', 2],
+      ['c', 3],
+    ]);
+  });
+
   test('a crash between events is logged, and the next event starts afresh', async () => {
     const code = `let n = 0; function handle() { setImmediate(() => process.kill(process.pid, 'SIGKILL')); return ++n }`;
     const { ask, lines } = await loaded({ language: 'node', resident: true, code });

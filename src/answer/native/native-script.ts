@@ -18,6 +18,9 @@ const RUNTIMES: Record<string, Runtime> = { python: PYTHON, perl: PERL, go: GO, 
 const DEFAULT_TIMEOUT_SECS = 30;
 const MAX_PLAIN_PROCESSES = 8;
 const MAX_CONNECTION_PROCESSES = 128;
+/** A resident script finds its next events waiting, so that it is not idle for a round trip after each. */
+const RESIDENT_DEPTH = 16;
+const MAX_ATTEMPTS = 2 * RESIDENT_DEPTH;
 
 class NativeScript implements Script {
   #handler: ScriptHandler;
@@ -31,7 +34,7 @@ class NativeScript implements Script {
     this.#handler = handler;
     this.#holdsCopies = holdsCopies;
     this.#open = open;
-    this.#shared = new Lanes(open, handler.resident ? 1 : MAX_PLAIN_PROCESSES);
+    this.#shared = handler.resident ? new Lanes(open, 1, RESIDENT_DEPTH) : new Lanes(open, MAX_PLAIN_PROCESSES);
   }
 
   /** Rejects with a FieldError when the code does not compile. */
@@ -47,9 +50,12 @@ class NativeScript implements Script {
     const lanes = copy ? this.#lanesFor(conversation) : this.#shared;
     const job = { input, copy, timeoutSecs, services: new ScriptServices(question) };
     try {
-      const result = await lanes.use((runner) => runner.run(job), signal);
-      if ('output' in result) return result.output;
-      throw new HandlerFault(result.decision, result.error);
+      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        const result = await lanes.use((runner) => runner.run(job), signal);
+        if (result && 'output' in result) return result.output;
+        if (result) throw new HandlerFault(result.decision, result.error);
+      }
+      throw new HandlerFault('unavailable', 'its process keeps ending');
     } finally {
       if (copy && conversation.signal.aborted) this.#forget(conversation);
       // Taking a turn replaces an ended process now, ahead of the next event.

@@ -88,6 +88,7 @@ const RUNNER = String.raw`(() => {
     event = undefined;
     if (!setup.resident) for (const fd of [1, 2]) put(fd, setup.marker);
     put(3, verdict + '\n');
+    advance();
   }
 
   // A plain script is over when nothing is left to wait for, as it would be in a process of its own.
@@ -158,8 +159,15 @@ const RUNNER = String.raw`(() => {
   function onLine(line) {
     if (!setup) return start((setup = parse(line)));
     if (!header) return void (header = line.split(' '));
-    const ids = header;
-    [header, event, globalThis.input] = [undefined, { json: line }, parse(line)];
+    queued.push([header, line]);
+    header = undefined;
+    advance();
+  }
+  const queued = [];
+  function advance() {
+    if (event || queued.length === 0) return;
+    const [ids, json] = queued.shift();
+    [event, globalThis.input] = [{ json }, parse(json)];
     if (setup.resident) return void runResident(ids);
     jobs.unref();
     runBody().then((value) => value?.actions || Array.isArray(value) ? console.log(stringify(value)) : undefined).catch(failed);

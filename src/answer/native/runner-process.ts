@@ -46,6 +46,8 @@ export class RunnerProcess {
   #stdout = new Capture(this.#marker, false);
   #stderr = new Capture(this.#marker, false);
   #pending: Pending | undefined;
+  /** Sent to the runner, which has not reached them yet. */
+  #queued: { job: Job; resolve(result: Result | undefined): void }[] = [];
   #stopped = false;
   #partLine = '';
   #printed = 0;
@@ -67,21 +69,26 @@ export class RunnerProcess {
       this.alive = false;
     });
     void this.#group.ended.then((status) => this.#onEnd(status));
-    this.started = this.#await(START_TIMEOUT_SECS);
+    this.started = new Promise((resolve) => this.#await(resolve, START_TIMEOUT_SECS));
     jobs?.write(`${JSON.stringify({ ...source, marker: this.#marker })}\n`);
   }
 
-  async run(job: Job): Promise<Result> {
+  /** Resolves to undefined when the process ends ahead of the job's turn. Only a resident script may queue jobs. */
+  async run(job: Job): Promise<Result | undefined> {
     const started = await this.started;
     if ('error' in started) return started;
-    if (!this.alive) return { error: 'its process had ended', decision: 'bad_action' };
-    this.#stdout = new Capture(this.#marker, !this.#resident);
-    this.#stderr = new Capture(this.#marker, false);
-    this.#printed = 0;
-    this.#notes = 0;
+    if (!this.alive) return undefined;
+    // The runner is busy, so the jobs of this turn of the event loop can share one write.
+    if (this.#pending && !this.#jobs?.writableCorked) {
+      this.#jobs?.cork();
+      setImmediate(() => this.#jobs?.uncork());
+    }
     this.#copies.add(job.copy);
     this.#jobs?.write(`${[job.copy, ...this.#forgotten.splice(0)].join(' ')}\n${job.input}\n`);
-    return this.#await(job.timeoutSecs, job);
+    return new Promise((resolve) => {
+      this.#queued.push({ job, resolve });
+      this.#advance();
+    });
   }
 
   /** The runner hears of it with the next event. */
@@ -94,18 +101,27 @@ export class RunnerProcess {
     await this.#group.ended;
   }
 
-  #await(limitSecs: number, job?: Job): Promise<Result> {
+  #advance(): void {
+    const next = this.#pending ? undefined : this.#queued.shift();
+    if (!next) return;
+    this.#stdout = new Capture(this.#marker, !this.#resident);
+    this.#stderr = new Capture(this.#marker, false);
+    this.#printed = 0;
+    this.#notes = 0;
+    this.#await(next.resolve, next.job.timeoutSecs, next.job);
+  }
+
+  #await(resolve: (result: Result) => void, limitSecs: number, job?: Job): void {
     const late = (): void =>
       this.#stop('over_limit', `it ${job ? 'ran over its time limit of' : 'did not start within'} ${limitSecs} s`);
-    return new Promise((resolve) => {
-      this.#pending = { resolve, job, clock: new ScriptClock(limitSecs * 1000, late) };
-    });
+    this.#pending = { resolve, job, clock: new ScriptClock(limitSecs * 1000, late) };
   }
 
   #settle(result: Result): void {
     this.#pending?.clock.stop();
     this.#pending?.resolve(result);
     this.#pending = undefined;
+    this.#advance();
   }
 
   #stop(decision: Failure, problem: string): void {
@@ -114,6 +130,7 @@ export class RunnerProcess {
     this.alive = false;
     this.#stopped = true;
     this.#group.kill();
+    for (const { resolve } of this.#queued.splice(0)) resolve(undefined);
     this.#settle({ error, decision });
   }
 
