@@ -5,8 +5,9 @@ cd "$(dirname "$0")/.."
 
 PACKAGES=(
   bind9-dnsutils bind9-host busybox curl inetutils-telnet inetutils-telnetd knot-dnsutils
-  netcat-openbsd nginx-light openssl socat unbound wget
+  netcat-openbsd nginx-light openssl perl procps python3 socat unbound wget
 )
+command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d
 
 fail() {
@@ -36,11 +37,17 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-install_model_servers() {
-  [ ! -x .peers/models/bin/ollama ] || return 0
+# Each has an environment of its own, since Ollama crashes when it finds llama.cpp's libraries beside it.
+install_from_conda() {
+  [ ! -x ".peers/$1/bin/$1" ] || return 0
   command -v micromamba >/dev/null ||
     fail 1 "micromamba is missing, and it installs Ollama and llama.cpp. Install it, or pass --no-models."
-  micromamba create -y -q -p "$PWD/.peers/models" -c conda-forge llama.cpp=9222 'ollama=0.24.0=cpu*'
+  micromamba create -y -q -p "$PWD/.peers/$1" -c conda-forge "$2"
+}
+
+install_model_servers() {
+  install_from_conda ollama 'ollama=0.24.0=cpu*'
+  install_from_conda llama-server 'llama.cpp=9222=cpu*'
 }
 
 case "$*" in

@@ -9,13 +9,14 @@ import type { EventSpec, Events } from '../kit/vocabulary.ts';
 import type { Model } from '../model/model.ts';
 import type { Handler, ScriptHandler } from './handler-schema.ts';
 import { remember } from './history.ts';
+import type { Intercepts } from './intercepts.ts';
 import { matches } from './match.ts';
 import { Offer, type Reach } from './offer.ts';
 import { failed, type Outcome, UNANSWERED } from './outcome.ts';
 import type { Question } from './question.ts';
 import { compileHandler, type Rule } from './rules.ts';
-import type { Sandbox } from './sandbox/sandbox.ts';
 import { askScript, type Script } from './script-handler.ts';
+import type { ScriptShelf } from './script-shelf.ts';
 
 /** All that decides how an instance answers. */
 export interface ChainSettings {
@@ -31,6 +32,8 @@ export interface ChainSettings {
   reach: Reach;
   /** Absent when the model is off. Calling it loads the model's code. */
   model?: () => Promise<Model>;
+  shelf: ScriptShelf;
+  intercepts: Intercepts;
   log: Log;
 }
 
@@ -46,7 +49,6 @@ export class Chain {
   #offers: Map<string, Offer>;
   #rules = new Map<string, Rule[]>();
   #scripts: Script[] = [];
-  #sandbox: Sandbox | undefined;
 
   private constructor(settings: ChainSettings) {
     const { events, legacy, reach, model, instruction, handlers } = settings;
@@ -101,16 +103,15 @@ export class Chain {
       events: this.#settings.events,
       offerFor: (event) => this.#offer(event),
       starMatches: (spec) => this.#starMatches(spec),
-      loadScript: (script) => this.#loadScript(script),
+      loadScript: (script) => this.#loadScript(script, handler),
     });
     for (const [event, rule] of compiled) {
       if (!this.#rules.get(event)?.push(rule)) this.#rules.set(event, [rule]);
     }
   }
 
-  async #loadScript(handler: ScriptHandler): Promise<Script> {
-    this.#sandbox ??= new (await import('./sandbox/sandbox.ts')).Sandbox(this.#settings.log);
-    const script = await this.#sandbox.load(handler);
+  async #loadScript(body: ScriptHandler, { event_pattern, match }: Handler): Promise<Script> {
+    const script = await this.#settings.shelf.take(body, [event_pattern, match]);
     this.#scripts.push(script);
     return script;
   }
@@ -156,6 +157,8 @@ export class Chain {
     const rule = rules[index];
     if (!rule) return this.#fromStore(question);
     if (rule.type === 'static') return rule.answer(question);
+    if (rule.type === 'manual')
+      return this.#settings.intercepts.park(question, this.#offer(question.event), rule.timeout_secs);
     if (rule.type === 'llm') return this.#fromModel(question, rule.instruction);
     return askScript(rule.script, question, this.#offer(question.event), this.#settings.instruction).then(
       (outcome) => outcome ?? this.#fromRule(index + 1, question),

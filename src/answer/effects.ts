@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type ActionOf, action } from '../kit/vocabulary.ts';
+import { OUTPUT_NAME } from '../stores/output-logs.ts';
 import { MAX_MEMORY_LENGTH } from './memory.ts';
 
 const memory = { value: z.string().max(MAX_MEMORY_LENGTH) };
@@ -13,6 +14,17 @@ export const EFFECTS = {
   show_message: action({
     about: 'Tell the operator something. The peer does not see it.',
     fields: { message: z.string() },
+  }),
+  append_to_log: action({
+    about: 'Add a line to a log file.',
+    fields: {
+      output_name: z.string().regex(OUTPUT_NAME, 'must be 1 to 64 letters, digits, _ or -'),
+      content: z.string().max(MAX_MEMORY_LENGTH),
+    },
+  }),
+  provide_feedback: action({
+    about: 'Say what should change in how this instance answers.',
+    fields: { feedback: z.unknown().describe('Any JSON. It needs feedback_instructions.') },
   }),
 };
 

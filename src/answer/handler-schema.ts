@@ -6,6 +6,13 @@ import { parse } from '../kit/parse.ts';
 import { type ActionOf, action } from '../kit/vocabulary.ts';
 import { MAX_ACTIONS } from './offer.ts';
 
+export const LANGUAGES = ['javascript', 'js', 'python', 'perl', 'go', 'node'] as const;
+export type Language = (typeof LANGUAGES)[number];
+
+export function isSandboxed(language: Language): boolean {
+  return language === 'javascript' || language === 'js';
+}
+
 export const HANDLERS = {
   static: action({
     about: 'Answers with fixed actions, in which templates may stand for parts of the event.',
@@ -14,20 +21,34 @@ export const HANDLERS = {
   script: action({
     about: 'Runs a script.',
     fields: {
-      language: z.enum(['javascript', 'js']).default('javascript'),
+      language: z
+        .enum(LANGUAGES)
+        .default('javascript')
+        .describe('javascript (or js) runs in a sandbox. The others run as you.'),
       code: z.string().max(1_000_000),
       resident: z
         .boolean()
         .default(false)
         .describe('The script defines `handle`, and keeps its variables between events.'),
       scope: z.enum(['server', 'connection']).default('server').describe("Who shares a resident script's variables."),
-      timeout_secs: z.number().positive().max(300).optional().describe('For one event. The default is 1.'),
+      timeout_secs: z
+        .number()
+        .positive()
+        .max(300)
+        .optional()
+        .describe('For one event. The default is 1 in the sandbox, and 30 outside it.'),
       memory_mb: z.int().min(16).max(2048).default(64).describe('For JavaScript.'),
     },
   }),
   llm: action({
     about: 'Asks the model.',
     fields: { instruction: z.string().optional().describe("Added to the instance's own.") },
+  }),
+  manual: action({
+    about: 'Parks the event until the operator answers it, with answer_intercept or fail_intercept.',
+    fields: {
+      timeout_secs: z.number().positive().max(86_400).default(300).describe('After this, the event is refused.'),
+    },
   }),
 };
 

@@ -4,6 +4,7 @@ import type { AskOptions } from '../kit/peer.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
 import type { Address } from '../transport/address.ts';
 import type { Memory } from './memory.ts';
+import type { Resources } from './resources.ts';
 
 /** An earlier exchange, cut down for prompts. */
 export interface Turn {
@@ -15,11 +16,14 @@ export interface Turn {
 /** What the answer chain knows of an instance. */
 export interface Owner {
   readonly id: number;
-  readonly role: Role;
+  /** A task that belongs to no instance is global. */
+  readonly role: Role | 'global';
   readonly protocol: string;
   /** Where a server listens, or where a client connects. */
   readonly address: Address;
   readonly memory: Memory;
+  readonly resources: Resources;
+  readonly feedbackInstructions?: string;
 }
 
 /** What it knows of one connection. Nothing in here is ever shown with another connection's event. */

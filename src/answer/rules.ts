@@ -15,6 +15,7 @@ export type Rule = { conditions: Condition[]; named: boolean } & (
   | ({ type: 'static' } & StaticHandler)
   | { type: 'script'; script: Script }
   | { type: 'llm'; instruction?: string }
+  | { type: 'manual'; timeout_secs: number }
 );
 
 export interface RuleContext {
@@ -55,7 +56,7 @@ export async function compileHandler(handler: Handler, context: RuleContext): Pr
     const conditions = await under(['match'], () => compileMatch(handler.match ?? {}, spec));
     const common = { conditions, named: handler.event_pattern !== '*' };
     if (script) rules.push([event, { ...common, type: 'script', script }]);
-    if (body.type === 'llm') rules.push([event, { ...common, ...body }]);
+    if (body.type === 'llm' || body.type === 'manual') rules.push([event, { ...common, ...body }]);
     if (body.type !== 'static') continue;
     try {
       const compiled = under(['handler'], () => compileStatic(body.actions, spec, context.offerFor(event)));

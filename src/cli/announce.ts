@@ -26,17 +26,24 @@ function handlerLine({ event_pattern, match, handler }: Listed, log: Log): strin
   return `  ${[event_pattern, ...conditions].join(' ')} -> ${answer === undefined ? other : answer || 'nothing'}`;
 }
 
+function taskLine({ task_id, interval_secs, delay_secs, actions, instruction }: Fields, log: Log): string {
+  const fixed = (actions as Action[] | undefined)?.map((action) => showAction(action, log.secrets)).join(', ');
+  const when = interval_secs ? `every ${interval_secs} s` : `after ${delay_secs ?? 0} s`;
+  return `  task ${task_id}, ${when} -> ${fixed ?? (instruction ? 'the model or a script' : 'a script')}`;
+}
+
 /** Tells the operator what was understood, where it is, and how to try it. */
-export function announce(instance: Server | Client, log: Log): void {
+export function announce(instance: Server | Client, updated: boolean, log: Log): void {
   const address = formatAddress(instance.address);
   if (instance.role === 'client') {
     log.info(`${instance.label} is connected to ${address}`);
     return;
   }
-  const { action, definition, params, chain } = instance;
+  const { action, definition, params, chain } = instance.setup;
   const handlers = (action.event_handlers ?? []) as Listed[];
-  log.info(`${instance.label} is listening on ${address}`);
-  if (!isLoopback(instance.address.host)) log.warn(`${instance.label} can be reached from other machines.`);
+  log.info(`${instance.label} ${updated ? 'has changed, and ' : ''}is listening on ${address}`);
+  if (!definition.local && !isLoopback(instance.address.host))
+    log.warn(`${instance.label} can be reached from other machines.`);
   if (isFields(params.users)) log.info(`  logins: ${Object.keys(params.users).join(', ') || 'none'}`);
   else if (
     'users' in definition.params.shape &&
@@ -46,6 +53,8 @@ export function announce(instance: Server | Client, log: Log): void {
   }
   for (const handler of handlers.slice(0, MAX_LISTED)) log.info(handlerLine(handler, log));
   if (handlers.length > MAX_LISTED) log.info(`  … and ${handlers.length - MAX_LISTED} more handlers`);
+  for (const task of (action.scheduled_tasks ?? []) as Fields[]) log.info(taskLine(task, log));
+  if (action.files) log.info(`  may read: ${action.files.join(', ')}`);
   if (action.instruction && !chain.usesModel) log.warn(`${instance.label} has an instruction, and the model is off.`);
   else if (action.instruction && !action.store)
     log.info(

@@ -1,8 +1,8 @@
 import { RunError } from '../base/errors.ts';
+import { LineFile } from '../base/line-file.ts';
 import { Log, type MessageLevel } from '../base/log.ts';
 import { formatSize, printable } from '../base/text.ts';
 import type { Flags } from './flags.ts';
-import { LineFile } from './line-file.ts';
 
 const PREFIXES: Partial<Record<MessageLevel, string>> = { error: 'error: ', warn: 'warning: ' };
 const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
@@ -40,18 +40,21 @@ export class Console {
   async consent(what: string): Promise<void> {
     if (this.#flags.yes) return;
     const other = 'or use a model that runs elsewhere with --ollama-url or --openai-url';
-    if (this.#flags.nonInteractive || !process.stdin.isTTY || !process.stderr.isTTY) {
-      throw new RunError(`A model is needed. Pass --yes to download ${what}, ${other}.`);
-    }
+    const agreed = await this.confirm(`Download ${what}?`);
+    if (agreed === undefined) throw new RunError(`A model is needed. Pass --yes to download ${what}, ${other}.`);
+    if (!agreed) throw new RunError(`Nothing was downloaded. Agree next time, ${other}.`);
+  }
+
+  /** Asks at the terminal. Undefined when there is none to ask at. */
+  async confirm(question: string): Promise<boolean | undefined> {
+    const { nonInteractive, followUp } = this.#flags;
+    if (nonInteractive || followUp?.includes('-') || !process.stdin.isTTY || !process.stderr.isTTY) return undefined;
     const { createInterface } = await import('node:readline/promises');
     const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
     const ended = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
     try {
-      const reply = await Promise.race([
-        terminal.question(`Download ${what}? [y/N] `, { signal: this.#signal }),
-        ended,
-      ]);
-      if (!/^y(es)?$/i.test(reply.trim())) throw new RunError(`Nothing was downloaded. Agree next time, ${other}.`);
+      const reply = await Promise.race([terminal.question(`${question} [y/N] `, { signal: this.#signal }), ended]);
+      return /^y(es)?$/i.test(reply.trim());
     } finally {
       terminal.close();
     }

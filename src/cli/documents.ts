@@ -9,7 +9,7 @@ import type { Flags } from './flags.ts';
 
 const MAX_STDIN_BYTES = 32 * 1024 * 1024;
 /** A JSON object, a JSON list of actions, or YAML with its `actions` key at the start of a line. */
-const DOCUMENT = /^\s*(\{|\[\s*\{)|(^|\n)actions:[ \t]*[\r\n[#]/;
+export const DOCUMENT = /^\s*(\{|\[\s*\{)|(^|\n)actions:[ \t]*[\r\n[#]/;
 
 /** The document that --server or --client stands for. Its faults are named after the flags. */
 function fromFlags(role: Role, flags: Flags, instruction: string | undefined): Document {
@@ -58,7 +58,7 @@ export async function documentsFor(flags: Flags, planner: PlannerOptions): Promi
   if (roles.length === 2 && words)
     throw new UsageError('With both --server and --client, it is unclear which the words are for.');
   if (roles.length > 0) return [...documents, ...roles.map((role) => fromFlags(role, flags, words || undefined))];
-  if (!words && documents.length === 0 && !process.stdin.isTTY) {
+  if (!words && documents.length === 0 && !process.stdin.isTTY && !flags.followUp?.includes('-')) {
     // Leading blank lines stay, since an error names a line.
     words = (await readText(addAbortSignal(planner.signal, process.stdin), 'stdin', MAX_STDIN_BYTES)).trimEnd();
   }

@@ -1,6 +1,8 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { LANGUAGES, type Language } from '../answer/handler-schema.ts';
 import { UsageError } from '../base/errors.ts';
 import { LOG_LEVELS, type LogLevel } from '../base/log.ts';
+import { MATURITIES, type Maturity } from '../kit/about.ts';
 
 export interface Flags {
   words: string[];
@@ -15,6 +17,15 @@ export interface Flags {
   clientParams?: unknown;
   clientHandlers?: unknown;
   clientSteps?: unknown;
+  followUp?: string[];
+  root?: string;
+  env?: 'on' | 'off' | Language;
+  /** False with --no-scripts. */
+  scripts: boolean;
+  handler?: 'any' | 'script' | 'static' | 'llm';
+  allowNativeScripts?: boolean;
+  minStability?: Maturity;
+  webSearch?: string;
   history?: number;
   readyFile?: string;
   runFor?: number;
@@ -97,7 +108,28 @@ export function command(): Command {
     .addOption(jsonOption('--client-params', 'its startup parameters'))
     .addOption(jsonOption('--client-handlers', 'its event handlers'))
     .addOption(jsonOption('--client-steps', 'the actions that it runs, in order'))
+    .option(
+      '-f, --follow-up <words>',
+      'then say this to what is running (repeatable); - reads one a line from stdin',
+      (words, all: string[] = []) => [...all, words],
+    )
+    .optionsGroup('What the model may write and use:')
+    .addOption(
+      new Option('--handler <kind>', 'the kind of handler (default: any)').choices(['any', 'script', 'static', 'llm']),
+    )
+    .addOption(
+      new Option(
+        '-e, --env <language>',
+        'the language of its scripts; all but javascript run as you (default: on, which is javascript)',
+      ).choices(['on', 'off', ...LANGUAGES.filter((name) => name !== 'js')]),
+    )
+    .option('--no-scripts', 'the same as --env off')
+    .option('--allow-native-scripts', 'let a sentence ask for a script that runs outside the sandbox')
+    .option('--web-search <provider>', 'turn on web search: a SearXNG URL, ollama or brave')
+    .addOption(new Option('--min-stability <level>', 'refuse protocols that are less mature').choices(MATURITIES))
+    .option('--include-disabled-protocols', 'accepted for NetGet; no protocol is hidden')
     .optionsGroup('The run:')
+    .option('--root <folder>', 'where files are looked for, and logs and databases are written (default: here)')
     .option('--ready-file <path>', 'write the bound addresses here once everything is up')
     .option('--run-for <seconds>', 'end with status 0 this long after everything is up', seconds(0))
     .option('--exit-after-events <n>', 'end with status 0 after this many events', count(1))
@@ -178,6 +210,11 @@ export function parseFlags(argv: readonly string[]): Flags {
     const stray = COMPANIONS[role].find((name) => flags[name] !== undefined && !flags[role]);
     if (stray) throw new UsageError(`${flagOf(stray)} goes with --${role}.`);
   }
+  if (!flags.scripts) flags.env = 'off';
+  if (flags.env === 'off' && flags.handler === 'script')
+    throw new UsageError('--handler script needs scripts, and they are off.');
+  if (flags.followUp && (flags.plan || flags.check))
+    throw new UsageError('--follow-up needs something running, so it cannot go with --plan or --check.');
   if (flags.client && !flags.connect) throw new UsageError('--client needs --connect ADDRESS.');
   return flags;
 }

@@ -10,7 +10,7 @@ export function backendOptions(flags: Flags): BackendOptions {
 }
 
 async function createModel(flags: Flags, terminal: Console): Promise<Model> {
-  const [{ Model }, { connectBackend }] = await Promise.all([
+  const [{ Model }, { connectBackend, withModel }] = await Promise.all([
     import('../model/model.ts'),
     import('../model/connect.ts'),
   ]);
@@ -26,7 +26,7 @@ async function createModel(flags: Flags, terminal: Console): Promise<Model> {
     seed: flags.llmSeed,
   };
   return new Model(
-    (signal) => connectBackend(backendOptions(flags), terminal, terminal.log, signal),
+    (signal, name) => connectBackend(withModel(backendOptions(flags), name), terminal, terminal.log, signal),
     limits,
     terminal.log,
   );

@@ -1,22 +1,26 @@
+import { stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { UsageError } from '../base/errors.ts';
 import { removeStale, writeAtomically } from '../base/files.ts';
+import { LineFile } from '../base/line-file.ts';
 import type { Log } from '../base/log.ts';
 import { unlessAborted } from '../base/maybe-async.ts';
 import { oneLine, plural } from '../base/text.ts';
 import { formatDocument, saveDocument } from '../engine/document.ts';
 import { type Checked, Engine } from '../engine/engine.ts';
 import { journalLine } from '../engine/journal.ts';
+import type { EngineOptions } from '../engine/world.ts';
 import type { Model } from '../model/model.ts';
+import type { PlannerOptions } from '../planner/drafting.ts';
 import { formatAddress } from '../transport/address.ts';
 import { announce } from './announce.ts';
 import type { Console } from './console.ts';
 import { documentsFor, joinDocuments } from './documents.ts';
 import type { Flags } from './flags.ts';
-import { LineFile } from './line-file.ts';
+import { Lifetime } from './lifetime.ts';
 import { modelAccess } from './model-access.ts';
 
 const READY_FILE_VERSION = 1;
-/** After the last counted event, its reply gets this long to leave. */
-const LAST_REPLY_MS = 100;
 
 function readyFile({ servers, clients }: Engine): string {
   return `${JSON.stringify({
@@ -25,7 +29,8 @@ function readyFile({ servers, clients }: Engine): string {
     servers: servers.map(({ id, protocol, address }) => ({
       id,
       protocol,
-      ...address,
+      host: address.host,
+      port: address.port,
       address: formatAddress(address),
       status: 'running',
     })),
@@ -47,28 +52,17 @@ async function prepareModel(model: Model, servesPeers: boolean, log: Log): Promi
   });
 }
 
-/** Resolves when the run is over: its instances have ended, or a flag's limit is reached. */
-function lifetime(engine: Engine, flags: Flags): { started(): void; over: Promise<void>; stop(): void } {
-  let end = (): void => {};
-  let timer: NodeJS.Timeout | undefined;
-  let events = 0;
-  const over = new Promise<void>((resolve) => {
-    end = resolve;
-  });
-  engine.journal.listen(({ outcome, question }) => {
-    // A connection that opens unanswered is no event to the operator.
-    const counts = !outcome.ok || outcome.by || !(question.spec.opening || question.spec.housekeeping);
-    if (counts && ++events === flags.exitAfterEvents) setTimeout(end, LAST_REPLY_MS);
-  });
-  return {
-    over,
-    stop: () => clearTimeout(timer),
-    started() {
-      if (flags.runFor !== undefined) timer = setTimeout(end, flags.runFor * 1000);
-      for (const client of engine.clients) if (!client.listens) void client.idle().then(() => client.close());
-      void engine.whenEmpty().then(end);
-    },
-  };
+async function rootOf({ root = '.' }: Flags): Promise<string> {
+  if (!(await stat(root).catch(() => undefined))?.isDirectory())
+    throw new UsageError(`--root: ${root} is not a folder.`);
+  return resolve(root);
+}
+
+async function searchOf({ webSearch: provider }: Flags, log: Log): Promise<EngineOptions['search']> {
+  if (provider === undefined) return undefined;
+  const { search, key } = (await import('../answer/tools/web-search.ts')).webSearch(provider, process.env);
+  log.secrets.add(key);
+  return search;
 }
 
 /** A headless run. It resolves to the exit status. */
@@ -76,20 +70,37 @@ export async function run(flags: Flags, terminal: Console, signal: AbortSignal):
   const { log } = terminal;
   const access = modelAccess(flags, terminal);
   const { model } = access;
+  const root = await rootOf(flags);
   const engine = new Engine({
     log,
     model,
+    root,
     history: flags.history,
+    minStability: flags.minStability,
+    search: await searchOf(flags, log),
+    documentation: async (name) => (await import('../manual/protocol-page.ts')).protocolPages(name),
     print: (text) => terminal.print(text),
-    onOpen: (instance) => announce(instance, log),
+    onOpen: (instance, updated) => announce(instance, updated, log),
   });
-  const life = lifetime(engine, flags);
+  const planner: PlannerOptions = {
+    log,
+    model,
+    signal,
+    root,
+    env: flags.env,
+    handler: flags.handler,
+    // --yes is for downloads, and never grants this.
+    allowNative: async (language) =>
+      flags.allowNativeScripts ||
+      (await terminal.confirm(`Let the model write a ${language} script that runs as you?`)) === true,
+  };
+  const life = new Lifetime(engine, flags);
   const starts = !flags.plan && !flags.check;
   let checked: Checked | undefined;
   let journal: LineFile | undefined;
   try {
     if (starts && flags.readyFile) await removeStale(flags.readyFile);
-    const document = joinDocuments(await unlessAborted(documentsFor(flags, { log, model, signal }), signal));
+    const document = joinDocuments(await unlessAborted(documentsFor(flags, planner), signal));
     checked = await engine.check(document);
     if (flags.save) await saveDocument(flags.save, document.actions);
     if (flags.plan) terminal.print(formatDocument(document.actions));
@@ -103,7 +114,14 @@ export async function run(flags: Flags, terminal: Console, signal: AbortSignal):
     await unlessAborted(checked.apply(), signal);
     if (flags.readyFile) await writeAtomically(flags.readyFile, readyFile(engine));
     life.started();
-    await unlessAborted(life.over, signal).catch(() => {});
+    const followed = flags.followUp
+      ? (await import('./follow-ups.ts')).followUp(flags, engine, { ...planner, signal: life.signal }, terminal)
+      : Promise.resolve();
+    await unlessAborted(Promise.race([life.limit, followed.then(() => life.drained())]), signal).catch(
+      (error: unknown) => {
+        if (!signal.aborted) throw error;
+      },
+    );
     return engine.failures.length > 0 ? 1 : 0;
   } finally {
     life.stop();

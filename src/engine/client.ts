@@ -2,36 +2,43 @@ import { isDeepStrictEqual } from 'node:util';
 import { Offer } from '../answer/offer.ts';
 import type { Outcome } from '../answer/outcome.ts';
 import { Question } from '../answer/question.ts';
+import type { ScriptShelf } from '../answer/script-shelf.ts';
 import { FieldError, RunError, under } from '../base/errors.ts';
 import { type Fields, own } from '../base/json.ts';
 import { after, type MaybeAsync, Turns } from '../base/maybe-async.ts';
 import type { ClientDefinition, Dialogue } from '../kit/client.ts';
 import { parse } from '../kit/parse.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
-import { findProtocol, loadClient } from '../protocols/registry.ts';
-import { formatAddress, parseTarget, type Target } from '../transport/address.ts';
+import { loadClient } from '../protocols/registry.ts';
+import { formatAddress, localAddress, parseTarget, type Target } from '../transport/address.ts';
 import { ConnectionState } from './connection-state.ts';
-import { compileChain, type EngineOptions, Instance, type Prepared, type Surroundings } from './instance.ts';
+import { Instance } from './instance.ts';
 import { connectionProblem } from './network-errors.ts';
 import type { OpenClient } from './operator-actions.ts';
+import { type Basis, type Compiled, compile, protocolFor } from './setup.ts';
+import type { Workshop, World } from './world.ts';
 
 /** How long a chain of reactions to one step may grow. */
 const MAX_DEPTH = 16;
 /** Reactions can branch, so their number for one step is capped too. */
 const MAX_REACTIONS = 256;
 
-export interface PreparedClient extends Prepared<OpenClient, ClientDefinition> {
+export interface ClientSetup extends Basis<OpenClient, ClientDefinition>, Compiled {
+  /** It stays connected once it has nothing left to do. */
+  listens: boolean;
   target: Target;
   steps: Action[];
   /** Checks an action that the operator wrote for this client. */
   read(written: unknown): Action;
 }
 
-export async function prepareClient(action: OpenClient, options: EngineOptions): Promise<PreparedClient> {
-  const { entry, params: implied } = under(['protocol'], () => findProtocol(action.protocol, 'client'));
+export async function prepareClient(action: OpenClient, shop: Workshop, shelf?: ScriptShelf): Promise<ClientSetup> {
+  const { entry, params: implied } = protocolFor(action.protocol, 'client', shop);
   const definition = await loadClient(entry);
   const params = under(['startup_params'], () => parse(definition.params, { ...implied, ...action.startup_params }));
-  const target = parseTarget(action.remote_addr, definition.port(params));
+  const target = definition.local
+    ? { ...localAddress(action.remote_addr), scheme: '', path: '' }
+    : parseTarget(action.remote_addr, definition.port(params));
   if (!target)
     throw new FieldError(
       ['remote_addr'],
@@ -46,8 +53,9 @@ export async function prepareClient(action: OpenClient, options: EngineOptions):
     return step;
   };
   const steps = (action.steps ?? []).map((step, index) => under(['steps', index], () => read(step)));
-  const prepared = { action, protocol: entry.name, definition, params, reach, target, steps, read };
-  return { ...prepared, chain: await compileChain(prepared, options) };
+  const basis = { action, protocol: entry.name, definition, params, reach };
+  const listens = action.listen ?? (definition.hearsUnasked && steps.length === 0);
+  return { ...basis, ...(await compile(basis, shop, shelf)), target, steps, read, listens };
 }
 
 interface Errand {
@@ -56,16 +64,11 @@ interface Errand {
   depth: number;
 }
 
-export class Client extends Instance {
+export class Client extends Instance<ClientSetup> {
   readonly role = 'client';
   readonly address: Target;
   readonly connection: ConnectionState;
-  /** It stays connected once it has nothing left to do. */
-  readonly listens: boolean;
-  readonly read: PreparedClient['read'];
-  /** Set when the transport or a step failed. */
-  failure: RunError | undefined;
-  #prepared: PreparedClient;
+  #steps: readonly Action[];
   #dialogue: Dialogue | undefined;
   #errands = new Turns();
   #events = new Turns();
@@ -75,20 +78,21 @@ export class Client extends Instance {
   /** What it set out to do: its steps, and the answer to its opening. */
   #agenda: readonly Action[];
 
-  constructor(prepared: PreparedClient, world: Surroundings) {
-    super(prepared, world);
-    this.#prepared = prepared;
-    this.read = prepared.read;
-    this.#stepsLeft = prepared.steps.length;
-    this.#agenda = prepared.steps;
-    this.address = prepared.target;
-    this.connection = new ConnectionState(this.id, prepared.target);
-    this.listens = prepared.action.listen ?? (prepared.definition.hearsUnasked && prepared.steps.length === 0);
+  constructor(id: number, setup: ClientSetup, world: World) {
+    super(id, setup, world);
+    this.#steps = this.#agenda = setup.steps;
+    this.#stepsLeft = setup.steps.length;
+    this.address = setup.target;
+    this.connection = new ConnectionState(id, setup.target);
+  }
+
+  get listens(): boolean {
+    return this.setup.listens;
   }
 
   /** Resolves once connected. The steps then run on their own. */
   async start(): Promise<void> {
-    const connecting = this.#prepared.definition
+    const connecting = this.setup.definition
       .connect({
         target: this.address,
         params: this.params as { reply_timeout_secs: number },
@@ -113,7 +117,7 @@ export class Client extends Instance {
 
   /** Runs one more action, after those that are already waiting. Resolves when its reply is in. */
   async send(written: unknown): Promise<void> {
-    const action = this.read(written);
+    const action = this.setup.read(written);
     await this.#errands.take(() => {
       if (this.closed) throw new RunError(`${this.label} is disconnected, so ${action.type} was not sent.`);
       return this.#run(action);
@@ -133,7 +137,7 @@ export class Client extends Instance {
 
   async #runSteps(): Promise<void> {
     await this.#run(undefined);
-    for (const step of this.#prepared.steps) {
+    for (const step of this.#steps) {
       if (this.closed) return;
       this.#stepsLeft--;
       await this.#run(step);
@@ -159,7 +163,7 @@ export class Client extends Instance {
 
   async #perform(errand: Errand): Promise<void> {
     const { action } = errand;
-    const effect = this.#prepared.definition.actions[action.type]?.effect;
+    const effect = this.setup.definition.actions[action.type]?.effect;
     if (effect === 'closed') return void this.close();
     if (effect === 'waiting') return;
     this.#current = errand;
@@ -167,7 +171,7 @@ export class Client extends Instance {
       await this.#dialogue?.perform(action);
       await this.#events.idle();
     } catch (error) {
-      this.#fail(`${action.type} to ${formatAddress(this.address)} failed: ${connectionProblem(error)}`);
+      this.fail(`${action.type} to ${formatAddress(this.address)} failed: ${connectionProblem(error)}`);
     } finally {
       this.#current = undefined;
     }
@@ -175,16 +179,16 @@ export class Client extends Instance {
 
   #report(event: string, fields: Fields, printed: string | undefined): MaybeAsync<void> {
     if (this.closed) return;
-    const spec = this.#prepared.definition.events[event] as EventSpec;
+    const spec = this.setup.definition.events[event] as EventSpec;
     const cause = this.#current;
     // With steps to run, a model that was asked how to begin would do the errands twice.
-    const options = { handlersOnly: spec.opening && this.#prepared.steps.length > 0, bytes: printed?.length };
+    const options = { handlersOnly: spec.opening && this.#steps.length > 0, bytes: printed?.length };
     const question = new Question({ event, spec, owner: this, conversation: this.connection }, fields, options);
-    return after(this.answer(question), (outcome) => {
+    return after(this.answer(question, this.chain), (outcome) => {
       const handled = outcome.ok && (outcome.by === 'rule' || outcome.by === 'script');
       if (printed && !handled) this.world.print(printed);
       // With no steps, the opening's answer is the first step.
-      if (!outcome.ok && spec.opening && this.#prepared.steps.length === 0) this.#fail('it has nothing to send');
+      if (!outcome.ok && spec.opening && this.#steps.length === 0) this.fail('it has nothing to send');
       this.#react(outcome, cause);
       if (outcome.ok && spec.opening) this.#agenda = [...this.#agenda, ...outcome.actions];
     });
@@ -195,7 +199,7 @@ export class Client extends Instance {
     // Small models answer a reply by sending its request or an earlier one again, and a client never starts over.
     const repeats = (action: Action): boolean =>
       outcome.by === 'model' &&
-      !this.#prepared.definition.actions[action.type]?.effect &&
+      !this.setup.definition.actions[action.type]?.effect &&
       [cause?.action, ...this.#agenda].some((sent) => isDeepStrictEqual(action, sent));
     const fresh = outcome.actions.filter((action) => !repeats(action));
     if (fresh.length === 0) return;
@@ -209,17 +213,10 @@ export class Client extends Instance {
 
   async #ended(error: unknown): Promise<void> {
     await this.#events.idle();
-    if (error) this.#fail(`the connection to ${formatAddress(this.address)} broke: ${connectionProblem(error)}`);
-    const unsent = this.#prepared.steps.slice(this.#prepared.steps.length - this.#stepsLeft);
-    if (unsent.some(({ type }) => !this.#prepared.definition.actions[type]?.effect))
-      this.#fail('the server hung up before every step was sent');
+    if (error) this.fail(`the connection to ${formatAddress(this.address)} broke: ${connectionProblem(error)}`);
+    const unsent = this.#steps.slice(this.#steps.length - this.#stepsLeft);
+    if (unsent.some(({ type }) => !this.setup.definition.actions[type]?.effect))
+      this.fail('the server hung up before every step was sent');
     await this.close();
-  }
-
-  #fail(problem: string): void {
-    if (this.closed) return;
-    this.failure = new RunError(`${this.label}: ${problem}.`);
-    this.world.log.error(this.failure.message);
-    void this.close();
   }
 }

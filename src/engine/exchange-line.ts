@@ -16,15 +16,20 @@ export function showAction({ type, ...fields }: Action, secrets: Secrets): strin
   return [type, ...values.slice(0, 3).map(([, value]) => show(value, secrets))].join(' ');
 }
 
-/** One exchange for the operator: the peer, the event, the answer, who gave it and how long it took. */
-export function exchangeLine(question: Question, outcome: Outcome, durationMs: number, secrets: Secrets): string {
+/** The peer, the event and its first fields. */
+export function eventLine(question: Question, secrets: Secrets): string {
   const { spec, fields } = question;
   const names = spec.kind === 'gate' ? ['username'] : Object.keys(spec.fields).slice(0, 3);
   const values = names.filter(
     (name) => name !== 'encoding' && name !== 'text' && typeof (fields[name] ?? {}) !== 'object',
   );
   const event = [question.event, ...values.map((name) => show(fields[name], secrets))].join(' ').trim();
-  const head = `${formatAddress(question.conversation.remote)} ${event}`;
+  return `${formatAddress(question.conversation.remote)} ${event}`;
+}
+
+/** One exchange for the operator: the peer, the event, the answer, who gave it and how long it took. */
+export function exchangeLine(question: Question, outcome: Outcome, durationMs: number, secrets: Secrets): string {
+  const head = eventLine(question, secrets);
   if (outcome.ok && !outcome.by) return head;
   const answer = outcome.ok
     ? outcome.actions

@@ -6,15 +6,17 @@ import { FieldError } from '../base/errors.ts';
 import { type Fields, own } from '../base/json.ts';
 import { choices } from '../base/suggest.ts';
 import { parse } from '../kit/parse.ts';
-import { type Action, type ActionOf, type ActionSpec, action } from '../kit/vocabulary.ts';
+import { type ActionOf, type ActionSpec, action } from '../kit/vocabulary.ts';
+import { OUTPUT_NAME } from '../stores/output-logs.ts';
 import { parseTarget } from '../transport/address.ts';
+import { respell } from './spellings.ts';
+import { checkTask, taskFields } from './task-fields.ts';
 
 const id = z.int().min(1);
 const value = z.string().max(MAX_MEMORY_LENGTH);
 const protocolAction = z.looseObject({ type: z.string() });
 
 const shared = {
-  protocol: z.string(),
   instruction: z
     .string()
     .max(32_000)
@@ -29,47 +31,88 @@ const shared = {
     .array(z.string().refine((text) => parseTarget(text, 0), 'must be a host or host:port'))
     .optional()
     .describe('Other addresses that actions may name, each a host or host:port.'),
+  files: z
+    .array(z.string().min(1))
+    .max(256)
+    .optional()
+    .describe('Files and folders that its scripts and its model may read.'),
+  scheduled_tasks: z.array(z.unknown()).max(100).optional().describe('As schedule_task, less the scope.'),
+  feedback_instructions: z
+    .string()
+    .max(8000)
+    .optional()
+    .describe('Lets answers give feedback, and says how the model then adjusts the instance.'),
 };
 
 const owner = {
-  server_id: id.optional().describe('Without this or client_id, the instance that was opened last.'),
+  server_id: id.optional().describe('Without this or client_id, the instance that was opened or changed last.'),
   client_id: id.optional(),
 };
 
+const server = {
+  ...shared,
+  port: z
+    .int()
+    .min(0)
+    .max(65_535)
+    .optional()
+    .describe('0 is a free port. Without one: the well-known port, or else a free one.'),
+  host: z.string().min(1).optional().describe('The address to bind. The default is 127.0.0.1.'),
+  interface: z.string().optional().describe('For link-layer protocols. The others ignore it, with a warning.'),
+  mac_address: z.string().optional().describe('As interface.'),
+  send_first: z.boolean().optional().describe('Greet each peer before it speaks.'),
+  store: z
+    .boolean()
+    .optional()
+    .describe('Let the protocol answer what no handler does. On unless there is an instruction.'),
+};
+const remote_addr = z.string().describe("host, host:port, [v6]:port, a URL, or a local protocol's path.");
+const listen = z
+  .boolean()
+  .optional()
+  .describe('Stay connected after the steps. On for a client with no steps whose server may speak first.');
+const instruction = z.string().max(32_000);
+const database_id = z.union([id, z.string()]).describe('An id or a name.');
+
 export const OPERATOR_ACTIONS = {
-  open_server: action({
-    about: 'Start a server.',
-    fields: {
-      ...shared,
-      port: z
-        .int()
-        .min(0)
-        .max(65_535)
-        .optional()
-        .describe('0 is a free port. Without one: the well-known port, or else a free one.'),
-      host: z.string().min(1).optional().describe('The address to bind. The default is 127.0.0.1.'),
-      send_first: z.boolean().optional().describe('Greet each peer before it speaks.'),
-      store: z
-        .boolean()
-        .optional()
-        .describe('Let the protocol answer what no handler does. On unless there is an instruction.'),
-    },
-  }),
+  open_server: action({ about: 'Start a server.', fields: { protocol: z.string(), ...server } }),
   open_client: action({
     about: 'Connect a client.',
     fields: {
-      ...shared,
-      remote_addr: z.string().describe('host, host:port, [v6]:port or a URL.'),
+      protocol: z.string(),
+      remote_addr,
       steps: z
         .array(z.unknown())
         .max(10_000)
         .optional()
         .describe('Actions that run once, in order, each waiting for its reply.'),
-      listen: z
-        .boolean()
-        .optional()
-        .describe('Stay connected after the steps. On for a client with no steps whose server may speak first.'),
+      listen,
+      ...shared,
     },
+  }),
+  update_server: action({
+    about:
+      'Change a server. A new host, port or startup parameter other than users restarts it. Anything else drops no connection.',
+    fields: { server_id: id, ...server },
+  }),
+  update_client: action({
+    about: 'Change a client. A new remote_addr or startup parameter reconnects it. Its steps do not run again.',
+    fields: { client_id: id, remote_addr: remote_addr.optional(), listen, ...shared },
+  }),
+  update_instruction: action({
+    about: "Add to a server's instruction.",
+    fields: {
+      instruction,
+      server_id: id.optional().describe('Without it, the server that was opened or changed last.'),
+    },
+  }),
+  update_client_instruction: action({
+    about: "Replace a client's instruction.",
+    fields: { client_id: id, instruction },
+  }),
+  reconnect_client: action({
+    about: 'Connect a client afresh, also one that has ended. Its steps do not run again.',
+    fields: { client_id: id },
   }),
   close_server: action({ about: 'Stop a server and close its connections.', fields: { server_id: id } }),
   close_client: action({ about: 'Disconnect a client.', fields: { client_id: id } }),
@@ -84,6 +127,60 @@ export const OPERATOR_ACTIONS = {
     about: 'Send something to one peer of a server, unasked.',
     fields: { server_id: id, connection_id: id, action: protocolAction },
   }),
+  broadcast: action({
+    about: 'Send something to every peer of a server.',
+    fields: { server_id: id, action: protocolAction },
+  }),
+  close_idle_connections: action({
+    about: 'Disconnect the peers of a server that have been silent for a time.',
+    fields: { server_id: id, idle_secs: z.number().min(0) },
+  }),
+  schedule_task: action({
+    about: 'Run something later, once or again and again. It replaces a task of the same id and scope.',
+    fields: {
+      ...taskFields,
+      server_id: id.optional().describe('Its scope. With no id at all, the task is global.'),
+      connection_id: id.optional(),
+      client_id: id.optional(),
+    },
+    check: checkTask,
+  }),
+  cancel_task: action({ about: 'End the tasks that have this id.', fields: { task_id: z.string() } }),
+  answer_intercept: action({
+    about: 'Answer an event that a manual handler has parked.',
+    fields: { intercept_id: id, actions: z.array(z.unknown()) },
+  }),
+  fail_intercept: action({ about: 'Refuse a parked event.', fields: { intercept_id: id } }),
+  create_database: action({
+    about: 'Make an SQLite database, or open the file that is already there.',
+    fields: {
+      name: z.string().regex(OUTPUT_NAME, 'must be 1 to 64 letters, digits, _ or -'),
+      is_memory: z.boolean().default(false).describe('Keep no file.'),
+      owner: z
+        .string()
+        .regex(/^(global|(server|client)-\d+)$/, 'must be global, server-N or client-N')
+        .optional()
+        .describe(
+          'global, server-N or client-N. Without it, the instance that was opened or changed last, or else global.',
+        ),
+      schema_ddl: z.string().optional().describe('SQL that sets up a new database.'),
+    },
+  }),
+  delete_database: action({ about: 'Delete a database and its file.', fields: { database_id } }),
+  execute_sql: action({
+    about: 'Run SQL, and print its rows.',
+    fields: {
+      database_id,
+      query: z.string(),
+      params: z.unknown().optional().describe('Values to bind: a list, or an object.'),
+    },
+  }),
+  change_model: action({ about: 'Use another model from now on.', fields: { model: z.string().min(1) } }),
+  append_to_log: EFFECTS.append_to_log,
+  provide_feedback: action({
+    about: 'Have the model adjust an instance, as its feedback_instructions say.',
+    fields: { feedback: z.unknown(), ...owner },
+  }),
   show_message: EFFECTS.show_message,
   set_memory: action({ about: EFFECTS.set_memory.about, fields: { value, ...owner } }),
   append_memory: action({ about: EFFECTS.append_memory.about, fields: { value, ...owner } }),
@@ -97,24 +194,6 @@ export const OPERATOR_ACTIONS = {
 export type OperatorAction = ActionOf<typeof OPERATOR_ACTIONS>;
 export type OpenServer = Extract<OperatorAction, { type: 'open_server' }>;
 export type OpenClient = Extract<OperatorAction, { type: 'open_client' }>;
-
-const RENAMED: Record<string, string> = { base_stack: 'protocol', memory: 'initial_memory' };
-/** NetGet documents may carry these, and there is nothing for them to do. */
-const IGNORED = ['batching', 'restart_check'];
-
-function respell(written: Action): Fields {
-  const entries = Object.entries(written)
-    .filter(([name]) => !IGNORED.includes(name))
-    .map(([name, given]) => {
-      const ours = own(RENAMED, name);
-      const prefixed = name.endsWith('_id') && typeof given === 'string';
-      return [
-        ours && !(ours in written) ? ours : name,
-        prefixed ? given.replace(/^(conn|server|client)-(?=\d+$)/, '') : given,
-      ];
-    });
-  return Object.fromEntries(entries);
-}
 
 export function parseOperatorAction(written: unknown): OperatorAction {
   const { type, ...fields } = respell(flatten(written));

@@ -25,6 +25,13 @@ export class PeerSession extends ConnectionState implements Session {
   /** Set once the wire code can take actions that are sent unasked. */
   push: ((action: Action) => void) | undefined;
   #server: Server;
+  #open = 0;
+  #lastActive = performance.now();
+  #answered = (outcome: Outcome): Answer => {
+    this.#open--;
+    this.#lastActive = performance.now();
+    return toAnswer(outcome);
+  };
 
   constructor(id: number, remote: Address, server: Server, disconnect: () => void) {
     super(id, remote);
@@ -32,12 +39,22 @@ export class PeerSession extends ConnectionState implements Session {
     this.disconnect = disconnect;
   }
 
+  /** It waits for an answer, which never counts as idleness. */
+  get waiting(): boolean {
+    return this.#open > 0;
+  }
+
+  get idleSecs(): number {
+    return this.waiting ? 0 : (performance.now() - this.#lastActive) / 1000;
+  }
+
   get params(): Fields {
     return this.#server.params;
   }
 
   ask(event: string, fields: Fields | (() => Fields), options?: AskOptions): MaybeAsync<Answer> {
-    return after(this.#server.answer(this.#question(event, fields, options)), toAnswer);
+    this.#open++;
+    return after(this.#server.answer(this.#question(event, fields, options), this.#server.chain), this.#answered);
   }
 
   isHandled(event: string): boolean {

@@ -1,68 +1,94 @@
 import { isIP } from 'node:net';
 import { Offer } from '../answer/offer.ts';
-import { codeOf, FieldError, RunError, under } from '../base/errors.ts';
+import type { ScriptShelf } from '../answer/script-shelf.ts';
+import { codeOf, FieldError, messageOf, RunError, under } from '../base/errors.ts';
 import { own, withoutEmpty } from '../base/json.ts';
 import { parse } from '../kit/parse.ts';
 import { type Host, limitsOf, type ServerDefinition } from '../kit/server.ts';
-import { findProtocol, loadServer } from '../protocols/registry.ts';
+import type { Action } from '../kit/vocabulary.ts';
+import { loadServer } from '../protocols/registry.ts';
 import type { Address } from '../transport/address.ts';
 import type { Listening } from '../transport/listening.ts';
-import { compileChain, type EngineOptions, Instance, type Prepared, type Surroundings } from './instance.ts';
+import { Instance } from './instance.ts';
 import { bindError } from './network-errors.ts';
 import type { OpenServer } from './operator-actions.ts';
 import { PeerSession } from './peer-session.ts';
+import { type Basis, type Compiled, compile, protocolFor } from './setup.ts';
+import type { Workshop, World } from './world.ts';
 
 const DEFAULT_HOST = '127.0.0.1';
 /** A port that is free for one listener may be taken for the next. */
 const FREE_PORT_TRIES = 10;
 
-export type PreparedServer = Prepared<OpenServer, ServerDefinition>;
+export interface ServerSetup extends Basis<OpenServer, ServerDefinition>, Compiled {
+  /** Checks an action that is to be sent unasked, to `peer` or to any. */
+  readPush(written: unknown, peer?: Address): Action;
+}
 
-export async function prepareServer(action: OpenServer, options: EngineOptions): Promise<PreparedServer> {
-  const { entry, params: implied } = under(['protocol'], () => findProtocol(action.protocol, 'server'));
+export async function prepareServer(action: OpenServer, shop: Workshop, shelf?: ScriptShelf): Promise<ServerSetup> {
+  const { entry, params: implied } = protocolFor(action.protocol, 'server', shop);
   const definition = await loadServer(entry);
   const given = { ...implied, ...withoutEmpty({ send_first: action.send_first }), ...action.startup_params };
   const params = under(['startup_params'], () => parse(definition.params, given));
-  const prepared = {
-    action,
-    protocol: entry.name,
-    definition,
-    params,
-    reach: { allowTargets: action.allow_targets ?? [] },
+  const reach = { allowTargets: action.allow_targets ?? [] };
+  const pushes = new Offer({ answers: definition.pushes }, definition.legacy, reach);
+  const readPush = (written: unknown, peer?: Address): Action => {
+    if (Object.keys(definition.pushes).length === 0) throw new FieldError([], `${entry.name} cannot send unasked`);
+    const push = pushes.read(written, peer);
+    if (!own(definition.pushes, push.type))
+      throw new FieldError(['type'], `${push.type} is not something that a server sends`);
+    return push;
   };
-  return { ...prepared, chain: await compileChain(prepared, options) };
+  // NetGet's documents give a port, often 0, even where there is none.
+  const unused = (
+    ['interface', 'mac_address', ...(definition.local ? (['host', 'port'] as const) : [])] as const
+  ).filter((name) => action[name]);
+  if (unused.length > 0 && !shelf) shop.log.warn(`${entry.name} has no use for ${unused.join(' or ')}.`);
+  const basis = { action, protocol: entry.name, definition, params, reach };
+  return { ...basis, ...(await compile(basis, shop, shelf)), readPush };
 }
 
-export class Server extends Instance {
+export class Server extends Instance<ServerSetup> {
   readonly role = 'server';
   readonly definition: ServerDefinition;
-  readonly action: OpenServer;
   readonly peers = new Map<number, PeerSession>();
   address: Address;
-  #pushes: Offer;
   #listening: Listening[] = [];
 
-  constructor(prepared: PreparedServer, world: Surroundings) {
-    super(prepared, world);
-    const { action, definition, params, reach } = prepared;
-    this.action = action;
+  constructor(id: number, setup: ServerSetup, world: World) {
+    super(id, setup, world);
+    const { action, definition, params } = setup;
     this.definition = definition;
     this.address = {
       host: action.host?.replace(/^\[(.*)\]$/, '$1') ?? DEFAULT_HOST,
-      port: action.port ?? definition.port(params),
+      port: definition.local ? 0 : (action.port ?? definition.port(params)),
     };
-    this.#pushes = new Offer({ answers: definition.pushes }, definition.legacy, reach);
+  }
+
+  /** Listens on a free port for a moment, which finds every fault but a taken port. */
+  async rehearse(): Promise<void> {
+    const wanted = this.address;
+    this.address = { ...wanted, port: 0 };
+    await this.start();
+    await this.disconnect();
+    this.address = wanted;
   }
 
   async start(): Promise<void> {
     const wanted = this.address;
     try {
-      const host = isIP(wanted.host)
-        ? wanted.host
-        : await (await import('../transport/udp.ts')).resolveHost(wanted.host);
+      const host =
+        isIP(wanted.host) || this.definition.local
+          ? wanted.host
+          : await (await import('../transport/udp.ts')).resolveHost(wanted.host);
       await this.#bind({ host, port: wanted.port }).catch(async (error: unknown) => {
         const code = codeOf(error);
-        if (this.action.port !== undefined || (code !== 'EADDRINUSE' && code !== 'EACCES')) throw error;
+        if (
+          this.setup.action.port !== undefined ||
+          this.definition.local ||
+          (code !== 'EADDRINUSE' && code !== 'EACCES')
+        )
+          throw error;
         await this.#bind({ host, port: 0 });
         const why = code === 'EACCES' ? 'needs privileges' : 'is in use';
         this.world.log.warn(`Port ${wanted.port} ${why}, so ${this.label} took port ${this.address.port}.`);
@@ -74,16 +100,23 @@ export class Server extends Instance {
     if (this.closed) await this.disconnect();
   }
 
-  /** Sends the operator's action to one peer. */
+  /** Sends an action to one peer, unasked. */
   push(peer: PeerSession, written: unknown): void {
     if (!peer.push) throw new RunError(`${this.label} cannot send to connection ${peer.id} unasked.`);
-    const action = this.#pushes.read(written, peer.remote);
-    if (!own(this.definition.pushes, action.type))
-      throw new FieldError(['type'], `${action.type} is not something that a server sends`);
-    peer.push(action);
+    peer.push(this.setup.readPush(written, peer.remote));
   }
 
-  protected async disconnect(): Promise<void> {
+  broadcast(written: unknown): void {
+    const action = this.setup.readPush(written);
+    for (const peer of [...this.peers.values()]) peer.push?.(action);
+  }
+
+  closeIdle(seconds: number): void {
+    for (const peer of [...this.peers.values()]) if (!peer.waiting && peer.idleSecs >= seconds) peer.disconnect();
+  }
+
+  /** Stops listening and drops every peer. `start` undoes it. */
+  async disconnect(): Promise<void> {
     await Promise.all(this.#listening.splice(0).map((listening) => listening.stop()));
     for (const peer of this.peers.values()) peer.end();
   }
@@ -93,6 +126,7 @@ export class Server extends Instance {
       params: this.params,
       limits: limitsOf(this.params),
       warn: (message) => this.warn(message),
+      finish: (failure) => (failure ? this.fail(messageOf(failure).replace(/\.$/, '')) : void this.close()),
       open: (remote, disconnect) => {
         const peer = new PeerSession(this.world.nextId(), remote, this, disconnect);
         this.peers.set(peer.id, peer);

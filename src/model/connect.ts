@@ -1,9 +1,19 @@
 import type { Log } from '../base/log.ts';
 import { readSettings } from '../base/settings.ts';
 import { type Backend, Unreachable } from './backend.ts';
+import { CATALOGUE } from './embedded/catalogue.ts';
 import { listOllamaModels, ollamaBackend, ollamaUrl } from './ollama.ts';
 import { connectOpenAi } from './openai.ts';
 import type { BackendOptions, Installer } from './options.ts';
+
+/** `options` with another model's name in them. A GGUF file or a catalogue name means the embedded backend. */
+export function withModel(options: BackendOptions, name: string | undefined): BackendOptions {
+  if (name === undefined) return options;
+  const embedded = options.useEmbedded || name.endsWith('.gguf') || CATALOGUE.some((known) => known.name === name);
+  return embedded && !options.openaiUrl
+    ? { embeddedModel: name }
+    : { ...options, model: name, embeddedModel: undefined };
+}
 
 /** Picks the backend. One that the operator named is never swapped for another. */
 export async function connectBackend(

@@ -24,9 +24,12 @@ export interface Question<T> {
   signal: AbortSignal;
 }
 
+/** `name` overrides the model that the operator chose at the start. */
+type Connect = (signal: AbortSignal, name?: string) => Promise<Backend>;
+
 /** One queue, one budget and one repair loop in front of whichever backend is in use. */
 export class Model {
-  #connect: (signal: AbortSignal) => Promise<Backend>;
+  #connect: Connect;
   #limits: CallLimits;
   #log: Log;
   #queue: CallQueue;
@@ -34,7 +37,7 @@ export class Model {
   #backend: Promise<Backend> | undefined;
   #closing = new AbortController();
 
-  constructor(connect: (signal: AbortSignal) => Promise<Backend>, limits: CallLimits, log: Log) {
+  constructor(connect: Connect, limits: CallLimits, log: Log) {
     this.#connect = connect;
     this.#limits = limits;
     this.#log = log;
@@ -55,6 +58,15 @@ export class Model {
       },
     );
     return this.#backend;
+  }
+
+  /** Uses another model from now on. If it cannot be had, the present one stays. */
+  async change(name: string): Promise<void> {
+    const backend = await this.#connect(this.#closing.signal, name);
+    const old = this.#backend;
+    this.#backend = Promise.resolve(backend);
+    this.#log.info(`Model: ${backend.label}`);
+    await (await old?.catch(() => undefined))?.close?.();
   }
 
   async ask<T>(question: Question<T>): Promise<{ value: T; tokens: Tokens }> {

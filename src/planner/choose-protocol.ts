@@ -6,6 +6,8 @@ import { type Entry, PROTOCOLS, protocolNames } from '../protocols/registry.ts';
 import { draft, type PlannerOptions } from './drafting.ts';
 
 const OTHER = 'other';
+/** A local protocol needs a path or our stdin, so it is used only when it is named. */
+const NETWORKED = PROTOCOLS.filter(({ local }) => !local);
 
 export function noProtocol(): UsageError {
   return new UsageError(`The sentence names no protocol that netget has. Name one of: ${protocolNames().join(', ')}.`);
@@ -14,10 +16,10 @@ export function noProtocol(): UsageError {
 /** For a sentence that names no protocol. */
 export async function chooseProtocol(model: Model, sentence: string, options: PlannerOptions): Promise<Entry> {
   const lesson = {
-    shape: objectShape({ protocol: { kind: 'enum', values: [...PROTOCOLS.map(({ name }) => name), OTHER] } }),
+    shape: objectShape({ protocol: { kind: 'enum', values: [...NETWORKED.map(({ name }) => name), OTHER] } }),
     system: [
       'Say which network protocol the request needs, as JSON.',
-      ...PROTOCOLS.map(
+      ...NETWORKED.map(
         ({ name, summary, generic }) =>
           `${name}: ${summary}${generic ? '. Only if the request describes that format' : ''}`,
       ),
@@ -29,7 +31,7 @@ export async function chooseProtocol(model: Model, sentence: string, options: Pl
     ],
   };
   const name = await draft(model, lesson, sentence, (reply) => valueAt(reply, ['protocol']), options);
-  const entry = PROTOCOLS.find((known) => known.name === name);
+  const entry = NETWORKED.find((known) => known.name === name);
   if (!entry) throw noProtocol();
   return entry;
 }

@@ -1,35 +1,54 @@
+import { Intercepts } from '../answer/intercepts.ts';
 import { sampleFor } from '../answer/match.ts';
 import { Memory } from '../answer/memory.ts';
 import { Question } from '../answer/question.ts';
+import { NO_RESOURCES, type Resources } from '../answer/resources.ts';
+import type { WrittenHandler } from '../answer/written-rules.ts';
 import { FieldError } from '../base/errors.ts';
 import { Log } from '../base/log.ts';
 import { ConnectionState } from '../engine/connection-state.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
-import { prepareServer } from '../engine/server.ts';
+import { prepareServer, type ServerSetup } from '../engine/server.ts';
+import { discard } from '../engine/setup.ts';
+import type { Workshop } from '../engine/world.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';
-import type { WrittenHandler } from './server-plan.ts';
 
-/** Compiles one handler as the engine would, and has it answer a sample event. Throws what went wrong. */
-export async function dryRun(base: OpenServer, handler: WrittenHandler): Promise<void> {
-  const options = { log: new Log('off', () => {}), print() {} };
-  const { chain, definition, protocol } = await prepareServer({ ...base, event_handlers: [handler] }, options).catch(
-    (error: unknown) => {
-      throw error instanceof FieldError ? new Error(`${error.path.at(-1)}: ${error.problem}`) : error;
-    },
-  );
+/** A place to compile a plan in, with no model and no output. */
+export function rehearsalShop(root: string = process.cwd()): Workshop {
+  return { root, log: new Log('off', () => {}), print() {}, intercepts: new Intercepts(() => {}) };
+}
+
+/** Compiles `action` as the engine would. A fault is worded for the model that wrote it. */
+async function compiled(action: OpenServer, root: string | undefined): Promise<ServerSetup> {
+  return prepareServer(action, rehearsalShop(root)).catch((error: unknown) => {
+    throw error instanceof FieldError ? new Error(`${error.path.at(-1)}: ${error.problem}`) : error;
+  });
+}
+
+export async function checkTask(base: OpenServer, task: unknown, root: string | undefined): Promise<void> {
+  await discard(await compiled({ ...base, scheduled_tasks: [task] }, root));
+}
+
+/** Has one handler answer a sample event. Throws what went wrong. */
+export async function dryRun(base: OpenServer, handler: WrittenHandler, root: string | undefined): Promise<void> {
+  const setup = await compiled({ ...base, event_handlers: [handler] }, root);
+  const { chain, definition, protocol, files } = setup;
   try {
-    if (handler.handler.type === 'llm') return;
+    // A script outside the sandbox could do anything, and planning must do nothing.
+    if (handler.handler.type === 'llm' || (handler.handler.language ?? 'javascript') !== 'javascript') return;
     const event = handler.event_pattern;
     const spec = definition.events[event] as EventSpec;
     const address = { host: '127.0.0.1', port: 1 };
-    const owner = { id: 1, role: 'server' as const, protocol, address, memory: new Memory() };
+    const resources: Resources = { ...NO_RESOURCES, ...files?.readers };
+    const owner = { id: 1, role: 'server' as const, protocol, address, memory: new Memory(), resources };
     const about = { event, spec, owner, conversation: new ConnectionState(2, address) };
     const outcome = await chain.answer(new Question(about, { ...spec.example, ...sampleFor(handler.match) }));
-    // A script may need input that the sample lacks, such as a JSON body. That is no fault of the script's.
+    // A script may need what the sample lacks, such as a JSON body or a database. That is no fault of the script's.
     const starved =
-      !outcome.ok && /cannot read property .* of (undefined|null)|end of JSON|token in JSON/i.test(outcome.error);
+      !outcome.ok &&
+      /cannot read property .* of (undefined|null)|end of JSON|token in JSON|no databases/i.test(outcome.error);
     if (!outcome.ok && !starved) throw new Error(outcome.error);
   } finally {
-    await chain.close();
+    await discard(setup);
   }
 }

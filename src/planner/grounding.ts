@@ -3,6 +3,8 @@ import { outsideQuotes, QUOTED } from './mentions.ts';
 
 const PATH = /(?<![\w/:<])\/[\w.~%/-]*[\w]/g;
 const IP_OR_HOST = /(?<![\w./-])(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[a-z\d_][\w-]*\.)+[a-z]{2,})(?![\w-])/gi;
+// Such as a status code. Shorter numbers are often counts or times, which a plan rightly restates.
+const CODE = /(?<![\w./:=-])\d{3}(?![\w/:-]|\.\w|\s*(?:ms|milli|words|char|bytes))/g;
 
 /** For comparing text whatever its case, spacing and escapes. */
 function squeezed(text: string): string {
@@ -19,7 +21,8 @@ function literalsIn(sentence: string): string[] {
 /** The literals of `sentence` that `plan` has lost. */
 export function lostLiterals(sentence: string, plan: unknown): string[] {
   const written = squeezed(JSON.stringify(plan));
-  return literalsIn(sentence).filter((literal) => !written.includes(squeezed(literal)));
+  const literals = [...literalsIn(sentence), ...(outsideQuotes(sentence).match(CODE) ?? [])];
+  return [...new Set(literals)].filter((literal) => !written.includes(squeezed(literal)));
 }
 
 /** What `plan` has copied from the prompt's examples: their sentences' own values, which `sentence` does not have. */

@@ -8,6 +8,8 @@ export interface Hints {
   protocol: Mention | undefined;
   host?: string;
   port?: number;
+  /** A local protocol's socket, pipe or link. */
+  path?: string;
   /** A client's server, as `open_client.remote_addr` takes it. */
   remote?: string;
   /** The sentence without its address, which a small model would otherwise work into its answers. */
@@ -107,16 +109,39 @@ function clientAddress(reading: Reading): string | undefined {
   return port ? `${name}:${port}` : name;
 }
 
+function localAddress(reading: Reading, role: Role, hasPath: boolean): Pick<Hints, 'path' | 'remote'> {
+  const lead = String.raw`(?:\b(?:linked\s+at|at|on|to)\s+)?`;
+  const [path] =
+    (hasPath && reading.take(String.raw`${lead}(?<!\S)((?:\.{0,2}/[\w./-]*|[\w./-]+\.(?=sock|fifo|pipe))\w+)`)) || [];
+  return role === 'server' ? { path } : { remote: path };
+}
+
+/** "With TLS" is never dropped: it picks the protocol's secure form, or names a protocol that we lack. */
+function secured(protocol: Mention | undefined, opening: string, mentions: Mention[]): Mention | undefined {
+  const tls = mentions.find(({ entry }) => entry?.name === 'tls');
+  if (!protocol?.entry || !tls || tls.entry === protocol.entry) return protocol;
+  if (!/\b(?:with|over|using|via)\s+$/i.test(opening.slice(0, tls.index)) && tls.index > protocol.index)
+    return protocol;
+  if (protocol.entry.name === 'tcp') return tls;
+  const params = Object.values(protocol.entry.aliases ?? {}).find(({ tls_enabled }) => tls_enabled);
+  return params ? { ...protocol, params } : { ...protocol, entry: undefined, text: `${protocol.text} over TLS` };
+}
+
 export function readHints(sentence: string): Hints {
   const reading = new Reading(sentence);
   const { plain } = reading;
   const mentions = mentionsIn(plain);
   const turn = plain.search(TURN);
   const head = turn < 0 ? plain.length : turn;
-  const protocol =
-    chiefMention(mentions.filter(({ index, weight }) => index < head && weight >= 0)) ?? chiefMention(mentions);
+  const opening = mentions.filter(({ index, weight }) => index < head && weight >= 0);
+  const protocol = secured(chiefMention(opening) ?? chiefMention(mentions), plain.slice(0, head), opening);
   const role = roleOf(plain, protocol, head);
-  const address = role === 'server' ? serverAddress(reading, head) : { remote: clientAddress(reading) };
+  const local = protocol?.entry?.local;
+  const address = local
+    ? localAddress(reading, role, local !== true)
+    : role === 'server'
+      ? serverAddress(reading, head)
+      : { remote: clientAddress(reading) };
   const rest = reading.text
     .replace(/ ?\0+(?=\/)/g, ' ')
     .replace(/ ?\0+/g, '')

@@ -28,6 +28,11 @@ function find(text: string, phrase: string): { text: string; index: number }[] {
   return [...text.matchAll(pattern)].map((found) => ({ text: found[0], index: found.index }));
 }
 
+/** One slip that uses only the name's own letters, so that "pet server" is not taken for pty. */
+function isTypo(word: string, name: string): boolean {
+  return editDistance(name, word) === 1 && [...word].every((letter) => name.includes(letter));
+}
+
 /** Every protocol that `text` names, in order. */
 export function mentionsIn(text: string): Mention[] {
   const names = protocolNames();
@@ -50,7 +55,7 @@ export function mentionsIn(text: string): Mention[] {
   );
   const misspelt = [...text.matchAll(new RegExp(String.raw`\b(\w{3,})\s+${ROLE_WORD}`, 'gi'))]
     .map((found) => ({ text: String(found[1]), index: found.index, weight: -1 }))
-    .filter((word) => names.some((name) => editDistance(name, word.text.toLowerCase()) === 1));
+    .filter((word) => names.some((name) => isTypo(word.text.toLowerCase(), name)));
   return [...ours, ...absent, ...misspelt].sort((a, b) => a.index - b.index);
 }
 

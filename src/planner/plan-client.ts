@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { offeredActions } from '../answer/action-shapes.ts';
 import { RunError } from '../base/errors.ts';
-import { Log } from '../base/log.ts';
 import { prepareClient } from '../engine/client.ts';
 import type { OpenClient } from '../engine/operator-actions.ts';
+import { discard } from '../engine/setup.ts';
 import type { Example } from '../kit/about.ts';
 import type { ClientDefinition } from '../kit/client.ts';
 import { parse } from '../kit/parse.ts';
@@ -11,34 +11,44 @@ import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { objectShape, unionShape } from '../model/shape.ts';
 import { type Entry, loadClient } from '../protocols/registry.ts';
+import { isTimed } from './cues.ts';
 import { draft, type PlannerOptions } from './drafting.ts';
+import { rehearsalShop } from './dry-run.ts';
 import { checkNotCopied, listed, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
+import { taskId } from './server-draft.ts';
 
 const MAX_STEPS = 16;
 const planSchema = z.object({
   steps: z.array(z.unknown()).default([]),
   after: z.enum(['finish', 'listen', 'react']).default('finish'),
+  every_secs: z.number().min(0).default(0),
 });
 
-function clientLesson(protocol: string, definition: ClientDefinition, examples: readonly Example[]): Lesson {
+function clientLesson(
+  protocol: string,
+  definition: ClientDefinition,
+  examples: readonly Example[],
+  timed: boolean,
+): Lesson {
   const sending = Object.entries(definition.actions).filter(([, spec]) => !spec.effect);
   const actions = offeredActions(Object.fromEntries(sending));
   return {
     shape: objectShape({
       steps: { kind: 'array', items: unionShape(actions.map(({ shape }) => shape)), max: MAX_STEPS },
       after: { kind: 'enum', values: ['finish', ...(definition.hearsUnasked ? ['listen'] : []), 'react'] },
+      ...(timed && { every_secs: { kind: 'number' } }),
     }),
     system: [
       `A ${protocol} client is already connected. Turn the request into its steps, as JSON. Write one step for each thing to send, and no others.`,
       ...actions.map(({ line }) => line),
       'Replies are always printed. "after" is "finish", or "react" if what to send next depends on a reply.',
       ...(definition.hearsUnasked ? ['It is "listen" if the request says to stay connected.'] : []),
+      ...(timed ? ['"every_secs" repeats the steps at that interval, in seconds. It is 0 to send them once.'] : []),
     ],
-    examples: examples.map(({ client }) => ({
-      sentence: client.sentence,
-      plan: { steps: client.steps, after: 'finish' },
-    })),
+    examples: examples.flatMap(({ client }) =>
+      client ? [{ sentence: client.sentence, plan: { steps: client.steps, after: 'finish', every_secs: 0 } }] : [],
+    ),
   };
 }
 
@@ -50,19 +60,26 @@ export async function planClient(
   sentence: string,
   options: PlannerOptions,
 ): Promise<OpenClient> {
-  const lesson = clientLesson(entry.name, await loadClient(entry), (await entry.about()).default.examples);
+  const lesson = clientLesson(
+    entry.name,
+    await loadClient(entry),
+    (await entry.about()).default.examples,
+    isTimed(sentence),
+  );
 
   async function accept(reply: unknown): Promise<OpenClient> {
-    const { steps, after } = parse(planSchema, reply);
+    const { steps, after, every_secs } = parse(planSchema, reply);
     if (steps.length === 0 && after === 'finish') throw new Error('it has no steps');
     const action = {
       ...base,
       steps,
+      ...(every_secs > 0 && {
+        scheduled_tasks: [{ task_id: taskId(steps), interval_secs: every_secs, actions: steps }],
+      }),
       ...(after === 'listen' && { listen: true }),
       ...(after === 'react' && { instruction: sentence }),
     };
-    const { chain } = await prepareClient(action, { log: new Log('off', () => {}), print() {} });
-    await chain.close();
+    await discard(await prepareClient(action, rehearsalShop(options.root)));
     checkNotCopied(sentence, steps, lesson.examples);
     const lost = after === 'react' ? [] : lostLiterals(sentence, steps);
     if (lost.length > 0) throw new Error(`it leaves out ${listed(lost)}`);

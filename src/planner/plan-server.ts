@@ -1,16 +1,15 @@
-import { RunError } from '../base/errors.ts';
+import { RunError, UsageError } from '../base/errors.ts';
+import type { Fields } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
+import { filesIn, forbidsModel, givesPassword, isTimed, kindsFor } from './cues.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
 import { clausesWith, listed } from './grounding.ts';
 import { type Brief, ServerDraft } from './server-draft.ts';
 import { serverLesson } from './server-plan.ts';
-
-const GIVES_PASSWORD = /(?<!\b(?:no|any|without(?: a)?) )\b(?:passw(?:or)?ds?|credentials)\b/i;
-const SCRIPTS_ONLY = /\b(use|using) (only )?(scripts|rules)\b|\b(no|without( an?| the)?) (model|llm|ai)\b/i;
 
 function withoutPasswords(sentence: string, users: Record<string, string> = {}): string {
   const secrets = new Secrets();
@@ -57,28 +56,39 @@ export async function planServer(
   options: PlannerOptions,
 ): Promise<OpenServer> {
   const definition = await loadServer(entry);
-  const lesson = serverLesson(entry.name, definition, (await entry.about()).default.examples);
-  const needsLogins = 'users' in definition.params.shape && GIVES_PASSWORD.test(sentence);
-  const brief = { sentence, base, definition, lesson, needsLogins, scriptsOnly: SCRIPTS_ONLY.test(sentence) };
+  const { examples } = (await entry.about()).default;
+  const { root } = options;
+  const files = [...new Set([...(base.files ?? []), ...filesIn(sentence, root)])];
+  const granted = { ...base, ...(files.length > 0 && { files }) };
+  const needsLogins = 'users' in definition.params.shape && givesPassword(sentence);
+  if (options.handler === 'llm' && needsLogins)
+    throw new UsageError('Logins are settled in code, so they cannot go with --handler llm.');
+  if (options.handler === 'llm') return { ...granted, instruction: sentence };
+  const kinds = await kindsFor(sentence, options);
+  const syllabus = { protocol: entry.name, definition, examples, kinds, files, timed: isTimed(sentence) };
+  const brief = { ...syllabus, sentence, base: granted, root, lesson: serverLesson(syllabus), needsLogins };
   const written = new ServerDraft(brief);
   const problem = await write(model, brief, written, options);
   const { users } = written;
   options.log.secrets.addFrom({ users });
-  if (problem && (brief.scriptsOnly || (needsLogins && !users))) {
+  if (problem && (!kinds.llm || (needsLogins && !users))) {
     throw new RunError(`Nothing was started. ${problem}. Reword it, use a stronger model, or write a document.`);
   }
   if (problem) {
     options.log.warn(`${problem}. So the model will answer at request time, where no rule does.`);
     written.leaveRestToModel();
   }
+  const withoutSecrets = (task: Fields): Fields =>
+    task.instruction ? { ...task, instruction: withoutPasswords(sentence, users) } : task;
   const handlers = written.handlers.filter((one) => one.handler.type !== 'llm' || !written.isCatchAll(one));
   return {
-    ...base,
+    ...granted,
     ...(users && { startup_params: { ...base.startup_params, users } }),
     // The operator's own words are the instruction, since a model's paraphrase could drop a part.
     ...(written.invents && { instruction: withoutPasswords(sentence, users) }),
     ...(written.invents && !written.inventsTheRest && { store: true }),
-    ...(brief.scriptsOnly && { model: false }),
+    ...(forbidsModel(sentence) && { model: false }),
     ...(handlers.length > 0 && { event_handlers: handlers }),
+    ...(written.tasks.length > 0 && { scheduled_tasks: written.tasks.map(withoutSecrets) }),
   };
 }

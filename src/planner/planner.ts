@@ -18,7 +18,7 @@ export async function plan(sentence: string, options: PlannerOptions): Promise<(
   return actions;
 }
 
-async function readyModel({ model, log }: PlannerOptions): Promise<Model> {
+export async function readyModel({ model, log }: PlannerOptions): Promise<Model> {
   if (!model)
     throw new UsageError('This sentence needs a model to read it. Drop --no-model, or use --load or --server.');
   const loaded = await model();
@@ -28,7 +28,7 @@ async function readyModel({ model, log }: PlannerOptions): Promise<Model> {
 }
 
 async function planInstance(sentence: string, options: PlannerOptions): Promise<OpenServer | OpenClient> {
-  const { role, protocol, host, port, remote, rest, complete } = readHints(sentence);
+  const { role, protocol, host, port, path, remote, rest, complete } = readHints(sentence);
   if (protocol && !protocol.entry) throw new UsageError(`Cannot do that: ${unknownProtocol(protocol.text)}.`);
   if (port !== undefined && port > 65_535) throw new UsageError(`There is no port ${port}. Choose one up to 65535.`);
   if (role === 'client' && !remote) throw new UsageError('Say where to connect, as in "connect to 127.0.0.1:8080".');
@@ -41,7 +41,8 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
     if (complete || !options.model) throw noProtocol();
     entry = await chooseProtocol(await useModel(), rest, options);
   }
-  const common = { protocol: entry.name, startup_params: protocol?.params };
+  const place = !remote && path && typeof entry.local === 'string' && { [entry.local]: path };
+  const common = { protocol: entry.name, startup_params: place ? { ...protocol?.params, ...place } : protocol?.params };
   if (remote) {
     const base = withoutEmpty({ type: 'open_client' as const, ...common, remote_addr: remote });
     return complete

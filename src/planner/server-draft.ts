@@ -1,21 +1,39 @@
+import { createHash } from 'node:crypto';
+import type { z } from 'zod';
+import { inMatchOrder, mainEvent, toHandler, toHandlerBody, type WrittenHandler } from '../answer/written-rules.ts';
 import { messageOf } from '../base/errors.ts';
-import { leavesOf } from '../base/json.ts';
+import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
-import type { ServerDefinition } from '../kit/server.ts';
-import { dryRun } from './dry-run.ts';
+import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, isMentioned, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
-import { inMatchOrder, mainEvent, planSchema, toHandler, type WrittenHandler } from './server-plan.ts';
+import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 
-export interface Brief {
+export interface Brief extends Syllabus {
   sentence: string;
   base: OpenServer;
-  definition: ServerDefinition;
   lesson: Lesson;
+  root: string | undefined;
   /** The sentence gives passwords, so a plan without logins would leave the door open. */
   needsLogins: boolean;
-  scriptsOnly: boolean;
+}
+
+/** A task's id follows from what it does, so that saying the same thing twice makes one task. */
+export function taskId(task: unknown): string {
+  return `task-${createHash('sha256').update(JSON.stringify(task)).digest('hex').slice(0, 4)}`;
+}
+
+function toTask(task: z.output<typeof taskSchema>, { definition, kinds, sentence }: Brief): Fields {
+  const body = toHandlerBody(task.do, definition.pushes, { ...kinds, fixed: true });
+  return withoutEmpty({
+    task_id: taskId(task),
+    interval_secs: task.every_secs,
+    delay_secs: task.after_secs,
+    actions: body.actions,
+    ...(body.type === 'script' && { script_inline: body.code, script_runtime: body.language, script_resident: true }),
+    ...(body.type === 'llm' && { instruction: sentence }),
+  });
 }
 
 function asksModel({ handler }: WrittenHandler): boolean {
@@ -26,8 +44,10 @@ function asksModel({ handler }: WrittenHandler): boolean {
 export class ServerDraft {
   handlers: WrittenHandler[] = [];
   users: Record<string, string> | undefined;
+  tasks: Fields[] = [];
   #brief: Brief;
   #earlier: WrittenHandler[] = [];
+  #earlierTasks: Fields[] = [];
 
   constructor(brief: Brief) {
     this.#brief = brief;
@@ -43,33 +63,33 @@ export class ServerDraft {
   }
 
   get lost(): string[] {
-    return lostLiterals(this.#brief.sentence, [this.users, this.handlers]);
+    return lostLiterals(this.#brief.sentence, [this.users, this.handlers, this.tasks]);
   }
 
   isCatchAll({ match, event_pattern }: WrittenHandler): boolean {
-    return !match && event_pattern === mainEvent(this.#brief.definition);
+    return !match && event_pattern === mainEvent(this.#brief.definition.events);
   }
 
   /** Later replies add to what is here, and no longer replace it. */
   keep(): void {
     this.#earlier = this.handlers;
+    this.#earlierTasks = this.tasks;
   }
 
   /** Takes the sound rules of a reply, and throws what is wrong with the others. */
   async take(reply: unknown): Promise<void> {
-    const { sentence, base, definition, lesson, needsLogins, scriptsOnly } = this.#brief;
+    const { sentence, base, definition, lesson, needsLogins, kinds, root, timed } = this.#brief;
     const plan = parse(planSchema, reply);
     const logins = Object.entries(plan.users ?? {}).filter((login) => login.every((text) => sentence.includes(text)));
     if (logins.length > 0) this.users = { ...this.users, ...Object.fromEntries(logins) };
     const faults: string[] = [];
     const sound: WrittenHandler[] = [];
-    for (const handler of inMatchOrder(plan.rules.map((rule) => toHandler(rule, definition)))) {
+    for (const handler of inMatchOrder(plan.rules.map((rule) => toHandler(rule, plannedEvents(definition), kinds)))) {
       // A reply about a part of the sentence cannot know what everything else should get.
       if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
       try {
-        if (scriptsOnly && asksModel(handler)) throw new Error('the request forbids ask_model');
         checkNotCopied(sentence, handler, lesson.examples);
-        await dryRun(base, handler);
+        await dryRun(base, handler, root);
         sound.push(handler);
       } catch (error) {
         faults.push(`the rule for ${JSON.stringify(handler.match ?? {})} fails: ${messageOf(error)}`);
@@ -82,14 +102,28 @@ export class ServerDraft {
         value.split('*').every((part) => isMentioned(sentence, part) || /^[A-Z]+$/.test(part)),
       );
     if (this.inventsTheRest) this.handlers = this.handlers.filter(asked);
+    const tasks = new Map(this.#earlierTasks.map((task) => [task.task_id, task]));
+    for (const written of timed ? plan.tasks : []) {
+      try {
+        const task = toTask(written, this.#brief);
+        checkNotCopied(sentence, task, lesson.examples);
+        await checkTask(base, task, root);
+        // The examples have an idle limit, which a small model adds unasked.
+        if (/\b(idle|inactive|silent|quiet)\b/i.test(sentence) || !JSON.stringify(task).includes('close_idle'))
+          tasks.set(task.task_id, task);
+      } catch (error) {
+        faults.push(`a task fails: ${messageOf(error)}`);
+      }
+    }
+    this.tasks = [...tasks.values()];
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
-    if (this.handlers.length === 0) throw new Error('it has no rules');
+    if (this.handlers.length + this.tasks.length === 0) throw new Error('it has no rules');
     if (needsLogins && !this.users) throw new Error('it leaves out "users"');
   }
 
   /** Keeps the rules for named cases, and hands everything else to the model. */
   leaveRestToModel(): void {
-    const rest = { event_pattern: mainEvent(this.#brief.definition), handler: { type: 'llm' } };
+    const rest = { event_pattern: mainEvent(this.#brief.definition.events), handler: { type: 'llm' } };
     this.handlers = [...this.handlers.filter((handler) => !this.isCatchAll(handler)), rest];
   }
 }

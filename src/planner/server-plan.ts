@@ -1,63 +1,54 @@
 import { z } from 'zod';
 import { offered, offeredActions } from '../answer/action-shapes.ts';
-import { type Fields, isFields, valueAt } from '../base/json.ts';
+import {
+  ASK_MODEL,
+  choicesFor,
+  doSchema,
+  type Kinds,
+  mainEvent,
+  ruleSchema,
+  rulesGuide,
+  rulesShape,
+  type WrittenHandler,
+  type WrittenRule,
+} from '../answer/written-rules.ts';
+import { valueAt } from '../base/json.ts';
 import type { Example } from '../kit/about.ts';
 import type { ServerDefinition } from '../kit/server.ts';
-import { type Action, type EventSpec, isHidden } from '../kit/vocabulary.ts';
-import { objectShape, type Shape, type ShapeField, STRING, unionShape } from '../model/shape.ts';
-import { scriptForExpressions } from './expressions.ts';
+import type { Action, Actions, Events } from '../kit/vocabulary.ts';
+import { objectShape, type Shape, type ShapeField, STRING, shapeOf, unionShape } from '../model/shape.ts';
 import type { Lesson } from './lesson.ts';
 
-const MAX_RULES = 24;
-export const ASK_MODEL = 'ask_model';
+const MAX_TASKS = 4;
+const NUMBER: Shape = { kind: 'number' };
 
-/** A handler as a model writes it, which is flatter than a document's. */
-const ruleSchema = z.object({
-  event: z.string().optional(),
-  when: z.record(z.string(), z.union([z.string(), z.number()])).default({}),
-  do: z.array(z.looseObject({ type: z.string() })),
+export const taskSchema = z.object({
+  every_secs: z.number().optional(),
+  after_secs: z.number().optional(),
+  do: doSchema,
 });
-export const planSchema = z.object({ users: z.record(z.string(), z.string()).optional(), rules: z.array(ruleSchema) });
-export type PlanRule = z.output<typeof ruleSchema>;
-export type ServerPlan = z.output<typeof planSchema>;
-export type WrittenHandler = NonNullable<Example['server']['event_handlers']>[number];
+export const planSchema = z.object({
+  users: z.record(z.string(), z.string()).optional(),
+  rules: z.array(ruleSchema).default([]),
+  tasks: z.array(taskSchema).default([]),
+});
+
+/** What a sentence calls for, which decides what its model is taught. Each extra choice misleads a small one. */
+export interface Syllabus {
+  protocol: string;
+  definition: ServerDefinition;
+  examples: readonly Example[];
+  kinds: Kinds;
+  files: readonly string[];
+  timed: boolean;
+}
 
 /** The events that rules are written for. Logins are settled with `users`. */
-function plannedEvents({ events }: ServerDefinition): [string, EventSpec][] {
-  return Object.entries(events).filter(([, spec]) => spec.kind !== 'gate');
+export function plannedEvents({ events }: ServerDefinition): Events {
+  return Object.fromEntries(Object.entries(events).filter(([, spec]) => spec.kind !== 'gate'));
 }
 
-export function mainEvent(definition: ServerDefinition): string {
-  return String(plannedEvents(definition).find(([, spec]) => spec.kind === 'request')?.[0]);
-}
-
-const SCRIPT = offered(
-  'script',
-  objectShape({ code: STRING }),
-  'Compute the answer in JavaScript: function handle(type, event) returns a list of actions. Its variables last.',
-);
-const MODEL = offered(
-  ASK_MODEL,
-  objectShape({}),
-  'Let an AI write the answer each time. Only for content that must be invented.',
-);
-
-function ruleShape(id: string, spec: EventSpec, named: boolean): Shape {
-  const choices = [...offeredActions(spec.answers), SCRIPT, MODEL].map(({ shape }) => shape);
-  const fields: ShapeField[] = [
-    {
-      name: 'when',
-      shape: { kind: 'object', fields: (spec.keys ?? []).map((name) => ({ name, shape: STRING, optional: true })) },
-    },
-    { name: 'do', shape: { kind: 'array', items: unionShape(choices), min: 1, max: spec.one ? 1 : 3 } },
-  ];
-  return {
-    kind: 'object',
-    fields: named ? [{ name: 'event', shape: { kind: 'enum', values: [id] } }, ...fields] : fields,
-  };
-}
-
-function toPlanRule({ event_pattern, match = {}, handler }: WrittenHandler): PlanRule {
+function toWrittenRule({ event_pattern, match = {}, handler }: WrittenHandler): WrittenRule {
   const when = Object.fromEntries(
     Object.entries(match).map(([name, value]) => [name, String(valueAt(value, ['$glob']) ?? value)]),
   );
@@ -68,75 +59,104 @@ function toPlanRule({ event_pattern, match = {}, handler }: WrittenHandler): Pla
   };
 }
 
-export function serverLesson(protocol: string, definition: ServerDefinition, examples: readonly Example[]): Lesson {
+/** The first of `actions` that carries text, carrying `text`. Its other fields are those of `model`. */
+function saying(actions: Actions, text: string, model?: Action): Action | undefined {
+  for (const [type, spec] of Object.entries(actions)) {
+    const shape = shapeOf(spec.schema);
+    const field =
+      shape.kind === 'object' &&
+      !spec.hidden &&
+      shape.fields.find((one) => one.shape.kind === 'string' && !one.optional);
+    if (field) return { ...(model?.type === type && model), type, [field.name]: text };
+  }
+  return undefined;
+}
+
+function fileExamples({ definition, examples }: Syllabus): Lesson['examples'] {
+  const event = mainEvent(definition.events);
+  const handlers = examples.flatMap(({ server }) => server.event_handlers ?? []);
+  const rule = handlers
+    .filter((one) => one.event_pattern === event && one.handler.actions)
+    .map(toWrittenRule)
+    .sort((a, b) => Object.keys(b.when).slice(0, 1).length - Object.keys(a.when).slice(0, 1).length)[0];
+  const action = saying(definition.events[event]?.answers ?? {}, '{{table:sample.csv}}', rule?.do[0]);
+  const place = Object.values(rule?.when ?? {})[0];
+  return rule && action
+    ? [
+        {
+          sentence: `Show sample.csv as a table${place ? ` at ${place}` : ''}`,
+          plan: { rules: [{ ...rule, do: [action] }] },
+        },
+      ]
+    : [];
+}
+
+function taskExamples({ definition }: Syllabus): Lesson['examples'] {
+  const idle = { every_secs: 1, do: [{ type: 'close_idle_connections', idle_secs: 70 }] };
+  const action = saying(definition.pushes, 'timed text\n');
+  if (!action) return [{ sentence: 'Drop peers that are idle for 70 seconds', plan: { rules: [], tasks: [idle] } }];
+  const sentence = 'Every 2 minutes send "timed text" to everyone, and drop peers that are idle for 70 seconds';
+  return [{ sentence, plan: { rules: [], tasks: [{ every_secs: 120, do: [action] }, idle] } }];
+}
+
+function tasksField({ definition, kinds }: Syllabus): ShapeField {
+  const others = [
+    offered('close_idle_connections', objectShape({ idle_secs: NUMBER }), ''),
+    offered('show_message', objectShape({ message: STRING }), ''),
+  ];
+  const choices = [...offeredActions(definition.pushes), ...others, ...choicesFor({}, kinds)].map(({ shape }) => shape);
+  const task = (timing: string): Shape =>
+    objectShape({ [timing]: NUMBER, do: { kind: 'array', items: unionShape(choices), min: 1, max: 3 } });
+  return {
+    name: 'tasks',
+    optional: true,
+    shape: { kind: 'array', items: unionShape([task('every_secs'), task('after_secs')]), max: MAX_TASKS },
+  };
+}
+
+export function serverLesson(syllabus: Syllabus): Lesson {
+  const { protocol, definition, kinds, files, timed } = syllabus;
   const events = plannedEvents(definition);
   const hasLogins = 'users' in definition.params.shape;
-  const rules: Shape = {
-    kind: 'array',
-    items: unionShape(events.map(([id, spec]) => ruleShape(id, spec, events.length > 1))),
-    min: 1,
-    max: MAX_RULES,
-  };
-  const users: ShapeField[] = hasLogins
-    ? [{ name: 'users', shape: { kind: 'map', values: STRING }, optional: true }]
-    : [];
-  const actions = new Set(events.flatMap(([, spec]) => offeredActions(spec.answers).map(({ line }) => line)));
-  const fieldsOf = (spec: EventSpec): string[] =>
-    Object.keys(spec.fields).filter(
-      (name) =>
-        spec.keys?.includes(name) || spec.scripted?.includes(name) || !isHidden(spec.fields[name] ?? z.string()),
-    );
-  return {
-    shape: { kind: 'object', fields: [...users, { name: 'rules', shape: rules }] },
-    system: [
-      `Turn the request into rules for a ${protocol} server, as JSON. Write one rule for each case in the request, and no others.`,
-      '"when" lists what the event must have, where * is a wildcard. An empty "when" is for everything else.',
-      ...events.map(([id, spec]) => `Event ${id} {${fieldsOf(spec).join(', ')}}: ${spec.about.split('. ')[0]}`),
-      '"do" takes these actions, whose text may hold {{event.FIELD}}:',
-      ...actions,
-      SCRIPT.line,
-      MODEL.line,
-      ...(hasLogins ? ['Only if the request names logins, list each name and its password in "users".'] : []),
-    ],
-    examples: examples.map(({ server }) => ({
+  const allowed = ({ handler }: WrittenHandler): boolean =>
+    handler.type === 'script' ? kinds.script === 'javascript' : kinds.fixed;
+  const examples = syllabus.examples
+    .filter(({ server }) => server.event_handlers?.every(allowed) ?? kinds.llm)
+    .map(({ server }) => ({
       sentence: server.sentence,
       plan: {
         users: server.startup_params?.users,
-        rules: server.event_handlers?.map(toPlanRule) ?? [
-          { event: mainEvent(definition), when: {}, do: [{ type: ASK_MODEL }] },
+        rules: server.event_handlers?.map(toWrittenRule) ?? [
+          { event: mainEvent(events), when: {}, do: [{ type: ASK_MODEL }] },
         ],
       },
-    })),
-  };
-}
-
-/** A named part of a path, such as :id or {id}, is a wildcard too. */
-function toMatch(value: string | number): unknown {
-  const glob = String(value).replace(/(?<=\/)(:\w+|\{\w+\}|<\w+>)/g, '*');
-  return glob.includes('*') ? { $glob: glob } : value;
-}
-
-export function toHandler(rule: PlanRule, definition: ServerDefinition): WrittenHandler {
-  const conditions = Object.entries(rule.when).filter(([, value]) => !/^(\/?\*)?$/.test(String(value)));
-  const code = rule.do.find(({ type }) => type === 'script')?.code ?? scriptForExpressions(rule.do);
-  let handler: Fields = { type: 'static', actions: rule.do };
-  if (code !== undefined) handler = { type: 'script', language: 'javascript', resident: true, code };
-  else if (rule.do.some(({ type }) => type === ASK_MODEL)) handler = { type: 'llm' };
+    }));
   return {
-    event_pattern: rule.event ?? mainEvent(definition),
-    ...(conditions.length > 0 && {
-      match: Object.fromEntries(conditions.map(([name, value]) => [name, toMatch(value)])),
-    }),
-    handler,
+    shape: {
+      kind: 'object',
+      fields: [
+        ...(hasLogins ? [{ name: 'users', shape: { kind: 'map', values: STRING } as Shape, optional: true }] : []),
+        { name: 'rules', shape: rulesShape(events, kinds, timed ? 0 : 1) },
+        ...(timed ? [tasksField(syllabus)] : []),
+      ],
+    },
+    system: [
+      `Turn the request into rules for a ${protocol} server, as JSON. Write one rule for each case in the request, and no others.`,
+      ...rulesGuide(events, kinds),
+      ...(hasLogins ? ['Only if the request names logins, list each name and its password in "users".'] : []),
+      ...(files.length > 0
+        ? [
+            'Text may hold a file as {{text:FILE}}, {{table:FILE}} or {{json:FILE}}. JavaScript has readFile(FILE), readTable(FILE) giving {columns, rows}, and escapeHtml(text).',
+          ]
+        : []),
+      ...(timed
+        ? ['What happens by the clock goes in "tasks", with every_secs or after_secs. A task sends to every peer.']
+        : []),
+    ],
+    examples: [
+      ...examples,
+      ...(files.length > 0 && kinds.fixed ? fileExamples(syllabus) : []),
+      ...(timed ? taskExamples(syllabus) : []),
+    ],
   };
-}
-
-/** The earliest match wins, so narrow rules go before wide ones, and a second rule for the same case goes. */
-export function inMatchOrder(handlers: readonly WrittenHandler[]): WrittenHandler[] {
-  const narrowness = ({ match = {} }: WrittenHandler): number =>
-    Object.values(match).reduce<number>((sum, value) => sum + (isFields(value) ? 1 : 2), 0);
-  const caseOf = (handler: WrittenHandler): string => JSON.stringify([handler.event_pattern, handler.match]);
-  return handlers
-    .filter((handler, index) => handlers.findIndex((other) => caseOf(other) === caseOf(handler)) === index)
-    .sort((a, b) => narrowness(b) - narrowness(a));
 }

@@ -64,7 +64,7 @@ test('a host that is not in allow_targets is refused', async () => {
 
 test('disconnect ends the steps without a failure', async () => {
   const { seen, engine } = await browse({ steps: [get('/1'), { type: 'disconnect' }, get('/2')] });
-  await engine.whenEmpty();
+  await engine.roster.whenEmpty();
   expect([seen, engine.failures]).toEqual([['/1'], []]);
 });
 
@@ -72,7 +72,7 @@ test('a client with no steps listens until the server hangs up', async () => {
   const port = await listen(createServer((socket) => socket.end('news')));
   const { connect, engine, printed } = testEngine();
   const client = await connect({ protocol: 'tcp', remote_addr: `127.0.0.1:${port}` });
-  await engine.whenEmpty();
+  await engine.roster.whenEmpty();
   expect([client.listens, printed(), engine.failures]).toEqual([true, 'news', []]);
 });
 

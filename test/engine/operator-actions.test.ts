@@ -61,7 +61,7 @@ test.each([{ type: 'close_server', server_id: 1 }, { type: 'close_all_servers' }
   async (action) => {
     const { apply, peer, engine, port, serve } = await withPeer();
     await apply(action);
-    await Promise.all([peer.ended(), engine.whenEmpty()]);
+    await Promise.all([peer.ended(), engine.roster.whenEmpty()]);
     expect((await serve({ protocol: 'tcp', port })).port).toBe(port);
   },
 );
@@ -97,7 +97,7 @@ test.each([
   [{ type: 'close_server', server_id: 2 }, 'There is no server 2. Open: 1.'],
   [{ type: 'set_memory', value: '', client_id: 1 }, 'There is no client 1. None is open.'],
   [{ type: 'close_connection_by_id', connection_id: 1 }, 'There is no connection 1. Open: 2.'],
-  [{ type: 'send_to_client', client_id: 1, action: send('') }, 'no client is opened before this'],
+  [{ type: 'send_to_client', client_id: 1, action: send('') }, 'There is no client 1. None is open.'],
 ])('%j names what is open', async (action, message) => {
   await expect((await withPeer()).apply(action)).rejects.toThrow(message);
 });
@@ -121,9 +121,9 @@ describe('ports', () => {
 
   test('a server that is closed while it binds holds no port', async () => {
     const port = await freePort();
-    const world = { log: testLog().log, nextId: () => 1, ended() {} };
+    const world = { log: testLog().log, ending() {}, ended() {} };
     const action = { type: 'open_server', protocol: 'tcp', port };
-    const server = new Server(await prepareServer(action, world), world);
+    const server = new Server(1, await prepareServer(action, world), world);
     await Promise.all([server.start(), server.close()]);
     expect((await serve(action)).port).toBe(port);
   });

@@ -55,3 +55,21 @@ test('splits where a second instance has its own address', () => {
   expect(splitInstances('HTTP on 8080: /a says "x and DNS on 53"')).toHaveLength(1);
   expect(splitInstances('A website about TCP and UDP')).toHaveLength(1);
 });
+
+test('never drops a request for TLS', () => {
+  expect(readHints('TCP server with TLS on port 1').protocol.entry.name).toBe('tls');
+  expect(readHints('HTTP over TLS on port 1').protocol.params).toEqual({ tls_enabled: true });
+  expect(readHints('telnet with TLS').protocol).toMatchObject({ entry: undefined, text: 'telnet over TLS' });
+});
+
+test("reads a local protocol's path", () => {
+  expect(readHints('a unix socket at /tmp/a.sock that echoes')).toMatchObject({ role: 'server', path: '/tmp/a.sock' });
+  expect(readHints('Connect to the unix socket ./a.sock and send hi')).toMatchObject({
+    role: 'client',
+    remote: './a.sock',
+  });
+});
+
+test('takes no everyday word for a misspelt protocol', () => {
+  expect(readHints('a pet server').protocol).toBeUndefined();
+});

@@ -24,7 +24,7 @@ export function installModel() {
 }
 
 function program(name) {
-  const path = join(PEERS, 'models', 'bin', name);
+  const path = join(PEERS, name, 'bin', name);
   if (!existsSync(path)) throw new Error(`${name} is missing. scripts/install-peers.sh installs it.`);
   return path;
 }

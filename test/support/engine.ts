@@ -3,7 +3,7 @@ import { Log } from '../../src/base/log.ts';
 import { documentOf } from '../../src/engine/document.ts';
 import { Engine } from '../../src/engine/engine.ts';
 import { journalLine } from '../../src/engine/journal.ts';
-import { connectBackend } from '../../src/model/connect.ts';
+import { connectBackend, withModel } from '../../src/model/connect.ts';
 import { Model } from '../../src/model/model.ts';
 
 export { rule, script } from '../../src/kit/about.ts';
@@ -25,7 +25,11 @@ export function testLog() {
 /** The real model layer, on the backend that `backend` names, such as `{ ollamaUrl }`. */
 export function testModel(backend, limits = {}, log = testLog().log) {
   const installer = { consent: () => Promise.reject(new Error('no consent')), progress() {} };
-  const model = new Model((signal) => connectBackend(backend, installer, log, signal), { ...LIMITS, ...limits }, log);
+  const model = new Model(
+    (signal, name) => connectBackend(withModel(backend, name), installer, log, signal),
+    { ...LIMITS, ...limits },
+    log,
+  );
   onTestFinished(() => model.close());
   return model;
 }

@@ -132,4 +132,9 @@ export class GrantedFiles {
     await handle.close();
     return undefined;
   }
+
+  /** Its readers as loose functions, for an instance's resources. */
+  get readers(): Pick<GrantedFiles, 'readText' | 'readTable'> & { files: readonly string[] } {
+    return { files: this.names, readText: (path) => this.readText(path), readTable: (path) => this.readTable(path) };
+  }
 }

@@ -1,0 +1,181 @@
+// Handlers as a model writes them, which is flatter than a document's. The planner and feedback both use this form.
+import { z } from 'zod';
+import { type Fields, isFields } from '../base/json.ts';
+import { type Actions, type EventSpec, type Events, isHidden } from '../kit/vocabulary.ts';
+import { objectShape, type Shape, type ShapeField, STRING, unionShape } from '../model/shape.ts';
+import { type OfferedAction, offered, offeredActions } from './action-shapes.ts';
+import { scriptForExpressions } from './expressions.ts';
+import type { Language } from './handler-schema.ts';
+
+const MAX_RULES = 24;
+export const ASK_MODEL = 'ask_model';
+
+export const doSchema = z.array(z.looseObject({ type: z.string() }));
+export const ruleSchema = z.object({
+  event: z.string().optional(),
+  when: z.record(z.string(), z.union([z.string(), z.number()])).default({}),
+  do: doSchema,
+});
+export type WrittenRule = z.output<typeof ruleSchema>;
+
+export interface WrittenHandler {
+  event_pattern: string;
+  match?: Fields;
+  handler: Fields;
+}
+
+/** The kinds of handler that a model may write. */
+export interface Kinds {
+  fixed: boolean;
+  /** The language of its scripts, if it may write any. */
+  script: Language | undefined;
+  llm: boolean;
+}
+
+const SCRIPT_FORMS: Record<string, string> = {
+  python: 'Python: def handle(event_type, event, message) returns',
+  perl: 'Perl: sub handle gets ($event_type, $event, $message) and returns a reference to',
+  go: 'Go: func handle(eventType string, event map[string]any, message map[string]any) any returns',
+};
+
+export function choicesFor(answers: Actions, { fixed, script, llm }: Kinds): OfferedAction[] {
+  const form = SCRIPT_FORMS[script ?? ''] ?? 'JavaScript: function handle(type, event) returns';
+  return [
+    ...(fixed ? offeredActions(answers) : []),
+    ...(script
+      ? [
+          offered(
+            'script',
+            objectShape({ code: STRING }),
+            `Compute the answer in ${form} a list of actions. Its variables last.`,
+          ),
+        ]
+      : []),
+    ...(llm
+      ? [
+          offered(
+            ASK_MODEL,
+            objectShape({}),
+            'Let an AI write the answer each time. Only for content that must be invented.',
+          ),
+        ]
+      : []),
+  ];
+}
+
+export function mainEvent(events: Events): string {
+  return String(Object.entries(events).find(([, spec]) => spec.kind === 'request')?.[0]);
+}
+
+export function rulesShape(events: Events, kinds: Kinds, min: number): Shape {
+  const named = Object.keys(events).length > 1;
+  const ruleShape = ([id, spec]: [string, EventSpec]): Shape => {
+    const choices = unionShape(choicesFor(spec.answers, kinds).map(({ shape }) => shape));
+    const fields: ShapeField[] = [
+      {
+        name: 'when',
+        shape: { kind: 'object', fields: (spec.keys ?? []).map((name) => ({ name, shape: STRING, optional: true })) },
+      },
+      { name: 'do', shape: { kind: 'array', items: choices, min: 1, max: spec.one ? 1 : 3 } },
+    ];
+    return {
+      kind: 'object',
+      fields: named ? [{ name: 'event', shape: { kind: 'enum', values: [id] } }, ...fields] : fields,
+    };
+  };
+  return { kind: 'array', items: unionShape(Object.entries(events).map(ruleShape)), min, max: MAX_RULES };
+}
+
+/** The lines of a prompt that explain rules for `events`. */
+export function rulesGuide(events: Events, kinds: Kinds): string[] {
+  const specs = Object.entries(events);
+  const fieldsOf = (spec: EventSpec): string[] =>
+    Object.entries(spec.fields)
+      .filter(([name, field]) => spec.keys?.includes(name) || spec.scripted?.includes(name) || !isHidden(field))
+      .map(([name]) => name);
+  const actions = specs.flatMap(([, spec]) => offeredActions(spec.answers));
+  return [
+    '"when" lists what the event must have, where * is a wildcard. An empty "when" is for everything else.',
+    ...specs.map(([id, spec]) => `Event ${id} {${fieldsOf(spec).join(', ')}}: ${spec.about.split('. ')[0]}`),
+    kinds.fixed
+      ? '"do" takes these actions, whose text may hold {{event.FIELD}}:'
+      : '"do" takes a script, which returns these actions:',
+    ...new Set([...actions, ...choicesFor({}, kinds)].map(({ line }) => line)),
+  ];
+}
+
+/** A named part of a path, such as :id or {id}, is a wildcard too. */
+function toMatch(value: string | number): unknown {
+  const glob = String(value).replace(/(?<=\/)(:\w+|\{\w+\}|<\w+>)/g, '*');
+  return glob.includes('*') ? { $glob: glob } : value;
+}
+
+/** The handler that a list of actions means. A script's language is never the model's to choose. */
+export function toHandlerBody(actions: WrittenRule['do'], answers: Actions, kinds: Kinds): Fields {
+  const code = actions.find(({ type }) => type === 'script')?.code;
+  if (code === undefined && actions.some(({ type }) => type === ASK_MODEL)) {
+    if (!kinds.llm) throw new Error(`${ASK_MODEL} is not allowed here`);
+    return { type: 'llm' };
+  }
+  const computed = code ?? scriptForExpressions(actions, answers);
+  if (computed === undefined && !kinds.fixed) throw new Error('only a script is allowed here');
+  if (computed === undefined) return { type: 'static', actions };
+  if (!kinds.script) throw new Error('scripts and expressions are not allowed here');
+  return { type: 'script', language: code === undefined ? 'javascript' : kinds.script, resident: true, code: computed };
+}
+
+export function toHandler(rule: WrittenRule, events: Events, kinds: Kinds): WrittenHandler {
+  const event = rule.event ?? mainEvent(events);
+  if (!Object.hasOwn(events, event)) throw new Error(`no rule may be written for ${JSON.stringify(event)}`);
+  const conditions = Object.entries(rule.when).filter(([, value]) => !/^(\/?\*)?$/.test(String(value)));
+  return {
+    event_pattern: event,
+    ...(conditions.length > 0 && {
+      match: Object.fromEntries(conditions.map(([name, value]) => [name, toMatch(value)])),
+    }),
+    handler: toHandlerBody(rule.do, events[event]?.answers ?? {}, kinds),
+  };
+}
+
+function narrowness({ match }: WrittenHandler): number {
+  return Object.values(match ?? {}).reduce<number>((sum, value) => sum + (isFields(value) ? 1 : 2), 0);
+}
+
+function caseOf({ event_pattern, match }: WrittenHandler): string {
+  return JSON.stringify([event_pattern, Object.entries(match ?? {}).sort()]);
+}
+
+/** The earliest match wins, so narrow rules go before wide ones, and a second rule for the same case goes. */
+export function inMatchOrder(handlers: readonly WrittenHandler[]): WrittenHandler[] {
+  return handlers
+    .filter((handler, index) => handlers.findIndex((other) => caseOf(other) === caseOf(handler)) === index)
+    .sort((a, b) => narrowness(b) - narrowness(a));
+}
+
+/**
+ * Adds `changes` to running handlers. Each replaces the one for its own case, and goes ahead of all that are no
+ * narrower. A handler that `isFixed` is never replaced, and never loses an event to a change.
+ */
+export function mergeHandlers(
+  running: readonly WrittenHandler[],
+  changes: readonly WrittenHandler[],
+  isFixed: (handler: WrittenHandler) => boolean = () => false,
+): WrittenHandler[] {
+  return changes.reduce<WrittenHandler[]>(
+    (handlers, change) => {
+      const kept = handlers.filter((handler) => isFixed(handler) || caseOf(handler) !== caseOf(change));
+      const rivals = (handler: WrittenHandler): boolean => [change.event_pattern, '*'].includes(handler.event_pattern);
+      const start = kept.findLastIndex((handler) => rivals(handler) && isFixed(handler)) + 1;
+      const covered = ({ match }: WrittenHandler): boolean =>
+        Object.entries(change.match ?? { '': 0 }).every(
+          ([name, value]) => JSON.stringify(match?.[name]) === JSON.stringify(value),
+        );
+      const at = kept.findIndex(
+        (handler, index) =>
+          index >= start && rivals(handler) && (narrowness(handler) <= narrowness(change) || covered(handler)),
+      );
+      return kept.toSpliced(at < 0 ? kept.length : at, 0, change);
+    },
+    [...running],
+  );
+}

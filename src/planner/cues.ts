@@ -1,0 +1,63 @@
+// Words that widen or narrow what the model is offered. They never decide what a plan says.
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Language } from '../answer/handler-schema.ts';
+import type { Kinds } from '../answer/written-rules.ts';
+import { UsageError } from '../base/errors.ts';
+import type { PlannerOptions } from './drafting.ts';
+import { outsideQuotes } from './mentions.ts';
+
+const GIVES_PASSWORD = /(?<!\b(?:no|any|without(?: a)?) )\b(?:passw(?:or)?ds?|credentials)\b/i;
+const SCRIPTS_ONLY = /\b(use|using) (only )?(scripts|rules)\b|\b(no|without( an?| the)?) (model|llm|ai)\b/i;
+const TIMED =
+  /\b(?:every|each|after|in|once an?|per)\s+(?:[\w.]+\s*)?(?:s|secs?|seconds?|mins?|minutes?|hours?)\b|\b(?:idle|periodically)\b/i;
+const NATIVE =
+  /\b(?:an?|as|use|using|with)\s+(python|perl|go|node)\s+(?:scripts?|handlers?|code)\b|\b(?:written|scripts?|handlers?)\s+in\s+(python|perl|go|node)\b/i;
+const FILE_NAME = /"([^"]+\.\w+)"|(?<![\w/:.-])((?:\.{0,2}\/)?(?:[\w.-]+\/)*[\w-][\w.-]*\.[a-z]\w*)/gi;
+const DATA_FILE = /\.(csv|tsv|json|ya?ml|txt|md|html?|xml|sql)$/i;
+const READS = /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load|from|contents? of|file)\s+"?$/i;
+
+export function givesPassword(sentence: string): boolean {
+  return GIVES_PASSWORD.test(sentence);
+}
+
+export function forbidsModel(sentence: string): boolean {
+  return SCRIPTS_ONLY.test(outsideQuotes(sentence));
+}
+
+export function isTimed(sentence: string): boolean {
+  return TIMED.test(outsideQuotes(sentence));
+}
+
+/** The existing files that the operator typed. A file that is to be read and is not there is an error. */
+export function filesIn(sentence: string, root: string = process.cwd()): string[] {
+  const names = [...sentence.matchAll(FILE_NAME)].flatMap((found) => {
+    const name = found[1] ?? String(found[2]);
+    if (statSync(resolve(root, name), { throwIfNoEntry: false })?.isFile()) return [name];
+    // With a leading slash it may as well be a URL's path.
+    if (name.startsWith('/') || !DATA_FILE.test(name) || !READS.test(sentence.slice(0, found.index))) return [];
+    throw new UsageError(`There is no file ${name} in ${root}. Check its name, or pass --root.`);
+  });
+  return [...new Set(names)];
+}
+
+/** The kinds of handler that the model may write. A language outside the sandbox needs the operator's consent. */
+export async function kindsFor(
+  sentence: string,
+  { handler = 'any', env = 'on', allowNative }: PlannerOptions,
+): Promise<Kinds> {
+  const [, first, second] = NATIVE.exec(outsideQuotes(sentence)) ?? [];
+  const named = (first ?? second)?.toLowerCase() as Language | undefined;
+  const scripts = env !== 'off' && handler !== 'static';
+  if (named && named !== env && !(scripts && (await allowNative?.(named)))) {
+    throw new UsageError(
+      `A ${named} script that a model writes runs as you. To allow it, pass --env ${named} or --allow-native-scripts.`,
+    );
+  }
+  const language = named ?? (env === 'on' || env === 'off' ? 'javascript' : env);
+  return {
+    fixed: handler !== 'script',
+    script: scripts ? language : undefined,
+    llm: handler === 'any' && !forbidsModel(sentence),
+  };
+}
