@@ -34,6 +34,8 @@ export interface About {
   generic?: boolean;
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */
   local?: string | true;
+  /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */
+  byDefault?: string;
   supports: string[];
   lacks: string[];
   /** Paragraphs for the protocol's page. */

@@ -100,6 +100,8 @@ async function chat(
       num_predict: request.maxTokens,
       temperature: request.temperature,
       seed: request.seed,
+      // JSON repeats itself, so Ollama's default penalty steers a second rule away from the form of the first.
+      repeat_penalty: 1,
     },
   });
   if (!response.ok) {

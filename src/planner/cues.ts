@@ -13,6 +13,8 @@ const TIMED =
   /\b(?:every|each|after|in|once an?|per)\s+(?:[\w.]+\s*)?(?:s|secs?|seconds?|mins?|minutes?|hours?)\b|\b(?:idle|periodically)\b/i;
 const NATIVE =
   /\b(?:an?|as|use|using|with)\s+(python|perl|go|node)\s+(?:scripts?|handlers?|code)\b|\b(?:written|scripts?|handlers?)\s+in\s+(python|perl|go|node)\b/i;
+const THE_REST = /\b(?:else|others?|otherwise|the rest|unknown|by default)\b/i;
+const INVENTS = /\b(?:invent|make up|made[- ]up|generate|imagine|pretend|improvise|model|llm|ai)\w*\b/i;
 const FILE_NAME = /"([^"]+\.\w+)"|(?<![\w/:.-])((?:\.{0,2}\/)?(?:[\w.-]+\/)*[\w-][\w.-]*\.[a-z]\w*)/gi;
 const DATA_FILE = /\.(csv|tsv|json|ya?ml|txt|md|html?|xml|sql)$/i;
 const READS = /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load|from|contents? of|file)\s+"?$/i;
@@ -27,6 +29,12 @@ export function forbidsModel(sentence: string): boolean {
 
 export function isTimed(sentence: string): boolean {
   return TIMED.test(outsideQuotes(sentence));
+}
+
+/** A clause gives a fixed answer to whatever the other clauses do not cover. */
+export function settlesTheRest(clause: string): boolean {
+  const plain = outsideQuotes(clause);
+  return THE_REST.test(plain) && !INVENTS.test(plain);
 }
 
 /** The existing files that the operator typed. A file that is to be read and is not there is an error. */

@@ -5,7 +5,7 @@ import type { OpenServer } from '../engine/operator-actions.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
-import { filesIn, forbidsModel, givesPassword, isTimed, kindsFor } from './cues.ts';
+import { filesIn, forbidsModel, givesPassword, isTimed, kindsFor, settlesTheRest } from './cues.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
 import { clausesWith, listed } from './grounding.ts';
 import { type Brief, ServerDraft } from './server-draft.ts';
@@ -33,7 +33,11 @@ async function write(
   };
   try {
     for (let request = brief.sentence, asked = ''; callsLeft > 0 && request && request !== asked; ) {
-      await draft(model, brief.lesson, request, accept, options, callsLeft - 1);
+      // A small model hands "everything else" to itself, even where the sentence says what that gets.
+      const fixed = asked !== '' && written.inventsTheRest && settlesTheRest(request);
+      if (fixed) written.reopenTheRest();
+      const lesson = fixed ? serverLesson({ ...brief, kinds: { ...brief.kinds, llm: false } }) : brief.lesson;
+      await draft(model, lesson, request, accept, options, callsLeft - 1);
       written.keep();
       asked = request;
       // Told that it left something out, a small model repeats itself. Asked for that part alone, it writes it.
@@ -56,7 +60,7 @@ export async function planServer(
   options: PlannerOptions,
 ): Promise<OpenServer> {
   const definition = await loadServer(entry);
-  const { examples } = (await entry.about()).default;
+  const { examples, byDefault } = (await entry.about()).default;
   const { root } = options;
   const files = [...new Set([...(base.files ?? []), ...filesIn(sentence, root)])];
   const granted = { ...base, ...(files.length > 0 && { files }) };
@@ -66,7 +70,7 @@ export async function planServer(
   if (options.handler === 'llm') return { ...granted, instruction: sentence };
   const kinds = await kindsFor(sentence, options);
   const syllabus = { protocol: entry.name, definition, examples, kinds, files, timed: isTimed(sentence) };
-  const brief = { ...syllabus, sentence, base: granted, root, lesson: serverLesson(syllabus), needsLogins };
+  const brief = { ...syllabus, sentence, base: granted, root, lesson: serverLesson(syllabus), needsLogins, byDefault };
   const written = new ServerDraft(brief);
   const problem = await write(model, brief, written, options);
   const { users } = written;

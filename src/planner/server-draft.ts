@@ -17,6 +17,7 @@ export interface Brief extends Syllabus {
   root: string | undefined;
   /** The sentence gives passwords, so a plan without logins would leave the door open. */
   needsLogins: boolean;
+  byDefault: string | undefined;
 }
 
 /** A task's id follows from what it does, so that saying the same thing twice makes one task. */
@@ -63,7 +64,9 @@ export class ServerDraft {
   }
 
   get lost(): string[] {
-    return lostLiterals(this.#brief.sentence, [this.users, this.handlers, this.tasks]);
+    const { sentence, byDefault } = this.#brief;
+    const rest = this.handlers.some((handler) => this.isCatchAll(handler)) ? undefined : byDefault;
+    return lostLiterals(sentence, [this.users, this.handlers, this.tasks, rest]);
   }
 
   isCatchAll({ match, event_pattern }: WrittenHandler): boolean {
@@ -74,6 +77,12 @@ export class ServerDraft {
   keep(): void {
     this.#earlier = this.handlers;
     this.#earlierTasks = this.tasks;
+  }
+
+  /** Forgets what everything else gets, so that the next reply can say. */
+  reopenTheRest(): void {
+    this.handlers = this.handlers.filter((handler) => !this.isCatchAll(handler));
+    this.keep();
   }
 
   /** Takes the sound rules of a reply, and throws what is wrong with the others. */

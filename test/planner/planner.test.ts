@@ -81,6 +81,18 @@ test("sends a dry run's failure back, and takes the mended plan", async () => {
   expect(await (await fetch(`${(await serve(action)).url}/n`)).text()).toBe('42');
 });
 
+test('takes "everything else" back from the model where the sentence says what it gets', async () => {
+  const named = { when: { path: '/a' }, do: says('one') };
+  const { action, ollama, serve } = await planned(
+    'HTTP on port 0: /a says "one", other paths get 410',
+    { rules: [named, { when: {}, do: [{ type: 'ask_model' }] }] },
+    { rules: [{ when: {}, do: says('gone', 410) }] },
+  );
+  expect(JSON.stringify(ollama.requests[1])).not.toContain('ask_model');
+  expect(action.instruction).toBeUndefined();
+  expect((await fetch(`${(await serve(action)).url}/x`)).status).toBe(410);
+});
+
 test('asks again for the clause that a plan left out, and merges the rules', async () => {
   const only = (path, body) => ({ rules: [{ when: { path }, do: says(body) }] });
   const { action, ollama } = await planned(

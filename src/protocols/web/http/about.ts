@@ -21,6 +21,7 @@ export default {
     'blog',
   ],
   aliases: { https: { tls_enabled: true } },
+  byDefault: '404',
   supports: ['keep-alive and pipelining', 'HEAD', 'binary and chunked bodies', '`Expect: 100-continue`', 'HTTPS'],
   lacks: ['HTTP/2 and HTTP/3', 'upgrades and CONNECT', 'compression', 'following redirects in the client'],
   notes: [
