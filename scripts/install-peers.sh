@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 PACKAGES=(
   bind9-dnsutils bind9-host busybox curl inetutils-telnet inetutils-telnetd knot-dnsutils
   netcat-openbsd nginx-light openssl perl procps python3 socat unbound wget
+  libmemcached-tools mariadb-client mariadb-server memcached postgresql python3-venv redis-server redis-tools
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d
@@ -37,6 +38,11 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+install_python_drivers() {
+  [ -x .peers/python/bin/pip ] || python3 -m venv .peers/python
+  .peers/python/bin/pip install -q --disable-pip-version-check -r test/interop/requirements.txt
+}
+
 # Each has an environment of its own, since Ollama crashes when it finds llama.cpp's libraries beside it.
 install_from_conda() {
   [ ! -x ".peers/$1/bin/$1" ] || return 0
@@ -51,7 +57,7 @@ install_model_servers() {
 }
 
 case "$*" in
-  '') install_packages; install_model_servers ;;
-  --no-models) install_packages ;;
+  '') install_packages; install_python_drivers; install_model_servers ;;
+  --no-models) install_packages; install_python_drivers ;;
   *) fail 2 "Usage: scripts/install-peers.sh [--no-models]" ;;
 esac

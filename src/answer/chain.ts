@@ -4,6 +4,7 @@ import { type Fields, isFields, own } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { after, type MaybeAsync } from '../base/maybe-async.ts';
 import type { Role } from '../kit/about.ts';
+import type { Missing } from '../kit/peer.ts';
 import type { Legacy } from '../kit/server.ts';
 import type { EventSpec, Events } from '../kit/vocabulary.ts';
 import type { Model } from '../model/model.ts';
@@ -27,6 +28,8 @@ export interface ChainSettings {
   handlers: readonly Handler[];
   instruction: string;
   store: boolean;
+  /** The model invents what the store lacks. */
+  inventsMisses?: boolean;
   /** How many past exchanges of a connection the model is shown. */
   history: number;
   reach: Reach;
@@ -45,16 +48,19 @@ function samePassword(a: string, b: string): boolean {
 /** Handlers, then the store, then the model, then a refusal. The first that answers ends it. */
 export class Chain {
   readonly usesModel: boolean;
+  readonly usesStore: boolean;
   #settings: ChainSettings;
   #offers: Map<string, Offer>;
   #rules = new Map<string, Rule[]>();
   #scripts: Script[] = [];
 
   private constructor(settings: ChainSettings) {
-    const { events, legacy, reach, model, instruction, handlers } = settings;
+    const { events, legacy, reach, model, instruction, handlers, inventsMisses = false } = settings;
     this.#settings = settings;
+    this.usesStore = settings.store;
     this.#offers = new Map(Object.entries(events).map(([id, spec]) => [id, new Offer(spec, legacy, reach)]));
-    this.usesModel = Boolean(model) && (instruction !== '' || handlers.some(({ handler }) => handler.type === 'llm'));
+    this.usesModel =
+      Boolean(model) && (instruction !== '' || inventsMisses || handlers.some(({ handler }) => handler.type === 'llm'));
   }
 
   /** Rejects with a FieldError under `event_handlers` for a handler that could never work. */
@@ -127,7 +133,9 @@ export class Chain {
 
   #checkLogin(question: Question, users: Fields): Outcome {
     const wanted = own(users, String(question.fields.username));
-    const right = samePassword(String(wanted), String(question.fields.password)) && wanted !== undefined;
+    const proves = question.options?.proves ?? ((password) => samePassword(password, String(question.fields.password)));
+    // An unknown name costs the same work as a wrong password.
+    const right = proves(String(wanted)) && typeof wanted === 'string';
     return this.#offer(question.event).conclude(
       [{ type: right || wanted === null ? 'accept_login' : 'refuse_login' }],
       'rule',
@@ -166,7 +174,7 @@ export class Chain {
   }
 
   #fromStore(question: Question): MaybeAsync<Outcome> {
-    const { store, instruction } = this.#settings;
+    const { store, instruction, inventsMisses } = this.#settings;
     const { spec, options } = question;
     const offer = this.#offer(question.event);
     if (spec.kind === 'notice') {
@@ -177,11 +185,30 @@ export class Chain {
       return offer.conclude([{ type: 'accept_login' }], 'store');
     }
     return after(store ? options?.store?.() : undefined, (actions) => {
+      const missing = actions && inventsMisses && this.usesModel && options?.missing?.();
+      if (missing) return this.#fromInvention(question, missing);
       if (actions) return offer.conclude(actions, 'store');
       return instruction
         ? this.#fromModel(question)
         : failed('unavailable', undefined, 'no handler matches, and there is no instruction');
     });
+  }
+
+  async #fromInvention(question: Question, missing: Missing): Promise<Outcome> {
+    const { model, instruction, log } = this.#settings;
+    try {
+      const { answerByInventing } = await import('./invent.ts');
+      const loaded = await (model as () => Promise<Model>)();
+      return await answerByInventing(
+        loaded,
+        question,
+        this.#offer(question.event),
+        log.secrets.redact(instruction),
+        missing,
+      );
+    } catch (error) {
+      return failed('unavailable', 'model', messageOf(error));
+    }
   }
 
   async #fromModel(question: Question, addition?: string): Promise<Outcome> {

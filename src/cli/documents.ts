@@ -15,7 +15,13 @@ export const DOCUMENT = /^\s*(\{|\[\s*\{)|(^|\n)actions:[ \t]*[\r\n[#]/;
 function fromFlags(role: Role, flags: Flags, instruction: string | undefined): Document {
   const fields =
     role === 'server'
-      ? { port: flags.port, host: flags.host, startup_params: flags.serverParams, event_handlers: flags.serverHandlers }
+      ? {
+          port: flags.port,
+          host: flags.host,
+          data: flags.data,
+          startup_params: flags.serverParams,
+          event_handlers: flags.serverHandlers,
+        }
       : {
           remote_addr: flags.connect,
           startup_params: flags.clientParams,
@@ -25,6 +31,7 @@ function fromFlags(role: Role, flags: Flags, instruction: string | undefined): D
   const names: Record<string, string> = {
     protocol: `--${role}`,
     host: '--host',
+    data: '--data',
     remote_addr: '--connect',
     startup_params: `--${role}-params`,
     event_handlers: `--${role}-handlers`,

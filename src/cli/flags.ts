@@ -10,6 +10,7 @@ export interface Flags {
   server?: string;
   port?: number;
   host?: string;
+  data?: string[];
   serverParams?: unknown;
   serverHandlers?: unknown;
   client?: string;
@@ -101,6 +102,10 @@ export function command(): Command {
     .option('--server <protocol>', 'one server, with no planning; the words are its instruction')
     .option('--port <n>', 'its port; 0 picks a free one', number(0, 65_535))
     .option('--host <address>', 'the address that it binds (default: 127.0.0.1)')
+    .option('--data <path>', 'fill its store from a file or folder (repeatable)', (path, all: string[] = []) => [
+      ...all,
+      path,
+    ])
     .addOption(jsonOption('--server-params', 'its startup parameters'))
     .addOption(jsonOption('--server-handlers', 'its event handlers'))
     .option('--client <protocol>', 'one client, with no planning; the words are its instruction')
@@ -176,7 +181,7 @@ export function command(): Command {
 }
 
 const COMPANIONS = {
-  server: ['port', 'host', 'serverParams', 'serverHandlers'],
+  server: ['port', 'host', 'data', 'serverParams', 'serverHandlers'],
   client: ['connect', 'clientParams', 'clientHandlers', 'clientSteps'],
 } as const;
 

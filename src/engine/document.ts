@@ -3,8 +3,8 @@ import { FieldError, messageOf, UsageError } from '../base/errors.ts';
 import { writeAtomically } from '../base/files.ts';
 import { isFields, nestsDeeperThan } from '../base/json.ts';
 import { choices } from '../base/suggest.ts';
+import { formatYaml, parseJson, parseYaml, SyntaxFault } from '../base/syntax.ts';
 import { readTextFile } from '../base/text-file.ts';
-import { formatYaml, parseJson, parseYaml, SyntaxFault } from './document-syntax.ts';
 
 export const DOCUMENT_VERSION = 1;
 const MAX_DOCUMENT_BYTES = 32 * 1024 * 1024;

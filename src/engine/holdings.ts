@@ -4,9 +4,11 @@ import type { Log } from '../base/log.ts';
 import { clip } from '../base/text.ts';
 import { OutputLogs } from '../stores/output-logs.ts';
 import type { DatabaseInfo, Databases } from '../stores/sql/databases.ts';
+import { Stores } from './stores.ts';
 
-/** The databases and log files of a run. An owner is `global`, `server-N` or `client-N`. */
+/** The stores, databases and log files of a run. An owner is `global`, `server-N` or `client-N`. */
 export class Holdings {
+  readonly stores: Stores = new Stores();
   #root: string;
   #log: Log;
   #logs: OutputLogs;
@@ -52,7 +54,7 @@ export class Holdings {
   }
 
   async release(owner: string): Promise<void> {
-    await Promise.all([this.#logs.release(owner), this.#databases?.release(owner)]);
+    await Promise.all([this.#logs.release(owner), this.#databases?.release(owner), this.stores.release(owner)]);
   }
 
   async close(): Promise<void> {

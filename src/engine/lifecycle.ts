@@ -37,6 +37,7 @@ export async function openInstance(
   const instance = create(id, setup, world);
   roster.put(instance);
   try {
+    if (instance instanceof Server) await instance.fillStore(instance.setup);
     await instance.start();
     if (!instance.closed) scheduleTasks(instance, world);
     return instance;
@@ -49,6 +50,7 @@ export async function openInstance(
 
 /** Starts `fresh` in the place of `old`, which keeps running if that fails. */
 async function restartServer(old: Server, fresh: Server): Promise<void> {
+  await fresh.fillStore(fresh.setup);
   const { host, port } = fresh.setup.action;
   if (host === old.setup.action.host) fresh.address = { ...fresh.address, host: old.address.host };
   // A port that was picked for the server stays its port.
@@ -78,6 +80,7 @@ export async function updateInstance(
   const live =
     !how.reconnect && isDeepStrictEqual(place(old.setup), place(setup)) && sameParams(old.params, setup.params);
   const instance = live ? old : create(id, setup, world);
+  if (live && old instanceof Server) await old.fillStore(setup as ServerSetup);
   instance.memory.text = how.memory ?? old.memory.text;
   if (live) {
     instance.adopt(setup as ServerSetup & ClientSetup);

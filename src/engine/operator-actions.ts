@@ -62,9 +62,21 @@ const server = {
   mac_address: z.string().optional().describe('As interface.'),
   send_first: z.boolean().optional().describe('Greet each peer before it speaks.'),
   store: z
-    .boolean()
+    .union([z.boolean(), z.string().regex(OUTPUT_NAME, 'must be 1 to 64 letters, digits, _ or -')])
     .optional()
-    .describe('Let the protocol answer what no handler does. On unless there is an instruction.'),
+    .describe(
+      'Let the store answer what no handler does. On when there is data or no instruction. Servers that give one name share one store.',
+    ),
+  data: z
+    .unknown()
+    .optional()
+    .describe(
+      'Fills the store: a file, a folder, tables or keys written out, or a list of these. An update adds more.',
+    ),
+  on_miss: z
+    .enum(['store', 'model'])
+    .optional()
+    .describe('With model, a missing key or table is invented, and the store keeps it.'),
 };
 const remote_addr = z.string().describe("host, host:port, [v6]:port, a URL, or a local protocol's path.");
 const listen = z

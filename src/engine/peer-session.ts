@@ -52,6 +52,14 @@ export class PeerSession extends ConnectionState implements Session {
     return this.#server.params;
   }
 
+  get store(): unknown {
+    return this.#server.store;
+  }
+
+  get storeIsOn(): boolean {
+    return this.#server.chain.usesStore;
+  }
+
   ask(event: string, fields: Fields | (() => Fields), options?: AskOptions): MaybeAsync<Answer> {
     this.#open++;
     return after(this.#server.answer(this.#question(event, fields, options), this.#server.chain), this.#answered);

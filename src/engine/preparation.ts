@@ -9,6 +9,7 @@ import { operate } from './operations.ts';
 import type { OpenClient, OpenServer, OperatorAction } from './operator-actions.ts';
 import { notFound, type Roster } from './roster.ts';
 import { prepareServer, type Server, type ServerSetup } from './server.ts';
+import { storeOf } from './setup.ts';
 import { prepareTask, type Task } from './task.ts';
 import type { World } from './world.ts';
 
@@ -19,6 +20,16 @@ export interface Step {
   tasks?: Task[];
   serves?: boolean;
   run(): MaybeAsync<unknown>;
+}
+
+/** An update adds to a store's data, and may turn it off or on. It cannot swap one store for another. */
+function storeAfter(before: OpenServer, changes: Fields): Fields {
+  const was = storeOf(before);
+  const store = changes.store ?? (was || changes.data !== undefined || changes.on_miss === 'model');
+  if (store !== was && [store, was].some((one) => typeof one === 'string'))
+    throw new FieldError(['store'], 'cannot be renamed. Close the server, and open it again');
+  const data = [before.data ?? [], changes.data ?? []].flat();
+  return { store, ...(data.length > 0 && { data }) };
 }
 
 /**
@@ -86,9 +97,9 @@ export class Preparation {
     return { run: () => operate(action, this.#roster, this.#world) };
   }
 
-  #prepare(action: OpenServer | OpenClient, before?: AnySetup): Promise<AnySetup> {
+  #prepare(action: OpenServer | OpenClient, before?: AnySetup, newData?: unknown): Promise<AnySetup> {
     return action.type === 'open_server'
-      ? prepareServer(action, this.#world, before?.shelf)
+      ? prepareServer(action, this.#world, before && { shelf: before.shelf, data: newData })
       : prepareClient(action, this.#world, before?.shelf);
   }
 
@@ -124,11 +135,9 @@ export class Preparation {
     const before = this.#setup(role, id);
     // Steps and tasks have been started, and whether the store answers was settled at the opening.
     const { steps: _steps, scheduled_tasks: _tasks, ...kept } = before.action as OpenClient;
-    const settled = isServerSetup(before)
-      ? { store: before.action.store ?? !before.action.instruction?.trim() }
-      : { listen: before.listens };
+    const settled = isServerSetup(before) ? storeAfter(before.action, changes) : { listen: before.listens, ...changes };
     const startup_params = withoutEmpty({ ...kept.startup_params, ...changes.startup_params });
-    const setup = await this.#prepare({ ...kept, ...settled, ...changes, startup_params }, before);
+    const setup = await this.#prepare({ ...kept, ...changes, ...settled, startup_params }, before, changes.data);
     this.#note(id, setup);
     const how = { reconnect, memory: changes.initial_memory };
     const run = async (): Promise<void> =>

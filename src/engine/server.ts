@@ -7,13 +7,15 @@ import { parse } from '../kit/parse.ts';
 import { type Host, limitsOf, type ServerDefinition } from '../kit/server.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { loadServer } from '../protocols/registry.ts';
+import type { Seed } from '../stores/data/seed.ts';
+import type { Store } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
 import type { Listening } from '../transport/listening.ts';
 import { Instance } from './instance.ts';
 import { bindError } from './network-errors.ts';
 import type { OpenServer } from './operator-actions.ts';
 import { PeerSession } from './peer-session.ts';
-import { type Basis, type Compiled, compile, protocolFor } from './setup.ts';
+import { type Basis, type Compiled, compile, protocolFor, storeOf } from './setup.ts';
 import type { Workshop, World } from './world.ts';
 
 const DEFAULT_HOST = '127.0.0.1';
@@ -23,9 +25,26 @@ const FREE_PORT_TRIES = 10;
 export interface ServerSetup extends Basis<OpenServer, ServerDefinition>, Compiled {
   /** Checks an action that is to be sent unasked, to `peer` or to any. */
   readPush(written: unknown, peer?: Address): Action;
+  /** What is still to go into the store. It is emptied then, so that the data is not held twice. */
+  seed: Seed[number][];
 }
 
-export async function prepareServer(action: OpenServer, shop: Workshop, shelf?: ScriptShelf): Promise<ServerSetup> {
+async function readSeed(action: OpenServer, data: unknown, { store }: ServerDefinition, shop: Workshop): Promise<Seed> {
+  const given = { data, on_miss: action.on_miss, store: typeof action.store === 'string' ? action.store : undefined };
+  const [field] = Object.keys(withoutEmpty(given));
+  if (field && !store) throw new FieldError([field], `${action.protocol} keeps no data`);
+  if (field && action.store === false) throw new FieldError([field], 'cannot go with store: false');
+  if (data === undefined || !store) return [];
+  const { readData } = await import('../stores/data/read.ts');
+  return under(['data'], () => readData(data, store.holds, shop.root, (note) => shop.log.warn(note)));
+}
+
+/** `update` is given when the server is running: its scripts, and only the data that is new. */
+export async function prepareServer(
+  action: OpenServer,
+  shop: Workshop,
+  update?: { shelf: ScriptShelf; data: unknown },
+): Promise<ServerSetup> {
   const { entry, params: implied } = protocolFor(action.protocol, 'server', shop);
   const definition = await loadServer(entry);
   const given = { ...implied, ...withoutEmpty({ send_first: action.send_first }), ...action.startup_params };
@@ -43,9 +62,10 @@ export async function prepareServer(action: OpenServer, shop: Workshop, shelf?: 
   const unused = (
     ['interface', 'mac_address', ...(definition.local ? (['host', 'port'] as const) : [])] as const
   ).filter((name) => action[name]);
-  if (unused.length > 0 && !shelf) shop.log.warn(`${entry.name} has no use for ${unused.join(' or ')}.`);
+  if (unused.length > 0 && !update) shop.log.warn(`${entry.name} has no use for ${unused.join(' or ')}.`);
   const basis = { action, protocol: entry.name, definition, params, reach };
-  return { ...basis, ...(await compile(basis, shop, shelf)), readPush };
+  const seed = [...(await readSeed(action, (update ?? action).data, definition, shop))];
+  return { ...basis, ...(await compile(basis, shop, update?.shelf)), readPush, seed };
 }
 
 export class Server extends Instance<ServerSetup> {
@@ -53,6 +73,7 @@ export class Server extends Instance<ServerSetup> {
   readonly definition: ServerDefinition;
   readonly peers = new Map<number, PeerSession>();
   address: Address;
+  store: Store | undefined;
   #listening: Listening[] = [];
 
   constructor(id: number, setup: ServerSetup, world: World) {
@@ -63,6 +84,18 @@ export class Server extends Instance<ServerSetup> {
       host: action.host?.replace(/^\[(.*)\]$/, '$1') ?? DEFAULT_HOST,
       port: definition.local ? 0 : (action.port ?? definition.port(params)),
     };
+  }
+
+  /** Takes its store, which a restart leaves as it is, and puts `setup`'s data in. */
+  async fillStore({ action, params, seed }: ServerSetup): Promise<void> {
+    const kind = this.definition.store;
+    if (!kind) return;
+    const name = storeOf(action);
+    this.store ??= this.world.holdings.stores.take(this.ownerName, typeof name === 'string' ? name : undefined, kind, {
+      maxBytes: Math.round(Number(params.max_store_mb) * 1024 * 1024),
+      warn: (message) => this.warn(message),
+    });
+    if (name !== false) await this.store.fill(seed.splice(0));
   }
 
   /** Listens on a free port for a moment, which finds every fault but a taken port. */

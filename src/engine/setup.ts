@@ -54,6 +54,11 @@ export function protocolFor(
   return found;
 }
 
+/** Whether a server's store answers, or the name under which it is shared. */
+export function storeOf({ store, data, on_miss, instruction }: OpenServer): boolean | string {
+  return store ?? (data !== undefined || on_miss === 'model' || !instruction?.trim());
+}
+
 /** Frees what was compiled and never put to use. */
 export async function discard({ chain, tasks }: { chain?: Chain; tasks?: Task[] }): Promise<void> {
   await Promise.all([chain, ...(tasks?.splice(0) ?? []).map((task) => task.chain)].map((one) => one?.close()));
@@ -77,7 +82,8 @@ export async function compile(basis: Basis, shop: Workshop, shelf = new ScriptSh
       under(['event_handlers', index], () => parseHandler(handler)),
     ),
     instruction,
-    store: action.type === 'open_server' && (action.store ?? instruction === ''),
+    store: action.type === 'open_server' && storeOf(action) !== false,
+    inventsMisses: action.type === 'open_server' && action.on_miss === 'model',
     history: action.history ?? shop.history ?? (stateless ? 0 : DEFAULT_HISTORY),
     reach,
     model: action.model === false ? undefined : shop.model,

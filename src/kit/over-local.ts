@@ -26,7 +26,12 @@ export function overLocal<E extends Events, P, L extends LocalStream>(
       failure = new RunError(`${name} broke: ${error.message}`);
       host.warn(failure.message);
     });
-    serveStream<E, P>((peer, wire) => serve(peer, wire, local), { ...host, limits: NO_DEADLINES }, stream, address);
+    serveStream<E, P, unknown>(
+      (peer, wire) => serve(peer, wire, local),
+      { ...host, limits: NO_DEADLINES },
+      stream,
+      address,
+    );
     return {
       address,
       async stop() {

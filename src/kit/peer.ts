@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import type { Fields } from '../base/json.ts';
 import type { MaybeAsync } from '../base/maybe-async.ts';
 import type { Address } from '../transport/address.ts';
@@ -8,9 +9,24 @@ export type Refusal = 'overloaded' | 'unavailable';
 
 export type Answer<A = Action> = { ok: true; actions: readonly A[] } | { ok: false; reason: Refusal };
 
+/** Something that a store lacks, for the model to invent under `on_miss`. */
+export interface Missing {
+  /** Completes "Invent ...". */
+  what: string;
+  schema: z.ZodType;
+  keep(invented: Fields): MaybeAsync<void>;
+}
+
 export interface AskOptions<A = Action, F = Fields> {
   /** The store's answer, or undefined to pass. It is called only when no handler answers and the store is on. */
   store?(): MaybeAsync<readonly A[] | undefined>;
+  /**
+   * What the last call of `store` found missing. Never something that was deleted. Once the model's invention is kept,
+   * `store` is called again, so a call that misses must change nothing.
+   */
+  missing?(): Missing | undefined;
+  /** For a login that sends a proof and no password: whether the proof is of this one, from `users`. */
+  proves?(password: string): boolean;
   /** Rules written for the event with these values answer it too, as a rule for GET answers HEAD. */
   alsoAs?: Partial<F>;
   /** Ends this question alone, for a protocol with several streams on a connection. */
@@ -22,8 +38,15 @@ export interface AskOptions<A = Action, F = Fields> {
 type AnswerTo<E extends Events, K extends keyof E> = ActionOf<E[K]['answers']>;
 
 /** What a server's wire code knows of one peer, and its only way to get answers. */
-export interface Peer<E extends Events = Events, P = Fields> {
+export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
+  /** The connection's id. */
+  readonly id: number;
   readonly remote: Address;
+  /** Aborts when the connection ends. */
+  readonly signal: AbortSignal;
+  /** There for housekeeping even while `storeIsOn` is false. */
+  readonly store: S;
+  readonly storeIsOn: boolean;
   readonly params: P & { send_first?: boolean };
   /** Pass a function as `fields` to have them built only if something reads them. */
   ask<K extends keyof E & string>(

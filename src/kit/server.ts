@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Fields } from '../base/json.ts';
+import type { StoreKind } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
 import type { Limits, Listening } from '../transport/listening.ts';
 import type { Session } from './peer.ts';
@@ -31,6 +32,8 @@ export interface ServerDefinition {
   /** What the operator may send to a peer unasked. */
   pushes: Actions;
   legacy: Legacy;
+  /** The kind of state that it keeps, if any. */
+  store: StoreKind | undefined;
   /** They share one port number. */
   listeners: Listener[];
   /** Requests do not depend on earlier ones, so the model is shown no history unless the operator asks. */
@@ -56,6 +59,10 @@ function transportParams(firstByteSecs: number, idleSecs: number): z.ZodRawShape
   };
 }
 
+const storeParams = {
+  max_store_mb: z.number().positive().max(65_536).default(256).describe('Past this, the store refuses writes.'),
+};
+
 export function limitsOf(params: Fields): Limits {
   return {
     maxConnections: Number(params.max_connections),
@@ -75,13 +82,19 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   events: Events;
   pushes?: Actions;
   legacy?: Legacy;
+  store?: StoreKind;
   listeners: Listener[];
   stateless?: boolean;
   tryWith(address: Address, params: ParamsOf<F>, sample: Fields): string;
 }): ServerDefinition {
   const { port, timeouts = [300, 600] } = server;
   const limits = server.onePeer ? {} : transportParams(...timeouts);
-  const params = { ...server.params, ...limits, send_first: sendFirst } as z.ZodRawShape as F;
+  const params = {
+    ...server.params,
+    ...(server.store && storeParams),
+    ...limits,
+    send_first: sendFirst,
+  } as z.ZodRawShape as F;
   return {
     port: typeof port === 'function' ? (port as ServerDefinition['port']) : () => (port === 'local' ? 0 : port),
     local: port === 'local',
@@ -89,6 +102,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     events: server.events,
     pushes: server.pushes ?? {},
     legacy: server.legacy ?? {},
+    store: server.store,
     listeners: server.listeners,
     stateless: server.stateless ?? false,
     tryWith: server.tryWith as ServerDefinition['tryWith'],

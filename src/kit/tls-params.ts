@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Address } from '../transport/address.ts';
 import type { Identity } from '../transport/ca-files.ts';
+import type { Wrap } from '../transport/connection.ts';
 import type { Layer } from '../transport/tcp.ts';
 import type { ClientTls, ServerTls } from '../transport/tls.ts';
 import type { Host, ParamsOf } from './server.ts';
@@ -19,6 +20,18 @@ export const serverTlsParams = {
   organizational_unit: z.string().optional().describe('For a generated certificate.'),
 };
 export type ServerTlsParams = ParamsOf<typeof serverTlsParams>;
+
+/** For a protocol in which the peer asks for TLS. */
+export const startTlsParams = {
+  tls_enabled: z.boolean().default(true).describe('Offer TLS to clients that ask for it.'),
+  tls_required: z.boolean().default(false).describe('Refuse clients that do not.'),
+  ...serverTlsParams,
+};
+
+export function checkStartTls(params: ParamsOf<typeof startTlsParams>): void {
+  if (params.tls_required && !params.tls_enabled) throw new Invalid(['tls_required'], 'needs tls_enabled');
+  checkServerTls(params);
+}
 
 export const clientTlsParams = {
   accept_invalid_certs: z.boolean().optional().describe("Do not check the server's certificate."),
@@ -60,6 +73,14 @@ export async function issueFor(params: ServerTlsParams, commonName: string, name
   });
 }
 
+async function identityFor(address: Address, params: ServerTlsParams): Promise<Identity> {
+  if (params.cert_path && params.key_path)
+    return (await import('../transport/tls.ts')).readIdentity(params.cert_path, params.key_path);
+  const commonName = params.common_name ?? 'localhost';
+  const names = [commonName, 'localhost', '127.0.0.1', '::1', address.host, ...(params.san_dns_names ?? [])];
+  return issueFor(params, commonName, names);
+}
+
 /** TLS loads only here, since most servers do not need it. */
 export async function serverTls(
   address: Address,
@@ -67,13 +88,22 @@ export async function serverTls(
   alpn?: string[],
   more?: Pick<ServerTls, 'byName' | 'clients'>,
 ): Promise<Layer> {
-  const params = host.params as ServerTlsParams;
-  const { readIdentity, tlsLayer } = await import('../transport/tls.ts');
-  const commonName = params.common_name ?? 'localhost';
-  const names = [commonName, 'localhost', '127.0.0.1', '::1', address.host, ...(params.san_dns_names ?? [])];
-  const identity =
-    params.cert_path && params.key_path
-      ? await readIdentity(params.cert_path, params.key_path)
-      : await issueFor(params, commonName, names);
+  const { tlsLayer } = await import('../transport/tls.ts');
+  const identity = await identityFor(address, host.params as ServerTlsParams);
   return tlsLayer({ identity, alpn, ...more, firstByteMs: host.limits.firstByteMs, trouble: host.warn });
+}
+
+/** For TLS that a peer asks for. The operator's certificate is read now, and ours is made when the first peer asks. */
+export async function serverTlsUpgrade(address: Address, host: Host): Promise<() => Promise<Wrap>> {
+  const params = host.params as ServerTlsParams;
+  let wrap: Promise<Wrap> | undefined;
+  const load = async (): Promise<Wrap> =>
+    (await import('../transport/tls.ts')).tlsWrap(await identityFor(address, params), host.warn);
+  const upgrade = (): Promise<Wrap> =>
+    (wrap ??= load().catch((error: unknown) => {
+      wrap = undefined;
+      throw error;
+    }));
+  if (params.cert_path) await upgrade();
+  return upgrade;
 }

@@ -12,7 +12,7 @@ const LINGER_MS = 2000;
  * Ends our side and reads on for a moment. Closing with input unread sends a reset,
  * which can destroy our last words before the peer reads them.
  */
-export function closeGently(socket: Duplex, lastWords = ''): void {
+export function closeGently(socket: Duplex, lastWords: string | Buffer = ''): void {
   if (socket.destroyed) return;
   socket.end(lastWords, () => {
     const timer = setTimeout(() => socket.destroy(), LINGER_MS).unref();
@@ -20,6 +20,9 @@ export function closeGently(socket: Duplex, lastWords = ''): void {
   });
   socket.resume();
 }
+
+/** Stacks a protocol such as TLS on a socket that is in use. */
+export type Wrap = (socket: Duplex) => Duplex;
 
 /** A byte stream with bounded buffers both ways, whose deadlines run only while we wait for the peer. */
 export class Connection extends StreamReader {
@@ -36,26 +39,18 @@ export class Connection extends StreamReader {
   #inputEnded = false;
   #closing = false;
   #sleepers: (() => void)[] = [];
+  #onData = (chunk: Buffer): void => this.#receive(chunk);
+  #onEnd = (): void => {
+    this.#inputEnded = true;
+    this.#wake();
+  };
 
   /** A server's connection has `limits`, and takes no more input while the peer leaves its replies unread. */
   constructor(socket: Duplex, limits?: Pick<Limits, 'firstByteMs' | 'idleMs'>) {
     super(() => this.#next());
     this.#socket = socket;
     this.#limits = limits;
-    socket.on('data', (chunk: Buffer) => this.#receive(chunk));
-    socket.on('drain', () => this.#flush());
-    socket.on('error', (error) => {
-      this.error ??= error;
-    });
-    socket.on('end', () => {
-      this.#inputEnded = true;
-      this.#wake();
-    });
-    socket.on('close', () => {
-      this.#deadline.cancel();
-      this.#unsent = [];
-      this.#wake();
-    });
+    this.#attach(socket);
   }
 
   get closed(): boolean {
@@ -99,6 +94,34 @@ export class Connection extends StreamReader {
   destroy(error?: Error): void {
     this.error ??= error;
     this.#socket.destroy();
+  }
+
+  /** Goes on over `wrap`'s socket. Input that has not been read goes to that, so no plain byte can pass for a secure one. */
+  upgrade(wrap: Wrap): void {
+    if (this.closed) return;
+    if (this.#unsent.length > 0 || this.#inputEnded) {
+      this.destroy();
+      return;
+    }
+    const plain = this.#socket.pause().off('data', this.#onData).off('end', this.#onEnd);
+    const early = Buffer.concat([this.takeRest(), ...this.#unread.splice(0)]);
+    this.#unreadBytes = 0;
+    if (early.length > 0) plain.unshift(early);
+    this.#socket = wrap(plain);
+    this.#attach(this.#socket);
+  }
+
+  #attach(socket: Duplex): void {
+    socket.on('data', this.#onData).on('end', this.#onEnd);
+    socket.on('drain', () => this.#flush());
+    socket.on('error', (error) => {
+      this.error ??= error;
+    });
+    socket.on('close', () => {
+      this.#deadline.cancel();
+      this.#unsent = [];
+      this.#wake();
+    });
   }
 
   #backedUp(): boolean {

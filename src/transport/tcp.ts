@@ -16,7 +16,7 @@ export interface Accepting {
   limits: Limits;
   layer?: Layer;
   /** What a peer over the connection cap is told. */
-  busy?: string;
+  busy?: string | Buffer;
   accept(socket: Socket, remote: Address): void;
   /** Hears of refused peers and of errors that cost no more than one connection. */
   trouble(message: string): void;

@@ -1,13 +1,14 @@
 import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { isIP } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import {
+  type ConnectionOptions,
   checkServerIdentity,
   connect,
   createSecureContext,
   createServer,
   rootCertificates,
-  type TLSSocket,
+  TLSSocket,
   type TlsOptions,
 } from 'node:tls';
 import { codeOf, messageOf, RunError } from '../base/errors.ts';
@@ -15,6 +16,7 @@ import { fileProblem } from '../base/files.ts';
 import type { Address } from './address.ts';
 import { caPath, type Identity } from './ca-files.ts';
 import { certificatesByName, type NamedCertificates } from './certificates-by-name.ts';
+import type { Wrap } from './connection.ts';
 import { established, type Layer } from './tcp.ts';
 
 const MAX_HANDSHAKE_MS = 30_000;
@@ -97,6 +99,20 @@ export function tlsLayer({ identity, alpn, byName, clients, firstByteMs, trouble
   };
 }
 
+/** The server's side of TLS on a connection that is already in use. The connection's own deadlines cover the handshake. */
+export function tlsWrap(identity: Identity, trouble: (message: string) => void): Wrap {
+  const secureContext = createSecureContext(identity);
+  return (plain) => {
+    const socket = new TLSSocket(plain as Socket, { isServer: true, secureContext });
+    // Without a tls.Server, a failed handshake is reported only through this event.
+    socket.on('_tlsError', (error: Error) => {
+      if (codeOf(error)?.startsWith('ERR_SSL')) trouble(`TLS failed: ${codeOf(error)}`);
+      socket.destroy();
+    });
+    return socket;
+  };
+}
+
 export interface ClientTls {
   acceptInvalid?: boolean;
   serverName?: string;
@@ -113,12 +129,10 @@ async function systemRoots(): Promise<string[]> {
 }
 
 /** Trusts `caPem` alone when given, and else the usual roots and our own local CA. */
-export async function connectTls(target: Address, options: ClientTls, signal: AbortSignal): Promise<TLSSocket> {
+export async function clientTlsOptions(host: string, options: ClientTls): Promise<ConnectionOptions> {
   const localCa = await readFile(caPath(), 'utf8').catch(() => undefined);
-  const name = options.serverName ?? target.host;
-  const socket = connect({
-    host: target.host,
-    port: target.port,
+  const name = options.serverName ?? host;
+  return {
     ...options.identity,
     // An IP address may not be sent as SNI (RFC 6066, 3), and without SNI Node would check the host.
     servername: isIP(name) ? undefined : name,
@@ -126,7 +140,11 @@ export async function connectTls(target: Address, options: ClientTls, signal: Ab
     ca: options.caPem ?? (localCa && [...(await systemRoots()), localCa]),
     rejectUnauthorized: !options.acceptInvalid,
     ALPNProtocols: options.alpn,
-  });
+  };
+}
+
+export async function connectTls(target: Address, options: ClientTls, signal: AbortSignal): Promise<TLSSocket> {
+  const socket = connect({ host: target.host, port: target.port, ...(await clientTlsOptions(target.host, options)) });
   return established(socket.setNoDelay(), 'secureConnect', signal).catch((error: unknown) => {
     const code = codeOf(error) ?? '';
     if (code.startsWith('ERR_SSL_') || !/CERT|SIGNATURE|ISSUER/.test(code)) throw error;

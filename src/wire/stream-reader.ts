@@ -27,6 +27,13 @@ export class StreamReader {
     return chunk;
   }
 
+  /** What has been pulled and not yet read. */
+  protected takeRest(): Buffer {
+    const rest = this.#rest ?? Buffer.alloc(0);
+    this.#rest = undefined;
+    return rest;
+  }
+
   async readExactly(length: number): Promise<Buffer | undefined> {
     const parts: Buffer[] = [];
     for (let missing = length; missing > 0; ) {

@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
 import { run, start } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { until } from '../support/waiting.ts';
 
+export const PYTHON = fileURLToPath(new URL('../../.peers/python/bin/python', import.meta.url));
 export const ALL_BYTES = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 
 /** Starts a server, and resolves once `ready` holds. Debian keeps sbin off an ordinary user's path. */
@@ -22,6 +24,11 @@ export async function output(command, args, options) {
   const result = await run(command, args, options);
   expect(result.status, `${command}: ${result.stderr}${result.stdout}`).toBe(0);
   return result.stdout;
+}
+
+/** Runs a script with the drivers in requirements.txt, and gives what it prints. */
+export function python(code, ...args) {
+  return output(PYTHON, ['-c', code, ...args.map(String)]);
 }
 
 /** A self-signed certificate for 127.0.0.1, made by OpenSSL. */

@@ -1,14 +1,20 @@
 import Papa from 'papaparse';
 import { RunError } from '../../base/errors.ts';
-import type { Table } from './table.ts';
-import { checkTableSize } from './table-size.ts';
+import { checkTableSize, type TableLimits } from './table-size.ts';
 
 /** In a tie the earlier wins, since commas also occur in numbers and prose. */
 const SEPARATORS = ['\t', ';', '|', ','];
 const SAMPLE_ROWS = 200;
 const SAMPLE_LENGTH = 256_000;
-const MAX_ROWS = 200_000;
 const MAX_TITLE_ROWS = 20;
+
+export interface TextTable {
+  columns: string[];
+  rows: string[][];
+  /** The line of the file on which each row starts. */
+  lines?: number[];
+  separator?: string;
+}
 
 interface Row {
   cells: string[];
@@ -33,7 +39,8 @@ function split(text: string, delimiter: string, firstLine: number, maxRows: numb
       const hasBadQuote = errors.length > 0;
       // A run of blank rows is kept as one.
       if (extent > 0 || hasBadQuote || rows.at(-1)?.extent) rows.push({ cells, line, extent, hasBadQuote });
-      line += cells.join('').split('\n').length;
+      line++;
+      for (const cell of cells) if (cell.includes('\n')) line += cell.split('\n').length - 1;
       if (rows.length >= maxRows) parser.abort();
     },
   });
@@ -101,15 +108,15 @@ function columnNames(cells: readonly string[]): string[] {
 }
 
 /** CSV or TSV. Cells stay text. Only blank rows and a title above the header are left out. */
-export function parseDelimited(saved: string, name: string): Table {
+export function parseDelimited(saved: string, name: string, limits: TableLimits): TextTable {
   // Ctrl+Z ends some DOS files.
   const whole = (saved.endsWith('\x1a') ? saved.slice(0, -1) : saved).replace(/\r+\n|\r/g, '\n');
   const declared = /^"?sep=([^\n"])"?[,;\t]*\n/i.exec(whole);
   const text = whole.slice(declared?.[0].length ?? 0);
   // No text file holds a NUL, so with that each row is one cell.
   const separator = declared?.[1] ?? separatorOf(text, name) ?? '\0';
-  const rows = split(withoutPadding(text, separator), separator, declared ? 2 : 1, MAX_ROWS + 1);
-  if (rows.length > MAX_ROWS) throw new RunError(`${name} has over ${MAX_ROWS} rows. Split it up.`);
+  const rows = split(withoutPadding(text, separator), separator, declared ? 2 : 1, limits.rows + 1);
+  if (rows.length > limits.rows) throw new RunError(`${name} has over ${limits.rows} rows. Split it up.`);
   const broken = rows.find(({ hasBadQuote }) => hasBadQuote);
   if (broken) {
     throw new RunError(`${name}:${broken.line}: a quoted cell is not closed properly. Write a quote inside one as "".`);
@@ -125,12 +132,14 @@ export function parseDelimited(saved: string, name: string): Table {
         `${header.cells.length}. Put quotes around a cell that holds the separator.`,
     );
   }
-  checkTableSize(body.length, header.cells.length, name);
+  checkTableSize(body.length, header.cells.length, name, limits);
   const kept = [...header.cells.keys()].filter(
     (index) => isFilled(header.cells[index]) || body.some(({ cells }) => isFilled(cells[index])),
   );
   return {
     columns: columnNames(kept.map((index) => header.cells[index] ?? '')),
     rows: body.map(({ cells }) => kept.map((index) => cells[index] ?? '')),
+    lines: body.map(({ line }) => line),
+    separator,
   };
 }

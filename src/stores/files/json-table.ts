@@ -2,7 +2,7 @@ import { type Node, type ParseError, parseTree, printParseErrorCode } from 'json
 import { RunError } from '../../base/errors.ts';
 import { type Fields, isFields, own, tryJson } from '../../base/json.ts';
 import type { Table } from './table.ts';
-import { checkTableSize } from './table-size.ts';
+import { checkTableSize, REQUEST_LIMITS } from './table-size.ts';
 
 type Fail = (offset: number, problem: string) => RunError;
 
@@ -35,24 +35,25 @@ function parseValue(text: string, name: string, firstLine: number): unknown {
   throw fail(error?.offset ?? 0, `this is not valid JSON (${cause.toLowerCase()})`);
 }
 
-function itemsIn(text: string, name: string): unknown {
+/** A JSON value, or the list of the objects on each line. A whole number too long for a double stays text. */
+export function parseJsonData(text: string, name: string): unknown {
   const lines = text.split('\n');
   const filled = lines.filter((line) => line.trim());
   if (isFields(tryJson(filled[0] ?? '')) && (filled.length > 1 || /\.(jsonl|ndjson)$/i.test(name))) {
     return lines.flatMap((line, index) => (line.trim() ? [parseValue(line, name, index + 1)] : []));
   }
-  const value = parseValue(text, name, 1);
-  // Exports often wrap the list, as in {"staff": [...]}.
-  return isFields(value) && Object.keys(value).length === 1 ? Object.values(value)[0] : value;
+  return parseValue(text, name, 1);
 }
 
 /** A JSON list of objects, or one object on each line. Values keep their types, and a missing one is null. */
 export function parseJsonTable(text: string, name: string): Table {
-  const items = itemsIn(text, name);
+  const value = parseJsonData(text, name);
+  // Exports often wrap the list, as in {"staff": [...]}.
+  const items = isFields(value) && Object.keys(value).length === 1 ? Object.values(value)[0] : value;
   if (!Array.isArray(items)) throw new RunError(`${name} is not a list of objects, such as [{"name": "Ada"}].`);
   const stray = items.findIndex((item) => !isFields(item));
   if (stray >= 0) throw new RunError(`${name}: item ${stray + 1} of the list is not an object.`);
   const columns = [...new Set(items.flatMap((item: Fields) => Object.keys(item)))];
-  checkTableSize(items.length, columns.length, name);
+  checkTableSize(items.length, columns.length, name, REQUEST_LIMITS);
   return { columns, rows: items.map((item: Fields) => columns.map((column) => own(item, column) ?? null)) };
 }

@@ -11,6 +11,6 @@ const { serve, ...vocabulary } = byteStreamServer({
 export default defineServer({
   ...vocabulary,
   port: 0,
-  listeners: [overTcp(serve)],
+  listeners: [overTcp((peer, stream) => serve(peer, stream))],
   tryWith: ({ host, port }) => `nc ${host} ${port}`,
 });

@@ -1,6 +1,6 @@
 import type { Node, ParseError } from 'jsonc-parser';
-import type { Path } from '../base/errors.ts';
-import { tryJson } from '../base/json.ts';
+import type { Path } from './errors.ts';
+import { tryJson } from './json.ts';
 
 /** Text that is not JSON or YAML. */
 export class SyntaxFault extends Error {
@@ -109,7 +109,8 @@ export async function parseYaml(text: string): Promise<Parsed> {
         const handler = ancestors[index - 1];
         return isPair(pair) && String(pair.key) === 'match' && isMap(handler) && handler.has('event_pattern');
       });
-      if (place === 'key' || (inMatch && String(node.value) !== node.source)) node.value = node.source;
+      if (place === 'key' || /^0\d+$/.test(String(node.source)) || (inMatch && String(node.value) !== node.source))
+        node.value = node.source;
       else checkNumber(node.value, String(node.source), node.range?.[0] ?? 0);
     },
   });

@@ -1,0 +1,27 @@
+import type { Seed } from './data/seed.ts';
+
+/** Real state behind one or more servers. */
+export interface Store {
+  /**
+   * Adds to what is there. It is called once before the first peer, with an empty seed if there is no data, and again
+   * for updates and inventions. It rejects with a RunError that names the item's source.
+   */
+  fill(seed: Seed): Promise<void>;
+  /** Frees its processes and temporary files. */
+  close(): Promise<void>;
+}
+
+export interface StoreOptions {
+  /** Past this, writes get the protocol's out-of-space error. */
+  maxBytes: number;
+  warn(message: string): void;
+}
+
+export interface StoreKind<S extends Store = Store> {
+  /** Servers can share a store only if their kinds have one name. */
+  name: string;
+  /** What data files are read as. */
+  holds: 'tables' | 'keys';
+  /** Starts nothing heavy, since a server whose store is off has one too. */
+  create(options: StoreOptions): S;
+}
