@@ -1,9 +1,10 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { messageOf, under } from '../base/errors.ts';
-import { type Fields, isFields, own } from '../base/json.ts';
+import { type Fields, isFields } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { after, type MaybeAsync } from '../base/maybe-async.ts';
 import type { Role } from '../kit/about.ts';
+import { passwordFor } from '../kit/login.ts';
 import type { Missing } from '../kit/peer.ts';
 import type { Legacy } from '../kit/server.ts';
 import type { EventSpec, Events } from '../kit/vocabulary.ts';
@@ -132,7 +133,7 @@ export class Chain {
   }
 
   #checkLogin(question: Question, users: Fields): Outcome {
-    const wanted = own(users, String(question.fields.username));
+    const wanted = passwordFor(users, String(question.fields.username));
     const proves = question.options?.proves ?? ((password) => samePassword(password, String(question.fields.password)));
     // An unknown name costs the same work as a wrong password.
     const right = proves(String(wanted)) && typeof wanted === 'string';

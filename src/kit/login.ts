@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type Fields, own } from '../base/json.ts';
 import { action, type EventSpec } from './vocabulary.ts';
 
 const fields = { username: z.string(), password: z.string() };
@@ -21,5 +22,10 @@ export const loginParams = {
   users: z
     .record(z.string(), z.string().nullable())
     .optional()
-    .describe('Names and their passwords. A null password accepts any.'),
+    .describe('Names and their passwords. A null password accepts any, and the name * stands for all others.'),
 };
+
+/** What `users` asks of this name: a password, null for any, or undefined when it may not log in. */
+export function passwordFor(users: Fields, name: string): unknown {
+  return own(users, Object.hasOwn(users, name) ? name : '*');
+}
