@@ -34,12 +34,23 @@ const SWITCHES: Record<string, 'primaryKey' | 'counts' | 'notNull' | 'unique'> =
   required: 'notNull',
   unique: 'unique',
 };
+const MEASURE = /(?:^|_)(?:price|cost|amount|total|balance|salary|fee|rate|rating|score|weight)s?(?:_|$)/i;
 const REMARKS = new Set(['name', 'type', 'description', 'comment']);
 
 type Traits = Omit<SeedColumn, 'name'>;
 
 export function sameName(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
+}
+
+/** Whether a column with this name may come to hold fractions, though its first values have none. */
+export function isMeasure(name: string): boolean {
+  return MEASURE.test(name) && !/_(?:id|count|cents)$/i.test(name);
+}
+
+/** Whole numbers in JSON, or under a bare name, do not show that a price will always be whole. */
+export function widened(column: SeedColumn): SeedColumn {
+  return column.type === 'integer' && isMeasure(column.name) ? { ...column, type: 'double' } : column;
 }
 
 export function cellOf(value: unknown): Cell {
@@ -64,7 +75,7 @@ function sizeOf(type: ColumnType, word: string, inBrackets = ''): Traits {
 }
 
 /** Undefined unless all of `written` is a type and its traits. */
-function readType(written: string, where: string, note: Note): Traits | undefined {
+export function readType(written: string, where: string, note: Note): Traits | undefined {
   const [type, pattern] = TYPES.find(([, candidate]) => candidate.test(written)) ?? [];
   const [whole = '', word = '', inBrackets] = pattern?.exec(written) ?? [];
   const traits: Traits = type ? { type, ...sizeOf(type, word, inBrackets) } : {};

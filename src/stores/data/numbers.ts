@@ -19,7 +19,9 @@ const MIN_DECIMAL_DIGITS = 14;
 /** The number with a point and no grouping, or undefined if `text` is none. A leading zero makes it a code. */
 export function readNumber(text: string, mark: Mark): string | undefined {
   if (PLAIN.test(text)) return text;
-  const [, sign, whole, fraction, exponent] = SPELLINGS[mark].exec(text) ?? [];
+  // Accountants write a loss as (17.00) or 17.00-.
+  const signed = /[)-]$/.test(text) ? text.replace(/^(?:\((\d.*[.,]\d+)\)|(\d.*[.,]\d+)-)$/, '-$1$2') : text;
+  const [, sign, whole, fraction, exponent] = SPELLINGS[mark].exec(signed) ?? [];
   if (whole === undefined && fraction === undefined) return undefined;
   const number = `${sign && '-'}${whole?.replace(/\D/g, '') ?? 0}${fraction ? `.${fraction}` : ''}${exponent ?? ''}`;
   return exponent && !Number.isFinite(Number(number)) ? undefined : number;

@@ -4,7 +4,7 @@ import { basename, join, resolve } from 'node:path';
 import { FieldError, RunError } from '../../base/errors.ts';
 import { isFields, nestsDeeperThan } from '../../base/json.ts';
 import type { StoreKind } from '../store.ts';
-import { sameName } from './columns.ts';
+import { sameName, widened } from './columns.ts';
 import { type DataFile, readDataFile } from './data-file.ts';
 import { keysOfText, keysOfValue } from './keys.ts';
 import type { Note, Seed, SeedTable } from './seed.ts';
@@ -71,7 +71,7 @@ function joined(table: SeedTable, earlier: SeedTable | undefined): SeedTable {
     const declared = earlier.columns.find(({ name }) => sameName(name, column.name));
     if (!declared)
       throw new RunError(`${table.source}: ${earlier.source} gives ${table.name} no column ${column.name}.`);
-    if (!declared.type) Object.assign(declared, { type: column.type, size: column.size, scale: column.scale });
+    if (!declared.type) Object.assign(declared, { type: widened(column).type, size: column.size, scale: column.scale });
     return { ...column, name: declared.name };
   });
   return { ...table, name: earlier.name, database: earlier.database, columns };

@@ -1,4 +1,5 @@
 // What `data` comes to, in a form that favours no one store.
+import { plural } from '../../base/text.ts';
 
 export type ColumnType =
   | 'integer'
@@ -72,3 +73,24 @@ export type Seed = readonly (SeedTable | SeedScript | SeedKey)[];
 
 /** Tells the operator of a reading that they might not expect. */
 export type Note = (message: string) => void;
+
+const MAX_DESCRIBED = 8;
+
+/** Such as "library.books (10 rows), dump.sql". */
+export function describeSeed(seed: Seed): string {
+  const counts = new Map<string, number>();
+  const parts: string[] = [];
+  let keys = 0;
+  for (const item of seed) {
+    if (item.kind === 'key') keys++;
+    else if (item.kind === 'script') parts.push(item.source);
+    else {
+      const name = item.database ? `${item.database}.${item.name}` : item.name;
+      counts.set(name, (counts.get(name) ?? 0) + item.rows.length);
+    }
+  }
+  for (const [name, rows] of counts) parts.push(`${name} (${plural(rows, 'row')})`);
+  if (keys > 0) parts.push(plural(keys, 'key'));
+  const more = parts.length > MAX_DESCRIBED ? `, and ${parts.length - MAX_DESCRIBED} more` : '';
+  return parts.slice(0, MAX_DESCRIBED).join(', ') + more;
+}

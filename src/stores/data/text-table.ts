@@ -2,7 +2,7 @@
 import { RunError } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import type { TextTable } from '../files/delimited.ts';
-import { sameName, withCountingId } from './columns.ts';
+import { isMeasure, sameName, withCountingId } from './columns.ts';
 import { readDate } from './dates.ts';
 import { type Mark, numberType, readNumber } from './numbers.ts';
 import type { Cell, Note, SeedColumn, SeedTable } from './seed.ts';
@@ -106,6 +106,10 @@ class Reader {
       }
       cells = numbers[mark];
     }
+    // pandas writes whole numbers as 1.0 in a column that has a gap.
+    const isWhole =
+      !isMeasure(String(this.#table.columns[column])) && cells?.every((cell) => !cell || /^-?\d+(?:\.0)?$/.test(cell));
+    if (isWhole) cells = cells?.map((cell) => (cell?.endsWith('.0') ? cell.slice(0, -2) : cell));
     const type = cells && numberType(filled(cells));
     return cells && type && { ...type, cells };
   }

@@ -2,7 +2,7 @@
 import { RunError } from '../../base/errors.ts';
 import { type Fields, isFields, own } from '../../base/json.ts';
 import { checkTableSize, STORE_LIMITS } from '../files/table-size.ts';
-import { cellOf, readColumns, sameName, withCountingId } from './columns.ts';
+import { cellOf, readColumns, sameName, widened, withCountingId } from './columns.ts';
 import { readDate } from './dates.ts';
 import { numberType } from './numbers.ts';
 import type { Note, SeedColumn, SeedTable } from './seed.ts';
@@ -19,10 +19,11 @@ export interface Origin {
   note: Note;
 }
 
-function typeOfValues(values: readonly unknown[]): Omit<SeedColumn, 'name'> {
+function typeOfValues(name: string, values: readonly unknown[]): Omit<SeedColumn, 'name'> {
   const given = values.filter((value) => value !== null && value !== undefined);
   const all = (type: string): boolean => given.every((value) => typeof value === type);
   if (given.length === 0) return {};
+  if (sameName(name, 'id') && given.every((value) => /^[1-9]\d{0,8}$/.test(String(value)))) return { type: 'integer' };
   if (all('boolean')) return { type: 'boolean' };
   if (all('object')) return { type: 'json' };
   // JSON does not keep 2.50, so two places in every value tell nothing.
@@ -71,7 +72,15 @@ function tableOf(name: string, written: Fields, { source, note }: Origin): SeedT
   }
   if (columns.length === 0) return void note(`${where} has neither columns nor rows, so it is left out.`);
   const typed = columns.map((column, at) =>
-    column.type ? column : { ...column, ...typeOfValues(values.map((row) => row[at])) },
+    column.type
+      ? column
+      : widened({
+          ...column,
+          ...typeOfValues(
+            column.name,
+            values.map((row) => row[at]),
+          ),
+        }),
   );
   const rows = values.map((row) =>
     typed.map((column, at) => (row[at] === undefined ? (column.default ?? null) : cellOf(row[at]))),
