@@ -28,6 +28,8 @@ export type Wrap = (socket: Duplex) => Duplex;
 export class Connection extends StreamReader {
   /** Why the connection broke, if it did. */
   error: Error | undefined;
+  /** Lengthens the idle timeout, for a peer that is meant only to listen. */
+  leastIdleMs = 0;
   #socket: Duplex;
   #limits: Pick<Limits, 'firstByteMs' | 'idleMs'> | undefined;
   #deadline = new Deadline(() => this.destroy(new Error('the peer was idle for too long')));
@@ -79,6 +81,11 @@ export class Connection extends StreamReader {
       }
       if (this.closed) return;
     }
+  }
+
+  /** Resolves when the peer has no more to send, without reading or timing it. */
+  async untilInputEnds(): Promise<void> {
+    while (!this.#inputEnded && !this.closed) await new Promise<void>((resolve) => this.#sleepers.push(resolve));
   }
 
   /** Sends what is pending and then closes. Further input is dropped. */
@@ -174,7 +181,8 @@ export class Connection extends StreamReader {
   }
 
   #arm(): void {
-    if (this.#limits) this.#deadline.arm(this.#heard ? this.#limits.idleMs : this.#limits.firstByteMs);
+    if (!this.#limits) return;
+    this.#deadline.arm(this.#heard ? Math.max(this.#limits.idleMs, this.leastIdleMs) : this.#limits.firstByteMs);
   }
 
   #wake(): void {
