@@ -107,7 +107,8 @@ export function rulesGuide(events: Events, kinds: Kinds): string[] {
 /** A named part of a path, such as :id or {id}, is a wildcard too. */
 function toMatch(value: string | number): unknown {
   const glob = String(value).replace(/(?<=\/)(:\w+|\{\w+\}|<\w+>)/g, '*');
-  return glob.includes('*') ? { $glob: glob } : value;
+  // The star of SQL's "select *" is no wildcard.
+  return glob.replace(/^select \*(?= from )|\(\*\)/gi, '').includes('*') ? { $glob: glob } : value;
 }
 
 /** The handler that a list of actions means. A script's language is never the model's to choose. */

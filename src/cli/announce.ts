@@ -44,19 +44,31 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
   log.info(`${instance.label} ${updated ? 'has changed, and ' : ''}is listening on ${address}`);
   if (!definition.local && !isLoopback(instance.address.host))
     log.warn(`${instance.label} can be reached from other machines.`);
-  if (isFields(params.users)) log.info(`  logins: ${Object.keys(params.users).join(', ') || 'none'}`);
+  if (isFields(params.users))
+    log.info(
+      `  logins: ${
+        Object.keys(params.users)
+          .map((name) => (name === '*' ? 'anyone' : name))
+          .join(', ') || 'none'
+      }`,
+    );
   else if (
     'users' in definition.params.shape &&
     !handlers.some((one) => definition.events[one.event_pattern]?.kind === 'gate')
   ) {
-    log.info('  logins: none is asked for');
+    const everyPeer = Object.values(definition.events).some(({ always }) => always);
+    log.info(
+      `  logins: ${!everyPeer ? 'none is asked for' : chain.usesStore || !action.instruction ? 'anyone' : 'the model decides'}`,
+    );
   }
   for (const handler of handlers.slice(0, MAX_LISTED)) log.info(handlerLine(handler, log));
   if (handlers.length > MAX_LISTED) log.info(`  … and ${handlers.length - MAX_LISTED} more handlers`);
   for (const task of (action.scheduled_tasks ?? []) as Fields[]) log.info(taskLine(task, log));
+  if (instance.setup.seeded) log.info(`  data: ${instance.setup.seeded}`);
+  if (action.on_miss === 'model') log.info('  what is missing -> the model, once');
   if (action.files) log.info(`  may read: ${action.files.join(', ')}`);
   if (action.instruction && !chain.usesModel) log.warn(`${instance.label} has an instruction, and the model is off.`);
-  else if (action.instruction && !action.store)
+  else if (action.instruction && !chain.usesStore)
     log.info(
       `  ${handlers.length > 0 ? 'anything else' : 'everything'} -> the model: ${clip(action.instruction, 200)}`,
     );

@@ -7,7 +7,7 @@ import { parse } from '../kit/parse.ts';
 import { type Host, limitsOf, type ServerDefinition } from '../kit/server.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { loadServer } from '../protocols/registry.ts';
-import type { Seed } from '../stores/data/seed.ts';
+import { describeSeed, type Seed } from '../stores/data/seed.ts';
 import type { Store } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
 import type { Listening } from '../transport/listening.ts';
@@ -27,6 +27,8 @@ export interface ServerSetup extends Basis<OpenServer, ServerDefinition>, Compil
   readPush(written: unknown, peer?: Address): Action;
   /** What is still to go into the store. It is emptied then, so that the data is not held twice. */
   seed: Seed[number][];
+  /** That data in a few words. */
+  seeded: string;
 }
 
 async function readSeed(action: OpenServer, data: unknown, { store }: ServerDefinition, shop: Workshop): Promise<Seed> {
@@ -65,7 +67,7 @@ export async function prepareServer(
   if (unused.length > 0 && !update) shop.log.warn(`${entry.name} has no use for ${unused.join(' or ')}.`);
   const basis = { action, protocol: entry.name, definition, params, reach };
   const seed = [...(await readSeed(action, (update ?? action).data, definition, shop))];
-  return { ...basis, ...(await compile(basis, shop, update?.shelf)), readPush, seed };
+  return { ...basis, ...(await compile(basis, shop, update?.shelf)), readPush, seed, seeded: describeSeed(seed) };
 }
 
 export class Server extends Instance<ServerSetup> {

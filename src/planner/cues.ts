@@ -17,7 +17,8 @@ const THE_REST = /\b(?:else|others?|otherwise|the rest|unknown|by default)\b/i;
 const INVENTS = /\b(?:invent|make up|made[- ]up|generate|imagine|pretend|improvise|model|llm|ai)\w*\b/i;
 const FILE_NAME = /"([^"]+\.\w+)"|(?<![\w/:.-])((?:\.{0,2}\/)?(?:[\w.-]+\/)*[\w-][\w.-]*\.[a-z]\w*)/gi;
 const DATA_FILE = /\.(csv|tsv|json|ya?ml|txt|md|html?|xml|sql)$/i;
-const READS = /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load|from|contents? of|file)\s+"?$/i;
+export const READS =
+  /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load(?:s|ing)?|import|from|contents? of|file)\s+"?$/i;
 
 export function givesPassword(sentence: string): boolean {
   return GIVES_PASSWORD.test(sentence);
@@ -29,6 +30,19 @@ export function forbidsModel(sentence: string): boolean {
 
 export function isTimed(sentence: string): boolean {
   return TIMED.test(outsideQuotes(sentence));
+}
+
+export function asksToInvent(sentence: string): boolean {
+  return INVENTS.test(outsideQuotes(sentence));
+}
+
+/** Where a store answers what no rule does, only words like these ask for a rule that answers everything. */
+export function coversEverything(sentence: string): boolean {
+  const plain = outsideQuotes(sentence);
+  return (
+    THE_REST.test(plain) ||
+    /\b(?:always|everything|anything|(?:all|any|every|each)\s+(?:quer|command|statement|request))/i.test(plain)
+  );
 }
 
 /** A clause gives a fixed answer to whatever the other clauses do not cover. */

@@ -5,12 +5,15 @@ import type { Client } from '../engine/client.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import type { Server } from '../engine/server.ts';
+import { storeOf } from '../engine/setup.ts';
 import { findProtocol } from '../protocols/registry.ts';
+import { spelledSteps } from './client-hints.ts';
 import { isCommand, planCommand } from './commands.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { type Hints, readHints } from './hints.ts';
 import { planClient } from './plan-client.ts';
 import { planServer } from './plan-server.ts';
+import { planStore } from './plan-store.ts';
 import { plan, readyModel } from './planner.ts';
 import { answerQuestion } from './questions.ts';
 
@@ -50,6 +53,9 @@ export class FollowUps {
     const port = MOVES.exec(text)?.[1];
     if (port && subject?.role === 'server')
       return [{ type: 'update_server', server_id: subject.id, port: Number(port) }];
+    const spelled =
+      subject?.role === 'client' && !hints.remote && spelledSteps(text.replace(NUMBERED, ''), subject.setup.definition);
+    if (spelled) return spelled.map((action) => ({ type: 'send_to_client', client_id: subject.id, action }));
     if (isCommand(text, subject))
       return planCommand(await readyModel(options), text, subject, this.#engine, {
         ...options,
@@ -104,25 +110,30 @@ export class FollowUps {
   /** The model writes rules for the sentence alone, and code fits them in among the running ones. */
   async #change(server: Server, request: string): Promise<Fields> {
     const running = server.setup.action;
+    const { entry } = findProtocol(server.protocol);
+    const { fields, rest: left } = await planStore(
+      () => readyModel(this.#options),
+      entry,
+      request,
+      this.#options,
+      running.data,
+    );
+    const update = { type: 'update_server', server_id: server.id, ...fields };
+    if (!left) return update;
     const base: OpenServer = withoutEmpty({
       type: running.type,
       protocol: running.protocol,
       startup_params: running.startup_params,
       files: running.files,
+      ...(server.definition.store && storeOf(running) !== false && { data: running.data ?? [] }),
     });
-    const change = await planServer(
-      await readyModel(this.#options),
-      findProtocol(server.protocol).entry,
-      base,
-      request,
-      this.#options,
-    );
+    const change = await planServer(await readyModel(this.#options), entry, base, left, this.#options);
     const users = change.startup_params?.users !== running.startup_params?.users && {
       ...(running.startup_params?.users as Fields),
       ...(change.startup_params?.users as Fields),
     };
     // The store would answer before the model, so the model's share needs a handler of its own.
-    const storeAnswers = running.store ?? !running.instruction;
+    const storeAnswers = storeOf(running) !== false;
     const [main] = Object.entries(server.definition.events).find(([, spec]) => spec.kind === 'request') ?? [];
     const rest =
       change.instruction && !change.store && storeAnswers
@@ -132,8 +143,7 @@ export class FollowUps {
     if (added.length === 0 && !change.instruction && !change.scheduled_tasks && !users)
       throw new UsageError('That changes nothing. Reword it.');
     return withoutEmpty({
-      type: 'update_server',
-      server_id: server.id,
+      ...update,
       event_handlers: mergeHandlers((server.setup.action.event_handlers ?? []) as WrittenHandler[], added),
       instruction: change.instruction && [running.instruction, change.instruction].filter(Boolean).join('\n'),
       startup_params: users ? { users } : undefined,

@@ -32,6 +32,10 @@ const FILLER = new Set(
   via and then it port protocol for get give`.split(/\s+/),
 );
 
+export function isFiller(word: string): boolean {
+  return FILLER.has(word);
+}
+
 /** A sentence from which hints are struck out as they are found. */
 class Reading {
   text: string;

@@ -43,7 +43,10 @@ export function mentionsIn(text: string): Mention[] {
       ...entry.keywords.map((keyword): [string, number] => [keyword, 1]),
     ];
     return phrases.flatMap(([phrase, weight, params]) =>
-      find(text, phrase).map((place) => ({ ...place, entry, params, weight: entry.generic ? 0 : weight })),
+      find(text, phrase).map((place) => {
+        const isTopic = /\babout\s+$/i.test(text.slice(0, place.index));
+        return { ...place, entry, params, weight: entry.generic ? 0 : isTopic ? 0.5 : weight };
+      }),
     );
   });
   const absent = WELL_KNOWN.filter((name) => !names.includes(name)).flatMap((name) =>

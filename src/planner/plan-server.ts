@@ -2,6 +2,8 @@ import { RunError, UsageError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
+import { storeOf } from '../engine/setup.ts';
+import type { ServerDefinition } from '../kit/server.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
@@ -17,6 +19,13 @@ function withoutPasswords(sentence: string, users: Record<string, string> = {}):
   const passwords = Object.values(users);
   // Secrets spares very short values, so those go as whole words.
   return secrets.redact(sentence).replace(/[^\s"',.;:]+/g, (word) => (passwords.includes(word) ? '[redacted]' : word));
+}
+
+/** Where every peer logs in and the sentence names no logins, anyone may. Otherwise the model would be asked. */
+function withLoginsSettled(action: OpenServer, { events }: ServerDefinition): OpenServer {
+  const isOpen = Object.values(events).some(({ always }) => always) && !action.startup_params?.users;
+  if (!isOpen || storeOf(action) !== false) return action;
+  return { ...action, startup_params: { ...action.startup_params, users: { '*': null } } };
 }
 
 /** Has the model fill in `written`, in three calls at most. Resolves to what is still wrong, if anything. */
@@ -63,14 +72,26 @@ export async function planServer(
   const { examples, byDefault } = (await entry.about()).default;
   const { root } = options;
   const files = [...new Set([...(base.files ?? []), ...filesIn(sentence, root)])];
+  const hasData = base.data !== undefined || base.on_miss === 'model';
   const granted = { ...base, ...(files.length > 0 && { files }) };
   const needsLogins = 'users' in definition.params.shape && givesPassword(sentence);
   if (options.handler === 'llm' && needsLogins)
     throw new UsageError('Logins are settled in code, so they cannot go with --handler llm.');
-  if (options.handler === 'llm') return { ...granted, instruction: sentence };
+  if (options.handler === 'llm') return withLoginsSettled({ ...granted, instruction: sentence }, definition);
   const kinds = await kindsFor(sentence, options);
   const syllabus = { protocol: entry.name, definition, examples, kinds, files, timed: isTimed(sentence) };
-  const brief = { ...syllabus, sentence, base: granted, root, lesson: serverLesson(syllabus), needsLogins, byDefault };
+  // A rehearsal has no use for the data, which may be large.
+  const { data: _data, ...rehearsed } = granted;
+  const brief = {
+    ...syllabus,
+    hasData,
+    sentence,
+    base: rehearsed,
+    root,
+    lesson: serverLesson(syllabus),
+    needsLogins,
+    byDefault,
+  };
   const written = new ServerDraft(brief);
   const problem = await write(model, brief, written, options);
   const { users } = written;
@@ -85,7 +106,7 @@ export async function planServer(
   const withoutSecrets = (task: Fields): Fields =>
     task.instruction ? { ...task, instruction: withoutPasswords(sentence, users) } : task;
   const handlers = written.handlers.filter((one) => one.handler.type !== 'llm' || !written.isCatchAll(one));
-  return {
+  const action = {
     ...granted,
     ...(users && { startup_params: { ...base.startup_params, users } }),
     // The operator's own words are the instruction, since a model's paraphrase could drop a part.
@@ -95,4 +116,5 @@ export async function planServer(
     ...(handlers.length > 0 && { event_handlers: handlers }),
     ...(written.tasks.length > 0 && { scheduled_tasks: written.tasks.map(withoutSecrets) }),
   };
+  return withLoginsSettled(action, definition);
 }

@@ -2,9 +2,10 @@ import { UsageError } from '../base/errors.ts';
 import { withoutEmpty } from '../base/json.ts';
 import type { OpenClient, OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
-import { unknownProtocol } from '../protocols/registry.ts';
+import { loadClient, unknownProtocol } from '../protocols/registry.ts';
+import { spelledSteps, takeLogin } from './client-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
-import { readHints, splitInstances } from './hints.ts';
+import { type Hints, readHints, splitInstances } from './hints.ts';
 
 const MAX_SENTENCE_LENGTH = 8000;
 
@@ -27,8 +28,20 @@ export async function readyModel({ model, log }: PlannerOptions): Promise<Model>
   return loaded;
 }
 
+/** A client's login is taken out first, since a URL that holds one is no plain address. */
+async function readSentence(sentence: string): Promise<Hints> {
+  const hints = readHints(sentence);
+  const entry = hints.protocol?.entry;
+  if (hints.role !== 'client' || !entry?.client || !hints.protocol) return hints;
+  const { params, rest } = takeLogin(sentence, await loadClient(entry));
+  if (Object.keys(params).length === 0) return hints;
+  const protocol = { ...hints.protocol, params: { ...hints.protocol.params, ...params } };
+  return { ...readHints(rest), role: 'client', protocol };
+}
+
 async function planInstance(sentence: string, options: PlannerOptions): Promise<OpenServer | OpenClient> {
-  const { role, protocol, host, port, path, remote, rest, complete } = readHints(sentence);
+  const { role, protocol, host, port, path, remote, rest, complete } = await readSentence(sentence);
+  options.log.secrets.addFrom(protocol?.params);
   if (protocol && !protocol.entry) throw new UsageError(`Cannot do that: ${unknownProtocol(protocol.text)}.`);
   if (port !== undefined && port > 65_535) throw new UsageError(`There is no port ${port}. Choose one up to 65535.`);
   if (role === 'client' && !remote) throw new UsageError('Say where to connect, as in "connect to 127.0.0.1:8080".');
@@ -45,10 +58,15 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   const common = { protocol: entry.name, startup_params: place ? { ...protocol?.params, ...place } : protocol?.params };
   if (remote) {
     const base = withoutEmpty({ type: 'open_client' as const, ...common, remote_addr: remote });
-    return complete
-      ? base
-      : (await import('./plan-client.ts')).planClient(await useModel(), entry, base, rest, options);
+    if (complete) return base;
+    const steps = spelledSteps(rest, await loadClient(entry), protocol?.text);
+    if (steps) return { ...base, steps };
+    return (await import('./plan-client.ts')).planClient(await useModel(), entry, base, rest, options);
   }
-  const base = withoutEmpty({ type: 'open_server' as const, ...common, host, port });
-  return complete ? base : (await import('./plan-server.ts')).planServer(await useModel(), entry, base, rest, options);
+  const bare = withoutEmpty({ type: 'open_server' as const, ...common, host, port });
+  if (complete) return bare;
+  const stored = await (await import('./plan-store.ts')).planStore(useModel, entry, rest, options);
+  const base = { ...bare, ...stored.fields };
+  if (!stored.rest) return base;
+  return (await import('./plan-server.ts')).planServer(await useModel(), entry, base, stored.rest, options);
 }

@@ -5,6 +5,7 @@ import { messageOf } from '../base/errors.ts';
 import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
+import { asksToInvent, coversEverything } from './cues.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, isMentioned, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
@@ -18,6 +19,8 @@ export interface Brief extends Syllabus {
   /** The sentence gives passwords, so a plan without logins would leave the door open. */
   needsLogins: boolean;
   byDefault: string | undefined;
+  /** The store has data, or invents it. */
+  hasData: boolean;
 }
 
 /** A task's id follows from what it does, so that saying the same thing twice makes one task. */
@@ -73,6 +76,13 @@ export class ServerDraft {
     return !match && event_pattern === mainEvent(this.#brief.definition.events);
   }
 
+  /** A small model adds a rule for everything else unasked, and no query would then reach the store. */
+  #hidesTheStore(handler: WrittenHandler, saysMore: boolean): boolean {
+    const { definition, sentence, hasData } = this.#brief;
+    if (!definition.store || !this.isCatchAll(handler) || !(saysMore || hasData)) return false;
+    return asksModel(handler) ? !asksToInvent(sentence) : !coversEverything(sentence);
+  }
+
   /** Later replies add to what is here, and no longer replace it. */
   keep(): void {
     this.#earlier = this.handlers;
@@ -96,6 +106,7 @@ export class ServerDraft {
     for (const handler of inMatchOrder(plan.rules.map((rule) => toHandler(rule, plannedEvents(definition), kinds)))) {
       // A reply about a part of the sentence cannot know what everything else should get.
       if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
+      if (this.#hidesTheStore(handler, plan.rules.length > 1 || Boolean(this.users))) continue;
       try {
         checkNotCopied(sentence, handler, lesson.examples);
         await dryRun(base, handler, root);
@@ -126,7 +137,8 @@ export class ServerDraft {
     }
     this.tasks = [...tasks.values()];
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
-    if (this.handlers.length + this.tasks.length === 0) throw new Error('it has no rules');
+    const storeSuffices = definition.store && (this.users || this.#brief.hasData);
+    if (this.handlers.length + this.tasks.length === 0 && !storeSuffices) throw new Error('it has no rules');
     if (needsLogins && !this.users) throw new Error('it leaves out "users"');
   }
 

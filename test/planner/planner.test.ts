@@ -31,8 +31,8 @@ test('does not drop words that only a model could read', async () => {
 });
 
 test.for([
-  ['act as a MySQL server', /no protocol "MySQL".*Known: dns, http/],
-  ['a Redis server on TCP port 6379', /no protocol "Redis"/],
+  ['act as a Cassandra server', /no protocol "Cassandra".*Known: dns, http/],
+  ['a Kafka server on TCP port 9092', /no protocol "Kafka"/],
   ['htpp server on port 80', /Did you mean http/],
   ['HTTP on port 99999', /no port 99999/],
   ['HTTP client', /where to connect/],

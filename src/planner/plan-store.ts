@@ -1,0 +1,42 @@
+import { FieldError, UsageError } from '../base/errors.ts';
+import { withoutEmpty } from '../base/json.ts';
+import type { OpenServer } from '../engine/operator-actions.ts';
+import type { Model } from '../model/model.ts';
+import { type Entry, loadServer } from '../protocols/registry.ts';
+import { readDataHints } from './data-hints.ts';
+import type { PlannerOptions } from './drafting.ts';
+import { mentionsIn } from './mentions.ts';
+
+export interface StorePlan {
+  fields: Pick<OpenServer, 'data' | 'on_miss'>;
+  /** The part of the sentence that is not about data. */
+  rest: string;
+}
+
+/** What `sentence` puts into the server's store. `held` is the data of a server that is running. */
+export async function planStore(
+  useModel: () => Promise<Model>,
+  entry: Entry,
+  sentence: string,
+  options: PlannerOptions,
+  held?: unknown,
+): Promise<StorePlan> {
+  const { store } = await loadServer(entry);
+  if (!store) return { fields: {}, rest: sentence };
+  const root = options.root ?? process.cwd();
+  const word = mentionsIn(sentence).find((mention) => mention.entry === entry)?.text ?? '';
+  const { files, wanted, inventsMisses, rest } = readDataHints(sentence, word, root, held !== undefined);
+  const data: unknown[] = [...files];
+  // A fault in a file is found before the model is troubled. With no model to ask, the engine's reading is the only one.
+  if (wanted || (rest && files.length > 0)) {
+    const { readData } = await import('../stores/data/read.ts');
+    const seed = await readData([held ?? [], files].flat(), store.holds, root, () => {}).catch((error: unknown) => {
+      throw error instanceof FieldError ? new UsageError(error.problem) : error;
+    });
+    const written =
+      wanted && (await (await import('./write-data.ts')).writeData(useModel, store.holds, seed, wanted, options));
+    if (written) data.push(written);
+  }
+  const on_miss = inventsMisses ? ('model' as const) : undefined;
+  return { fields: withoutEmpty({ data: data.length > 1 ? data : data[0], on_miss }), rest };
+}
