@@ -4,10 +4,10 @@ import { freePort } from '../support/sockets.ts';
 import { until } from '../support/waiting.ts';
 import { daemon } from './peers.ts';
 
-/** Starts a real Redis for this test, and gives its port. `options(port)` gives more flags. */
-export async function realRedis(options = () => []) {
+/** Starts a real Redis for this test, and gives its port. */
+export async function realRedis(more = []) {
   const port = await freePort();
-  const flags = ['--bind', '127.0.0.1', '--port', port, '--save', '', '--dir', scratch(), ...options(port)];
+  const flags = ['--bind', '127.0.0.1', '--port', port, '--save', '', '--dir', scratch(), ...more];
   const running = start('redis-server', flags.map(String));
   await Promise.race([
     until(() => running.stdout().includes('Ready to accept connections')),

@@ -1,5 +1,5 @@
 import { Hash, List, Members } from './collections.ts';
-import { type Bytes, fail } from './reply.ts';
+import { type Bytes, detached, fail } from './reply.ts';
 import { Roll } from './roll.ts';
 import { SortedSet } from './sorted-set.ts';
 import type { KeyStore } from './store.ts';
@@ -101,7 +101,10 @@ export class Keyspace {
   /** Sets a string, and keeps the key's expiry and flags. */
   rewrite(key: Bytes, value: Bytes): void {
     const old = this.entry(key);
-    this.put(key, 'string', value, old?.expiresAt, old?.flags);
+    // Appended pieces cost more than their bytes, so they are joined whenever a string has grown by a few percent.
+    const grown =
+      value.length > 64 && (value.length ^ (typeof old?.value === 'string' ? old.value.length : 0)) > value.length >> 5;
+    this.put(key, 'string', grown ? detached(value) : value, old?.expiresAt, old?.flags);
   }
 
   /** Follows every change to a collection. An empty one goes. */

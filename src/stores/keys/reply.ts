@@ -51,6 +51,11 @@ export function fromText(text: string): Bytes {
   return NOT_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text;
 }
 
+/** A copy in one piece. The runtime's own slices and joins keep all that they were made from alive. */
+export function detached(bytes: Bytes): Bytes {
+  return Buffer.from(bytes, 'latin1').toString('latin1');
+}
+
 /** Bytes that are not UTF-8 become U+FFFD. */
 export function toText(bytes: Bytes): string {
   return NOT_ASCII.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes;

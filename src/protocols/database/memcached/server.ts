@@ -9,7 +9,7 @@ import { Outbox, servePipelined } from '../../../kit/pipelining.ts';
 import { defineServer, type ParamsOf } from '../../../kit/server.ts';
 import { checkServerTls, serverTlsParams } from '../../../kit/tls-params.ts';
 import type { FieldsOf } from '../../../kit/vocabulary.ts';
-import { type Bytes, fromText, toText } from '../../../stores/keys/reply.ts';
+import { type Bytes, detached, fromText, toText } from '../../../stores/keys/reply.ts';
 import { type KeyStore, keysKind } from '../../../stores/keys/store.ts';
 import type { Connection } from '../../../transport/connection.ts';
 import { type Cache, cacheOf, type Result, VERSION } from './cache.ts';
@@ -55,7 +55,8 @@ function describe({ line, name, key, value, flags, exptime }: Request): FieldsOf
 /** How the journal shows the store's result. */
 function toAction(result: Result): Answering {
   if (result === null || result === 'NOT_FOUND') return { type: 'memcached_not_found' };
-  if (typeof result !== 'string') return { type: 'memcached_value', value: toText(result.value.slice(0, SHOWN_BYTES)) };
+  if (typeof result !== 'string')
+    return { type: 'memcached_value', value: toText(detached(result.value.slice(0, SHOWN_BYTES))) };
   if (isError(result)) return { type: 'memcached_error', message: result };
   if (/^\d/.test(result)) return { type: 'memcached_value', value: result };
   if (!result.endsWith('END')) return { type: 'memcached_status', status: result as 'OK' };
@@ -112,9 +113,12 @@ function resultOf(peer: CachePeer, cache: Cache, request: Request): MaybeAsync<R
     bytes: line.length + (request.value?.length ?? 0),
   });
   return after(asked, (answer) => {
+    const found = stored;
+    // The journal keeps this closure, which must not keep a large value.
+    stored = undefined;
     if (!answer.ok) return passed && answer.reason === 'unavailable' ? 'ERROR' : `SERVER_ERROR ${answer.reason}`;
     const [action] = answer.actions;
-    if (stored !== undefined || action?.type === 'close_connection') return stored;
+    if (found !== undefined || action?.type === 'close_connection') return found;
     const result = fromAction(action, name);
     if (result === undefined && action) peer.warn(`${action.type} is no reply to ${toText(name.slice(0, 32))}`);
     return result === undefined ? UNAVAILABLE : result;

@@ -74,7 +74,10 @@ export function askCommand(
     return reply === undefined ? undefined : after(reply, keep);
   };
   const conclude = (answer: Answer<ReplyAction>): Reply => {
-    if (answer.ok) return shown ? stored : replyFrom(session, call, answer.actions[0]);
+    const reply = stored;
+    // The journal keeps this closure, which must not keep a large reply.
+    stored = null;
+    if (answer.ok) return shown ? reply : replyFrom(session, call, answer.actions[0]);
     return passed && answer.reason === 'unavailable' ? unknownCommand(call.spelt, call.args) : refusal(answer.reason);
   };
   session.hasAsked = true;

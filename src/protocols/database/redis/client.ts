@@ -107,6 +107,8 @@ class Conversation {
   #read: ReadInbox;
   /** By the letter in front of `subscribe`. */
   #subscribed: Record<string, Set<Bytes>> = { '': new Set(), p: new Set(), s: new Set() };
+  /** The server marks what it sends unasked, so no array is a message. */
+  #pushes = false;
   #open: { confirmations: number; resolve(): void; reject(error: unknown): void } | undefined;
 
   constructor(link: RedisLink, stream: Connection) {
@@ -176,7 +178,8 @@ class Conversation {
   async #hear(reply: Reply): Promise<void> {
     const printed = toPrinted(reply);
     const pushed = typeOf(reply) === 'push';
-    const listening = this.#count > 0 || Boolean(this.#open?.confirmations);
+    this.#pushes ||= pushed;
+    const listening = !this.#pushes && (this.#count > 0 || Boolean(this.#open?.confirmations));
     const items = pushed ? (reply as { items: Reply[] }).items : listening && Array.isArray(reply) ? reply : [];
     const [kind = '', ...words] = items.map((item) => (typeof item === 'string' ? toText(item) : undefined));
     const change = SUBSCRIBING.exec(kind);
@@ -199,8 +202,10 @@ class Conversation {
       const more = { subscriptions: this.#count, protocol: pushed ? 3 : 2 };
       reported = this.#link.report('redis_message_received', { ...fields, ...more }, `${printed}\n`);
     } else {
-      if (printed === 'RESET' && typeOf(reply) === 'simple_string')
+      if (printed === 'RESET' && typeOf(reply) === 'simple_string') {
         for (const set of Object.values(this.#subscribed)) set.clear();
+        this.#pushes = false;
+      }
       const fields = { response: printed.replace(/\n$/, ''), reply_type: typeOf(reply), value: toJson(reply) };
       reported = this.#link.report('redis_response_received', fields, `${printed}\n`);
       if (!pushed) this.#answered();

@@ -4,6 +4,7 @@ import { toBytes } from '../../../kit/bytes.ts';
 import { formatDouble } from '../../../stores/keys/numbers.ts';
 import {
   type Bytes,
+  detached,
   double,
   failure,
   fromText,
@@ -31,7 +32,7 @@ function itemsOf(reply: Reply): Reply[] | undefined {
 /** `brief` keeps only the start of long texts and lists. */
 export function toJson(reply: Reply, brief = false): unknown {
   if (typeof reply === 'string') {
-    return brief && reply.length > SHOWN_BYTES ? `${toText(reply.slice(0, SHOWN_BYTES))}…` : toText(reply);
+    return brief && reply.length > SHOWN_BYTES ? `${toText(detached(reply.slice(0, SHOWN_BYTES)))}…` : toText(reply);
   }
   if (typeof reply === 'bigint') return Number.isSafeInteger(Number(reply)) ? Number(reply) : String(reply);
   if (typeof reply !== 'object' || reply === null) return reply;
