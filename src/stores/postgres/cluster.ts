@@ -1,7 +1,16 @@
 // Opens PGlite on the store's folder, as a role that can reach nothing but its own database.
 
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { type Extensions, PGlite } from '@electric-sql/pglite';
@@ -22,6 +31,9 @@ export interface Internals {
   _PostgresMainLoopOnce(): void;
 }
 
+/** That of the database postgres, which names its folder. */
+export const DATABASE_OID = '5';
+export const FIRST_USER_OID = 16_384;
 /** Those that PostgreSQL trusts a database's owner with, and that applications commonly ask for. */
 const EXTENSIONS = 'btree_gin btree_gist citext fuzzystrmatch hstore ltree pg_trgm pgcrypto unaccent uuid_ossp';
 const SETTINGS = [
@@ -33,7 +45,6 @@ const SETTINGS = [
   'min_wal_size=32MB',
   'wal_level=minimal',
   'max_wal_senders=0',
-  'full_page_writes=off',
   // Every byte of growth passes through write(), where the quota sees it.
   'file_extend_method=write_zeros',
   'log_min_messages=panic',
@@ -91,17 +102,31 @@ async function giveUpSuperuser(database: PGlite): Promise<void> {
   if (returned) throw new Error('this build of PGlite cannot give up the superuser');
 }
 
+/** A kill leaves the files of tables that were never committed, and PostgreSQL does not remove them by itself. */
+async function removeOrphans(database: PGlite, base: string): Promise<void> {
+  const { rows } = await database.query<{ file: number }>(
+    `SELECT pg_relation_filenode(oid) AS file FROM pg_class WHERE relpersistence <> 't'`,
+  );
+  const known = new Set(rows.map(({ file }) => file));
+  for (const name of readdirSync(join(base, DATABASE_OID))) {
+    const [, temporary, file] = /^(t\d+_)?(\d+)/.exec(name) ?? [];
+    if (temporary || (Number(file) >= FIRST_USER_OID && !known.has(Number(file))))
+      truncateSync(join(base, DATABASE_OID, name));
+  }
+}
+
 export async function openCluster({ folder, cacheFolder }: ProcessSetup): Promise<PGlite> {
   const dataDir = join(folder, 'data');
   const made = join(folder, 'made');
   const fresh = !existsSync(made);
-  if (fresh) rmSync(dataDir, { recursive: true, force: true });
+  rmSync(fresh ? dataDir : join(dataDir, 'base', 'pgsql_tmp'), { recursive: true, force: true });
   const database = await PGlite.create({
     dataDir,
     loadDataDir: fresh ? await emptyCluster(cacheFolder) : undefined,
     extensions: await extensions(),
     startParams: [...PGlite.defaultStartParams, ...SETTINGS.flatMap((setting) => ['-c', setting])],
   });
+  if (!fresh) await removeOrphans(database, join(dataDir, 'base'));
   await giveUpSuperuser(database);
   writeFileSync(made, '');
   return database;

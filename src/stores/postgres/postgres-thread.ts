@@ -1,6 +1,5 @@
 // Passes PostgreSQL's messages to PGlite, and its answers back. The first message that it posts says that it is ready.
 import { parentPort, workerData } from 'node:worker_threads';
-import { messageOf } from '../../base/errors.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import { type Internals, openCluster } from './cluster.ts';
 import { query } from './frames.ts';
@@ -32,15 +31,17 @@ internals._PostgresMainLoopOnce = () => {
     step();
   } catch (error) {
     if (error instanceof RangeError) halt('54001', 'stack depth limit exceeded');
-    if ((error as { status?: number }).status !== ERROR_JUMP) halt('XX000', `PGlite stopped (${messageOf(error)})`);
+    const { status, message } = error as { status?: number; message?: string };
+    if (status !== ERROR_JUMP) halt('XX000', `PGlite stopped (${message ?? error})`);
     throw error;
   }
 };
 
-async function exchange(request: Uint8Array): Promise<Buffer> {
+function exchange(request: Uint8Array): Buffer {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  await database.execProtocolRawStream(request, {
+  // With no file system to sync, it is done by the time that it returns.
+  void database.execProtocolRawStream(request, {
     syncToFs: false,
     onRawData(bytes) {
       size += bytes.length;
@@ -55,12 +56,13 @@ async function exchange(request: Uint8Array): Promise<Buffer> {
 // Only after a startup message does PostgreSQL report changes of settings.
 const startup = new ByteWriter().i32(0).i32(PROTOCOL_3).terminated('user').terminated('postgres').u8(0).done();
 startup.writeInt32BE(startup.length);
-await exchange(startup);
+exchange(startup);
 
-parentPort?.on('message', async (request: Uint8Array) => {
-  const bytes = await exchange(request);
-  // There is no checkpointer, so nothing else recycles the write-ahead log.
-  if (bytes.at(-1) === IDLE && quota.takeCheckpointDue()) await exchange(query('CHECKPOINT'));
+parentPort?.on('message', (request: Uint8Array) => {
+  const bytes = exchange(request);
   post({ bytes });
+  // After the reply, so that a statement which has committed is never reported as late.
+  const upkeep = bytes.at(-1) === IDLE && quota.takeUpkeep();
+  if (upkeep) exchange(query(upkeep));
 });
 post({ bytes: new Uint8Array() });

@@ -145,6 +145,8 @@ export class SessionState {
        WHERE setting <> ''`,
     );
     const found = new Map(rows.map(([name = '', value = '']) => [name.toLowerCase(), value]));
+    // Text is always UTF-8, whatever set_config has been told.
+    if (found.delete('client_encoding')) this.#stale = true;
     // RESET goes back to what the peer gave at login, which PGlite does not know.
     if ([...this.#initial.keys()].some((name) => !found.has(name))) this.#stale = true;
     this.settings = new Map([...this.#initial, ...found]);

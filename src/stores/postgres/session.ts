@@ -10,8 +10,11 @@ const MAX_PENDING_LISTENS = 4096;
 const READS = /^(?:select|with|values|table|show|\()$/;
 const MAY_DROP = /^(?:drop|alter|do|call)$/;
 const NEEDS_NO_BLOCK = /^(?:vacuum|cluster|reindex|call|do)\b|^(?:create|drop) (?:unique )?index concurrently\b/;
+/** A function of the peer's may have opened a cursor, changed a setting or sent a notification. */
 const NOTHING_TO_LOSE = `SELECT 1 WHERE pg_catalog.pg_current_xact_id_if_assigned() IS NULL
-  AND pg_catalog.current_setting('transaction_isolation') = 'read committed'`;
+  AND pg_catalog.current_setting('transaction_isolation') = 'read committed'
+  AND NOT EXISTS (SELECT FROM pg_catalog.pg_cursors WHERE name <> '')
+  AND NOT EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid >= 16384 AND prosrc ~* 'set_config|set +local|notify')`;
 
 export interface Limits {
   signal?: AbortSignal;

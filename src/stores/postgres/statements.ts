@@ -124,15 +124,16 @@ export function nextStatement(sql: string, from = 0): Statement | undefined {
   const [first] = head;
   if (!first || !last) return undefined;
   const verb = outlined(first);
+  const outline = head.map(outlined).join(' ');
   return {
     text: sql.slice(first.start, last.end),
     start: first.start,
     end,
     head,
     verb,
-    outline: head.map(outlined).join(' '),
+    outline,
     // The parameters of a function or of PREPARE are not the statement's own.
-    parameterCount: verb === 'create' || verb === 'prepare' ? 0 : parameterCount,
+    parameterCount: /^(?:prepare|create (?:or replace )?(?:function|procedure)) /.test(outline) ? 0 : parameterCount,
     stdinAt: verb === 'copy' ? stdinAt : undefined,
   };
 }

@@ -160,6 +160,8 @@ export class Conversation {
 
   /** Drivers send Execute right after, and then one answer gives both the columns and the rows. */
   async #describePortal(name: string): Promise<void> {
+    const cursor = this.#portals.has(name) ? undefined : await this.#runner.cursorColumns(name);
+    if (cursor) return this.#wire.write(rowDescription(cursor, []));
     const portal = this.#portals.get(name);
     const next = await this.#wire.peek();
     if (next?.type === 'E' && new ByteReader(next.body).terminated() === name) {

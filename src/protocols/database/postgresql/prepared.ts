@@ -39,6 +39,10 @@ export class Named<T> {
     this.#codes = codes;
   }
 
+  has(name: string): boolean {
+    return this.#items.has(name);
+  }
+
   get(name: string): T {
     const held = this.#items.get(name);
     if (!held) throw new SqlError(this.#codes.missing, `${this.#noun} "${name}" does not exist`);

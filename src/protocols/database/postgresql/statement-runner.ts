@@ -3,7 +3,7 @@ import { plainStatement } from '../../../kit/sql.ts';
 import { type Binding, type Column, SqlError, UNBOUND } from '../../../stores/postgres/frames.ts';
 import type { Result } from '../../../stores/postgres/result.ts';
 import type { Attempt, Limits, Session } from '../../../stores/postgres/session.ts';
-import type { Statement } from '../../../stores/postgres/statements.ts';
+import { quoteName, type Statement } from '../../../stores/postgres/statements.ts';
 import type { Canceller } from './cancel.ts';
 import { copyTarget, receiveCopy } from './copy.ts';
 import { type Chore, choreIn, type Facts } from './housekeeping.ts';
@@ -74,6 +74,12 @@ export class StatementRunner {
     return { ...guessed, columns, written: types.length === 0 ? answer : undefined };
   }
 
+  /** A cursor from DECLARE is a portal too, and psycopg asks for its description. */
+  async cursorColumns(name: string): Promise<Column[] | undefined> {
+    if (!this.#peer.storeIsOn || name === '') return undefined;
+    return (await this.session.describe(`FETCH 0 FROM ${quoteName(name)}`, [], this.limits)).columns;
+  }
+
   async execute(execution: Execution, deallocate: (name?: string) => boolean): Promise<Result> {
     const { statement, binding = UNBOUND, described } = execution;
     const { session, limits } = this;
@@ -104,10 +110,10 @@ export class StatementRunner {
   /** A rule that is written for such a statement makes it an event after all. */
   #choreIn(statement: Statement): Chore | undefined {
     const peer = this.#peer;
-    const { text, outline } = statement;
+    const { text } = statement;
     const facts: Facts = { ...this.#login, id: peer.id, current: this.session.state.settings };
     const chore = choreIn(statement, facts);
-    if (!chore?.columns || text.length > MAX_CHORE_LENGTH || ROLLBACK_TO.test(outline)) return chore;
+    if (!chore?.columns || text.length > MAX_CHORE_LENGTH) return chore;
     const singledOut = (field: string, value: string): boolean =>
       peer.rulesAbout('postgresql_query', field, value).length > 0;
     return singledOut('statement', plainStatement(text)) || singledOut('query', text) ? undefined : chore;
