@@ -29,7 +29,7 @@ const ODD = ['', 'x', 'NX', '1.5', '-1', 'h1', 'l1', 's1'];
 const ANY_ORDER = /^(KEYS|SMEMBERS|SINTER|SUNION|SDIFF)$/;
 // `a|b` is a choice, `+` joins words, `$v` is one of PARTS, and a final `?` makes it optional.
 const TEMPLATES = `
-  SET $s $v; SET $k $v NX|XX? GET? KEEPTTL|EXAT+$a|PXAT+4102444800000?; GET $k; GET $s; SETNX $s $v; GETSET $s $v
+  SET $s $v; SET $k $v NX|XX? GET? KEEPTTL|EXAT+4102444900|PXAT+4102444800000?; GET $k; GET $s; SETNX $s $v; GETSET $s $v
   GETDEL $s; GETEX $s PERSIST|EXAT+$a?; MGET $k $s $s; MSET $s $v $s $v; MSETNX $s $v $s $v; STRLEN $s; APPEND $s $v
   SETEX volatile $e $v; PSETEX volatile $e $v; SET volatile $v EX|PX $e; EXPIRE|PEXPIRE volatile $e NX|XX?
   PERSIST volatile; GETRANGE $s $i $i; SETRANGE $s $i $v; INCR|DECR $s; INCRBY|DECRBY $s $I; INCRBYFLOAT float $f

@@ -89,7 +89,9 @@ export const BITS: Definitions = {
     const offset = offsetOf(place);
     if (bit !== '0' && bit !== '1') fail('bit is not an integer or out of range');
     const at = offset >> 3;
-    const old = (db.get(key, 'string') ?? '').padEnd(at + 1, '\0');
+    const held = db.get(key, 'string') ?? '';
+    if (at < held.length && bitAt(held, offset) === Number(bit)) return Number(bit);
+    const old = held.padEnd(at + 1, '\0');
     const mask = 0x80 >> (offset & 7);
     const byte = bit === '1' ? old.charCodeAt(at) | mask : old.charCodeAt(at) & ~mask;
     db.rewrite(key, old.slice(0, at) + String.fromCharCode(byte) + old.slice(at + 1));
