@@ -221,6 +221,7 @@ export default defineClient({
     if (username !== undefined && password === undefined) throw new Invalid(['username'], 'needs password too');
   },
   replySecs: 30,
+  hearsUnasked: true,
   events,
   actions,
   async connect(link) {
