@@ -19,7 +19,7 @@ import {
   tryInsert,
 } from './rows.ts';
 import type { Run } from './run.ts';
-import { assignable, changeRow, skipping } from './update.ts';
+import { assignable, changeRow, generatedMessage, skipping } from './update.ts';
 
 /** Undefined stands for DEFAULT. */
 type Given = (Typed | undefined)[];
@@ -56,8 +56,8 @@ export class RowMaker {
     placing.row++;
     const row = table.columns.map((column, at) => {
       const typed = given[this.#slots[at] as number];
-      if (typed && column.generated && typed.value !== null) assignable(table, column);
-      return !typed || ((column.counts || column.generated) && typed.value === null)
+      if (typed && column.generated && typed.value !== null) run.complain(3105, generatedMessage(table, column));
+      return !typed || column.generated || (column.counts && typed.value === null)
         ? null
         : place(column, typed, placing);
     });

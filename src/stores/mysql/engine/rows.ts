@@ -18,7 +18,10 @@ export type Found = Value[];
 export const isSame = (left: Value = null, right: Value = null): boolean =>
   left === right || (left !== null && right !== null && order(left, right) === 0);
 
-const statements = new WeakMap<Table, { select: string; insert: string; update: string; isPlain: boolean }>();
+const statements = new WeakMap<
+  Table,
+  { select: string; selectOne: string; insert: string; update: string; isPlain: boolean; countsAt: number }
+>();
 
 function statementsOf(table: Table): NonNullable<ReturnType<typeof statements.get>> {
   const known = statements.get(table);
@@ -26,8 +29,10 @@ function statementsOf(table: Table): NonNullable<ReturnType<typeof statements.ge
   const names = table.columns.map((_, at) => `c${at}`);
   const made = {
     select: `SELECT ${names}, rowid FROM t${table.id}`,
+    selectOne: `SELECT ${names}, rowid FROM t${table.id} WHERE rowid = ?`,
     insert: `INSERT INTO t${table.id} (${names}) VALUES (${names.map(() => '?')})`,
     update: `UPDATE t${table.id} SET ${names.map((name) => `${name} = ?`)} WHERE rowid = ?`,
+    countsAt: table.columns.findIndex(({ counts }) => counts),
     isPlain: table.checks.length === 0 && !table.columns.some(({ generated }) => generated),
   };
   statements.set(table, made);
@@ -35,7 +40,7 @@ function statementsOf(table: Table): NonNullable<ReturnType<typeof statements.ge
 }
 
 export function rowAt(run: Run, table: Table, rowid: Value): Found | undefined {
-  return run.sqlite.all(`${statementsOf(table).select} WHERE rowid = ?`, [rowid])[0];
+  return run.sqlite.all(statementsOf(table).selectOne, [rowid])[0];
 }
 
 export function eachRow(run: Run, table: Table, visit: (row: Found) => void): void {
@@ -154,7 +159,7 @@ export function failConflict(run: Run, table: Table, row: Value[], rowid?: Value
 
 /** The counter moves past a value that was given. */
 export function countPast(run: Run, table: Table, row: Value[]): void {
-  const value = row[table.columns.findIndex(({ counts }) => counts)];
+  const value = row[statementsOf(table).countsAt];
   if (typeof value === 'bigint' && value >= run.catalog.counter(table)) run.catalog.setCounter(table, value + 1n);
 }
 

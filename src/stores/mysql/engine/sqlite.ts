@@ -11,7 +11,7 @@ const MAX_TEXT_BYTES = 256_000_000;
 const MAX_KEPT_STATEMENTS = 500;
 const CACHE_KIB = 64_000;
 const PAGE_BYTES = 4096;
-const [FULL, TOO_BIG, CONSTRAINT] = [13, 18, 19];
+const [FULL, TOO_BIG, CONSTRAINT, MISMATCH] = [13, 18, 19, 20];
 
 /** One connection. It runs only SQL that we wrote, in which a peer's names are numbers and its values are literals. */
 export class Sqlite {
@@ -106,6 +106,8 @@ export class Sqlite {
     const code = primaryCode(error);
     if (code === FULL || /disk is full/.test(message))
       return new SqlError(1114, `The table is full: the store holds at most ${formatSize(this.#maxBytes)}`);
+    if (code === MISMATCH)
+      return new SqlError(1235, "This version of MySQL (netget) doesn't yet support a primary key over 2^63");
     if (code === TOO_BIG) return new SqlError(1301, `A value or a group is over ${formatSize(MAX_TEXT_BYTES)}`);
     if (/misuse of (aggregate|window)|aggregate functions are not allowed/.test(message))
       return new SqlError(1111, 'Invalid use of group function');

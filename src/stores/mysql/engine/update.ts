@@ -3,6 +3,7 @@ import type { Done } from '../contract.ts';
 import { fail, SqlError } from '../errors.ts';
 import { done } from '../messages.ts';
 import type { ColumnDefinition, Delete, Update } from '../syntax/tree.ts';
+import { order } from '../translate/comparison.ts';
 import { type Field, type Scope, sameName, type Term } from '../translate/context.ts';
 import { resolve, translate } from '../translate/expression.ts';
 import { currentMoment } from '../translate/functions/clock.ts';
@@ -28,9 +29,12 @@ export function skipping(run: Run, write: () => void): void {
   }
 }
 
+export function generatedMessage(table: Table, column: ColumnDefinition): string {
+  return `The value specified for generated column '${column.name}' in table '${table.name}' is not allowed.`;
+}
+
 export function assignable(table: Table, column: ColumnDefinition): ColumnDefinition {
-  if (column.generated)
-    fail(3105, `The value specified for generated column '${column.name}' in table '${table.name}' is not allowed.`);
+  if (column.generated) fail(3105, generatedMessage(table, column));
   return column;
 }
 
@@ -65,7 +69,8 @@ function search(
   const find = (columns: string[]): Value[][] => {
     const rows: Value[][] = [];
     run.sqlite.each(`SELECT ${columns.join(', ')} FROM ${sql}${rest}`, (row) => rows.push(row));
-    return rows;
+    // The last column is the rowid. InnoDB goes by primary key, and the order settles which rows collide.
+    return statement.order.length > 0 ? rows : rows.sort((a, b) => order(a.at(-1) ?? 0, b.at(-1) ?? 0));
   };
   return { scope, participants, find };
 }

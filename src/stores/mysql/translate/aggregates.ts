@@ -59,10 +59,7 @@ function sum({ context, call, first, native, collect }: Gathering): Term {
     scale: own === undefined || !averages ? own : Math.min(30, own + divisionIncrement(context)),
   };
   const number = coerce(context, first, input);
-  const text =
-    input.kind === 'int'
-      ? { type: TEXT, sql: `CAST(${sqlOf(number)} AS TEXT)` }
-      : apply(context, strict(TEXT, String), [number]);
+  const text = apply(context, strict(TEXT, String), [number]);
   return collect(text, type, (all) => {
     const texts = call.distinct ? [...new Set(all)] : all;
     if (texts.length === 0) return null;

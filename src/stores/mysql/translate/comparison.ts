@@ -98,7 +98,12 @@ export function comparable(context: Context, terms: Term[]): Term[] {
   }
   if (has('any') && !has('blob')) return keyedAs({ kind: 'any' });
   if (!types.some(isNumeric)) return keyedAs(has('blob') ? BLOB : { kind: 'text', exact: comparesExactly(types) });
+  const isHuge = ({ type, value }: Term): boolean =>
+    type.kind !== 'int' && type.kind !== 'null' && !(Math.abs(Number(value)) < 2 ** 63);
   const numbers = terms.map((term) => {
+    // SQLite holds the top half of BIGINT UNSIGNED as text, which compares rightly only with integers.
+    if (term.type.unsigned && terms.some(isHuge))
+      return coerce(context, term, has('decimal') ? { kind: 'decimal' } : DOUBLE);
     if (isNumeric(term.type) || term.type.kind === 'null') return term;
     return coerce(
       context,

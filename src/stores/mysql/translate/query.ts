@@ -1,13 +1,14 @@
 import { fail, unsupported } from '../errors.ts';
 import type { Bounds, Compound, Expression, Query, Select } from '../syntax/tree.ts';
-import { toDouble } from '../values/convert.ts';
+import { toDecimal, toDouble } from '../values/convert.ts';
+import { decimalValue, rescale } from '../values/decimal.ts';
 import { isNumeric, type Type, unify } from '../values/types.ts';
 import { orderSql, sortSql } from './aggregates.ts';
 import { keyOf } from './comparison.ts';
 import { type Context, type Field, type Relation, type Scope, sameName, type Term } from './context.ts';
 import { conditionSql, descend, translate } from './expression.ts';
 import { translateSource, withCommon } from './sources.ts';
-import { coerce, sqlOf } from './terms.ts';
+import { apply, coerce, sqlOf, strict } from './terms.ts';
 
 const MAX_COLUMNS = 900;
 
@@ -51,6 +52,15 @@ export function translateQuery(outer: Scope, query: Query, keyed = false, types?
     let sorts = query.order.map(({ by }) =>
       sortSql(context, selected({ ...ordering, outputsFirst: by.kind === 'column' }, by)),
     );
+    outputs = outputs.map((field, at) => {
+      const term = settled(context, field.term);
+      // SQLite takes a query for an aggregate only if its select list has one.
+      const needsAggregate = at === 0 && body.kind === 'select' && body.group.length === 0 && core.scope.gathers?.seen;
+      return {
+        ...field,
+        term: needsAggregate ? { type: term.type, sql: `iif(count(*) < 0, NULL, ${sqlOf(term)})` } : term,
+      };
+    });
     if (core.distinct) {
       const inner = [
         ...outputs.map(({ term }, at) => `${sqlOf(term)} AS c${at}`),
@@ -81,6 +91,17 @@ export function translateQuery(outer: Scope, query: Query, keyed = false, types?
       sql: `SELECT ${columns.join(', ')}${rest}${order && ` ORDER BY ${order}`}${limitSql(scope, query)}`,
     };
   });
+}
+
+/** A quotient's hidden digits end at the select list. */
+function settled(context: Context, term: Term): Term {
+  const { type } = term;
+  if (type.kind !== 'decimal' || type.scale === undefined || type.narrow || term.column) return term;
+  return apply(
+    context,
+    strict(type, (value) => decimalValue(rescale(toDecimal(value, type), type.scale ?? 0))),
+    [term],
+  );
 }
 
 const withoutKey = (field: Field): Field => ({ ...field, term: { ...field.term, key: undefined } });

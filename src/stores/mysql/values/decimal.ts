@@ -9,16 +9,30 @@ export interface Decimal {
 const MAX_EXPONENT = 400;
 const MAX_SPELLING = 1000;
 const PREFIX = /^\s*([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?/i;
+const PLAIN = /^-?\d+(\.\d+)?$/;
 const KEY_SCALE = 40;
 const KEY_OFFSET = 10n ** 130n;
 
 export const NUMERAL = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i;
 
-export const power = (digits: number): bigint => 10n ** BigInt(digits);
+const POWERS = Array.from({ length: 100 }, (_, digits) => 10n ** BigInt(digits));
+
+export const power = (digits: number): bigint => POWERS[digits] ?? 10n ** BigInt(digits);
 export const magnitude = (units: bigint): bigint => (units < 0n ? -units : units);
+
+/** Whether a text is digits with at most a sign and a point, that need no rounding and that a double holds. */
+export function isPlainDecimal(text: string, wholeDigits: number, scale: number): boolean {
+  if (text.length > DOUBLE_DIGITS || !PLAIN.test(text)) return false;
+  const point = text.indexOf('.');
+  return point < 0 ? text.length <= wholeDigits : point <= wholeDigits && text.length - point - 1 <= scale;
+}
 
 /** Reads as much of the text as is a number. */
 export function parseDecimal(text: string): Decimal {
+  if (isPlainDecimal(text, DOUBLE_DIGITS, DOUBLE_DIGITS)) {
+    const point = text.indexOf('.');
+    return { units: BigInt(Number(text.replace('.', ''))), scale: point < 0 ? 0 : text.length - point - 1 };
+  }
   const [, sign, whole = '', fraction = '', exponent = '0'] = PREFIX.exec(text.slice(0, MAX_SPELLING)) ?? [];
   const units = BigInt(whole + fraction) * (sign === '-' ? -1n : 1n);
   const scale = fraction.length - Math.max(-MAX_EXPONENT, Math.min(MAX_EXPONENT, Number(exponent)));

@@ -1,12 +1,12 @@
 // What a value becomes in a column.
 import { isUtf8 } from 'node:buffer';
-import { fail, unsupported } from '../errors.ts';
+import { fail } from '../errors.ts';
 import type { ColumnDefinition, DataType } from '../syntax/tree.ts';
 import { fold, numeralOf, toBytes, toDouble, toDuration, toInteger, toMoment, toText } from './convert.ts';
-import { decimalValue, NUMERAL, parseDecimal, power, rescale } from './decimal.ts';
+import { decimalValue, isPlainDecimal, NUMERAL, parseDecimal, power, rescale } from './decimal.ts';
 import { formatJson, parseJson } from './json.ts';
 import { MAX_TIME, roundDuration, roundMoment } from './temporal.ts';
-import { INTEGER_BITS, isNumeric, MAX_VALUE_BYTES, type Present, type Type, typeOf } from './types.ts';
+import { INTEGER_BITS, isNumeric, MAX_VALUE_BYTES, type Present, TEXT, type Type, typeOf } from './types.ts';
 
 /** It throws in strict mode, and else notes a warning and lets the nearest value through. */
 export type Complain = (code: number, message: string) => void;
@@ -24,6 +24,7 @@ interface Fitting {
 }
 
 const ZERO_MOMENT = '0000-00-00 00:00:00';
+const WHOLE = /^-?\d{1,18}$/;
 const MAX_FLOAT = 3.4028234663852886e38;
 
 export function capacityOf({ name }: DataType): number {
@@ -59,6 +60,7 @@ function fitInteger(fitting: Fitting): bigint {
   let whole: bigint;
   if (from.kind === 'int' || from.kind === 'double') whole = toInteger(value, from);
   else if (isBits && !isNumeric(from)) whole = BigInt(`0x0${toBytes(value, from).subarray(0, 9).toString('hex')}`);
+  else if (from === TEXT && WHOLE.test(value as string)) whole = BigInt(value as string);
   else whole = rescale(parseDecimal(numeral(fitting, 'integer')), 0).units;
   if (declared.name === 'year') {
     if (whole > 0n && whole < 100n) return whole + (whole < 70n ? 2000n : 1900n);
@@ -67,14 +69,15 @@ function fitInteger(fitting: Fitting): bigint {
   const span = 1n << BigInt(isBits ? (declared.size ?? 1) : (INTEGER_BITS[declared.name] ?? 64));
   if (isBits && whole >= span) fitting.complain(1406, 'Data too long');
   const least = declared.unsigned || isBits ? 0n : -span / 2n;
-  const result = clamp(whole, least, least + span - 1n, fitting);
-  return result < 1n << 63n ? result : unsupported('storing an integer over 9223372036854775807');
+  return clamp(whole, least, least + span - 1n, fitting);
 }
 
 function fitDecimal(fitting: Fitting): Present {
   const { size = 10, scale = 0, unsigned } = fitting.declared;
+  const text = numeral(fitting, 'decimal');
+  if (!unsigned && isPlainDecimal(text, size - scale, scale)) return Number(text) || 0;
   const most = power(size) - 1n;
-  const { units } = rescale(parseDecimal(numeral(fitting, 'decimal')), scale);
+  const { units } = rescale(parseDecimal(text), scale);
   return decimalValue({ units: clamp(units, unsigned ? 0n : -most, most, fitting), scale });
 }
 

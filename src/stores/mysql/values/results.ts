@@ -5,7 +5,7 @@ import type { DataType } from '../syntax/tree.ts';
 import { convert, toBytes, toText } from './convert.ts';
 import { decimalValue, magnitude, parseDecimal } from './decimal.ts';
 import { capacityOf } from './fit.ts';
-import { BLOB, DOUBLE, DOUBLE_DIGITS, INT, NULL, TEXT, type Type, type Typed, type Value } from './types.ts';
+import { BLOB, DOUBLE, DOUBLE_DIGITS, INT, NULL, TEXT, type Type, type Typed, UNSIGNED, type Value } from './types.ts';
 
 const FLOATING = 31;
 const MAX_DIGITS = 81;
@@ -65,6 +65,8 @@ export function numberLiteral(text: string): Typed {
   const decimal = parseDecimal(text);
   if (!text.includes('.') && BigInt.asIntN(64, decimal.units) === decimal.units)
     return { value: decimal.units, type: INT };
+  if (!text.includes('.') && BigInt.asUintN(64, decimal.units) === decimal.units)
+    return { value: decimal.units, type: UNSIGNED };
   const narrow = String(magnitude(decimal.units)).length <= DOUBLE_DIGITS;
   return { value: decimalValue(decimal), type: { kind: 'decimal', scale: decimal.scale, narrow } };
 }

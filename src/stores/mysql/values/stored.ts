@@ -1,27 +1,33 @@
 // The binding cuts a text at a NUL and takes an empty blob for NULL. So in SQLite a NUL is the noncharacter U+FDD0,
-// and a blob has a byte in front.
+// and a blob has a byte in front. An integer past 63 bits is U+FDD1 and 20 digits, which sorts after every number.
 import { fail, unsupported } from '../errors.ts';
 import { bufferOf } from './convert.ts';
 import type { Value } from './types.ts';
 
 const NUL = '\ufdd0';
+const HUGE = '\ufdd1';
+const RESERVED = /[\0\ufdd0\ufdd1]/;
 const PREFIX = Buffer.of(0);
+
+export const SIGNED_LIMIT: bigint = 1n << 63n;
 
 export function toStored(value: Value): Value {
   if (typeof value === 'string') {
-    if (value.includes(NUL)) unsupported('the noncharacter U+FDD0 in a text');
-    return value.includes('\0') ? value.replaceAll('\0', NUL) : value;
+    if (!RESERVED.test(value)) return value;
+    if (value.includes(NUL) || value.includes(HUGE)) unsupported('the noncharacters U+FDD0 and U+FDD1 in a text');
+    return value.replaceAll('\0', NUL);
   }
-  if (typeof value === 'bigint' && BigInt.asIntN(64, value) !== value) {
-    if (BigInt.asUintN(64, value) === value) unsupported('an integer over 9223372036854775807 in a query on tables');
-    fail(1690, 'BIGINT value is out of range');
+  if (typeof value === 'bigint' && (value >= SIGNED_LIMIT || value < -SIGNED_LIMIT)) {
+    if (BigInt.asUintN(64, value) !== value) fail(1690, 'BIGINT value is out of range');
+    return HUGE + String(value).padStart(20, '0');
   }
   return value instanceof Uint8Array ? Buffer.concat([PREFIX, value]) : value;
 }
 
 export function fromStored(value: Value): Value {
-  if (typeof value === 'string') return value.includes(NUL) ? value.replaceAll(NUL, '\0') : value;
-  return value instanceof Uint8Array ? value.subarray(1) : value;
+  if (typeof value !== 'string') return value instanceof Uint8Array ? value.subarray(1) : value;
+  if (value[0] === HUGE) return BigInt(value.slice(1));
+  return value.includes(NUL) ? value.replaceAll(NUL, '\0') : value;
 }
 
 /** A double goes through our own function, since SQLite may read one a bit differently. */

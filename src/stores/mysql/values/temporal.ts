@@ -6,6 +6,7 @@ export const MAX_TIME = 3_020_399n * SECOND;
 
 const DELIMITED =
   /^(\d{4}|\d\d)[-/.](\d\d?)[-/.](\d\d?)(?:[T ] *(\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?)?)?(?:Z|([+-]\d\d:\d\d))?)?$/;
+const SURELY_VALID = /^\d{4}-(0\d|1[0-2])-([01]\d|2[0-8])( ([01]\d|2[0-3]):[0-5]\d:[0-5]\d)?$/;
 const PACKED = /^(\d{4}|\d\d)(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(?:\.(\d*))?)?$/;
 const CLOCK = /^(-)?(?:(\d{1,2}) +)?(\d{1,9}):(\d\d?)(?::(\d\d?))?(?:\.(\d*))?$/;
 const PACKED_CLOCK = /^(-)?()(\d{0,7}?)(\d{0,2}?)(\d\d?)(?:\.(\d*))?$/;
@@ -20,6 +21,7 @@ export function daysInMonth(year: number, month: number): number {
 
 /** Gives 'YYYY-MM-DD hh:mm:ss', with six more digits unless they are all zero. */
 export function parseMoment(text: string): string | null {
+  if (SURELY_VALID.test(text)) return text.length === 10 ? `${text} 00:00:00` : text;
   const trimmed = text.trim();
   const match = DELIMITED.exec(trimmed) ?? PACKED.exec(trimmed);
   if (!match) return null;

@@ -61,7 +61,8 @@ export function typeOf(declared: DataType): Type {
 }
 
 function shapeOf({ name, size, scale, unsigned, collation }: DataType): Type {
-  if (name in INTEGER_BITS || name === 'year' || name === 'bit') return { kind: 'int', unsigned };
+  if (name in INTEGER_BITS || name === 'year' || name === 'bit')
+    return { kind: 'int', unsigned: unsigned || name === 'bit' };
   if (name === 'decimal') return { kind: name, scale: scale ?? 0, narrow: (size ?? 10) <= DOUBLE_DIGITS };
   if (name === 'float' || name === 'double') return { kind: 'double', scale };
   if (name === 'date' || name === 'json' || name === 'any') return { kind: name };
