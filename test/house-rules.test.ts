@@ -4,6 +4,9 @@ import { expect, test } from 'vitest';
 
 const LAYERS = [
   'cli',
+  'tui',
+  'mcp',
+  'desk',
   'manual',
   'planner',
   'engine',

@@ -14,10 +14,12 @@ export interface Intercept {
 export class Intercepts {
   #parked = new Map<number, Intercept & { offer: Offer; settle(outcome: Outcome): void }>();
   #lastId = 0;
-  #onPark: (intercept: Intercept) => void;
+  #listeners = new Set<(intercept: Intercept) => void>();
 
-  constructor(onPark: (intercept: Intercept) => void) {
-    this.#onPark = onPark;
+  /** Tells of each event that is parked. It gives the function that ends the listening. */
+  listen(listener: (intercept: Intercept) => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
   }
 
   list(): Intercept[] {
@@ -44,7 +46,7 @@ export class Intercepts {
       );
       question.signal.addEventListener('abort', cancel);
       this.#parked.set(id, { id, question, offer, settle });
-      this.#onPark({ id, question });
+      for (const listener of this.#listeners) listener({ id, question });
     });
   }
 

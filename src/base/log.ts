@@ -4,7 +4,8 @@ import { clip, oneLine } from './text.ts';
 export const LOG_LEVELS = ['off', 'error', 'warn', 'info', 'debug', 'trace'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 export type MessageLevel = Exclude<LogLevel, 'off'>;
-export type LogSink = (level: MessageLevel, line: string) => void;
+/** `isTraffic` marks a line that a peer caused. */
+export type LogSink = (level: MessageLevel, line: string, isTraffic: boolean) => void;
 
 const MAX_LINE = 2_000;
 const MAX_TRACE_LINE = 32_000;
@@ -43,16 +44,20 @@ export class Log {
     this.write('debug', message);
   }
 
-  write(level: MessageLevel, message: string): void {
+  write(level: MessageLevel, message: string, isTraffic = false): void {
     if (!this.shows(level)) return;
-    this.#sink(level, oneLine(clip(this.secrets.redact(message), level === 'trace' ? MAX_TRACE_LINE : MAX_LINE)));
+    this.#sink(
+      level,
+      oneLine(clip(this.secrets.redact(message), level === 'trace' ? MAX_TRACE_LINE : MAX_LINE)),
+      isTraffic,
+    );
   }
 
   /** A line that a peer can cause. Past 50 a second they are counted and not built. */
   traffic(level: MessageLevel, message: () => string): void {
     if (!this.shows(level)) return;
     this.#trafficTimer ??= setTimeout(() => this.flush(), 1000).unref();
-    if (++this.#trafficLines <= TRAFFIC_LINES_A_SECOND) this.write(level, message());
+    if (++this.#trafficLines <= TRAFFIC_LINES_A_SECOND) this.write(level, message(), true);
   }
 
   /** Reports the traffic lines that were held back. */

@@ -2,15 +2,17 @@ import { RunError } from '../base/errors.ts';
 import { LineFile } from '../base/line-file.ts';
 import { Log, type MessageLevel } from '../base/log.ts';
 import { formatSize, printable } from '../base/text.ts';
+import type { Door } from '../desk/desk.ts';
 import type { Flags } from './flags.ts';
 
 const PREFIXES: Partial<Record<MessageLevel, string>> = { error: 'error: ', warn: 'warning: ' };
 const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
 const BAR_WIDTH = 24;
 
-/** The operator's terminal in a headless run: status on stderr, and only what was asked for on stdout. */
+/** The operator's terminal: status on stderr, and only what was asked for on stdout, unless a front door takes over. */
 export class Console {
   readonly log: Log;
+  door: Door = {};
   #flags: Flags;
   #signal: AbortSignal;
   #file: LineFile | undefined;
@@ -21,8 +23,8 @@ export class Console {
   constructor(flags: Flags, signal: AbortSignal) {
     this.#flags = flags;
     this.#signal = signal;
-    this.log = new Log(flags.logLevel ?? (flags.debug ? 'debug' : 'info'), (level, line) => {
-      this.#status(`${PREFIXES[level] ?? ''}${line}\n`);
+    this.log = new Log(flags.logLevel ?? (flags.debug ? 'debug' : 'info'), (level, line, isTraffic) => {
+      if (!this.door.showLog?.(level, line, isTraffic)) this.#status(`${PREFIXES[level] ?? ''}${line}\n`);
       this.#file?.write(`${new Date().toISOString()} ${level} ${line}`);
     });
     if (flags.debug) this.#file = new LineFile('netget.log', (message) => this.log.error(message));
@@ -30,6 +32,7 @@ export class Console {
 
   /** Prints a peer's text, which may end anywhere, even between a CR and its LF. */
   print(text: string): void {
+    if (this.door.print) return void this.door.print(text);
     const whole = this.#heldReturn + text;
     this.#heldReturn = whole.endsWith('\r') ? '\r' : '';
     const safe = printable(this.#heldReturn ? whole.slice(0, -1) : whole);
@@ -38,6 +41,7 @@ export class Console {
   }
 
   async consent(what: string): Promise<void> {
+    if (this.door.consent) return this.door.consent(what);
     if (this.#flags.yes) return;
     const other = 'or use a model that runs elsewhere with --ollama-url or --openai-url';
     const agreed = await this.confirm(`Download ${what}?`);
@@ -47,6 +51,7 @@ export class Console {
 
   /** Asks at the terminal. Undefined when there is none to ask at. */
   async confirm(question: string): Promise<boolean | undefined> {
+    if (this.door.confirm) return this.door.confirm(question);
     const { nonInteractive, followUp } = this.#flags;
     if (nonInteractive || followUp?.includes('-') || !process.stdin.isTTY || !process.stderr.isTTY) return undefined;
     const { createInterface } = await import('node:readline/promises');
@@ -62,6 +67,7 @@ export class Console {
 
   /** A bar on a terminal, and a line for each tenth anywhere else. */
   progress(task: string, done: number, total: number): void {
+    if (this.door.progress) return void this.door.progress(task, done, total);
     const share = Math.min(done / total, 1);
     const step = `${task} ${Math.floor(share * (process.stderr.isTTY ? 200 : 10))}`;
     if (step === this.#progress || !this.log.shows('info')) return;

@@ -11,7 +11,7 @@ import { listOllamaModels, ollamaBackend, ollamaUrl } from '../model/ollama.ts';
 import { connectOpenAi } from '../model/openai.ts';
 import { caPath } from '../transport/ca-files.ts';
 import type { Flags } from './flags.ts';
-import { backendOptions } from './model-access.ts';
+import { backendOptions } from './model-flags.ts';
 
 /** Each check gives what it found, or throws what is missing. */
 type Check = [name: string, look: () => string | Promise<string>];

@@ -2,14 +2,12 @@ import { addAbortSignal } from 'node:stream';
 import { type FieldError, formatPath, UsageError } from '../base/errors.ts';
 import { withoutEmpty } from '../base/json.ts';
 import { readText } from '../base/text-file.ts';
-import { type Document, documentOf, loadDocument, parseDocument } from '../engine/document.ts';
+import { DOCUMENT, type Document, documentOf, loadDocument, parseDocument } from '../engine/document.ts';
 import type { Role } from '../kit/about.ts';
 import type { PlannerOptions } from '../planner/drafting.ts';
 import type { Flags } from './flags.ts';
 
 const MAX_STDIN_BYTES = 32 * 1024 * 1024;
-/** A JSON object, a JSON list of actions, or YAML with its `actions` key at the start of a line. */
-export const DOCUMENT = /^\s*(\{|\[\s*\{)|(^|\n)actions:[ \t]*[\r\n[#]/;
 
 /** The document that --server or --client stands for. Its faults are named after the flags. */
 function fromFlags(role: Role, flags: Flags, instruction: string | undefined): Document {
@@ -54,6 +52,11 @@ export function joinDocuments(documents: readonly Document[]): Document {
       return owner.document.blame(error);
     },
   };
+}
+
+/** Whether the command line itself names something to run. */
+export function namesWork({ words, load, server, client }: Flags): boolean {
+  return words.length + load.length > 0 || server !== undefined || client !== undefined;
 }
 
 /** All that the command line asks to run, in order: files, then --server and --client, or else the sentence. */

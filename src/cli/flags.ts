@@ -40,6 +40,11 @@ export interface Flags {
   docs?: string | true;
   doctor?: boolean;
   setup?: string;
+  mcp?: boolean;
+  mcpStdio?: boolean;
+  mcpHttp?: number;
+  listenAddr?: string;
+  mcpToken?: string;
   yes?: boolean;
   nonInteractive?: boolean;
   /** False with --no-model. */
@@ -129,7 +134,7 @@ export function command(): Command {
       ).choices(['on', 'off', ...LANGUAGES.filter((name) => name !== 'js')]),
     )
     .option('--no-scripts', 'the same as --env off')
-    .option('--allow-native-scripts', 'let a sentence ask for a script that runs outside the sandbox')
+    .option('--allow-native-scripts', 'let a sentence or an MCP caller ask for a script that runs outside the sandbox')
     .option('--web-search <provider>', 'turn on web search: a SearXNG URL, ollama or brave')
     .addOption(new Option('--min-stability <level>', 'refuse protocols that are less mature').choices(MATURITIES))
     .option('--include-disabled-protocols', 'accepted for NetGet; no protocol is hidden')
@@ -146,6 +151,19 @@ export function command(): Command {
     .option('-y, --yes', 'download what is needed without asking')
     .addOption(new Option('-l, --log-level <level>', 'what goes to stderr (default: info)').choices(LOG_LEVELS))
     .option('--debug', 'log at debug level, and to netget.log too')
+    .optionsGroup('For agents:')
+    .option('--mcp', 'serve MCP on stdin and stdout')
+    .option('--mcp-stdio', 'the same')
+    .addOption(
+      new Option('--mcp-http <port>', 'serve MCP over HTTP, at /mcp')
+        .argParser(number(0, 65_535))
+        .conflicts(['mcp', 'mcpStdio']),
+    )
+    .option(
+      '--listen-addr <ip>',
+      'the address that it binds (default: 127.0.0.1); any other than loopback needs a token',
+    )
+    .option('--mcp-token <token>', 'the bearer token that it demands (default: NETGET_MCP_TOKEN)')
     .optionsGroup('The model:')
     .option('-m, --model <name>', 'the model on Ollama or an OpenAI-compatible backend')
     .option('--no-model', 'never contact or load a model')
@@ -215,6 +233,11 @@ export function parseFlags(argv: readonly string[]): Flags {
     const stray = COMPANIONS[role].find((name) => flags[name] !== undefined && !flags[role]);
     if (stray) throw new UsageError(`${flagOf(stray)} goes with --${role}.`);
   }
+  flags.mcp ||= flags.mcpStdio;
+  const forHttp = (['listenAddr', 'mcpToken'] as const).find((name) => flags[name] && flags.mcpHttp === undefined);
+  if (forHttp) throw new UsageError(`${flagOf(forHttp)} goes with --mcp-http.`);
+  if ((flags.mcp || flags.mcpHttp !== undefined) && (flags.plan || flags.check || flags.followUp))
+    throw new UsageError('MCP cannot go with --plan, --check or --follow-up.');
   if (!flags.scripts) flags.env = 'off';
   if (flags.env === 'off' && flags.handler === 'script')
     throw new UsageError('--handler script needs scripts, and they are off.');

@@ -1,12 +1,11 @@
 import { addAbortSignal } from 'node:stream';
 import { RunError, UsageError } from '../base/errors.ts';
-import { documentOf, parseDocument } from '../engine/document.ts';
+import { DOCUMENT, documentOf, parseDocument } from '../engine/document.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { PlannerOptions } from '../planner/drafting.ts';
 import { FollowUps } from '../planner/follow-up.ts';
 import { StreamReader } from '../wire/stream-reader.ts';
 import type { Console } from './console.ts';
-import { DOCUMENT } from './documents.ts';
 import type { Flags } from './flags.ts';
 
 const LINE = { maxBytes: 1024 * 1024 };

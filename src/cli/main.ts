@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
 import { codeOf, messageOf, RunError, UsageError } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
+import { version } from '../base/version.ts';
 import { Console } from './console.ts';
 import { command, type Flags, parseFlags } from './flags.ts';
 
@@ -12,9 +12,9 @@ const INTERRUPTED = 130;
 /** Resolves to the exit status. Each command loads its own code, so that none pays for the others. */
 async function dispatch(flags: Flags, terminal: Console, signal: AbortSignal): Promise<number> {
   if (flags.help) terminal.print(command().helpInformation());
-  else if (flags.version) terminal.print(`${createRequire(import.meta.url)('../../package.json').version}\n`);
+  else if (flags.version) terminal.print(`${version()}\n`);
   else if (flags.list || flags.clientList)
-    terminal.print((await import('./protocol-list.ts')).protocolList(flags.clientList ? 'client' : undefined));
+    terminal.print((await import('../manual/protocol-list.ts')).protocolList(flags.clientList ? 'client' : undefined));
   else if (flags.docs)
     terminal.print(
       await (await import('../manual/protocol-page.ts')).protocolPages(flags.docs === true ? undefined : flags.docs),
@@ -32,7 +32,7 @@ async function main(argv: readonly string[]): Promise<number> {
     stopping.abort();
     setTimeout(() => process.exit(1), STOP_TIMEOUT_MS).unref();
   };
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, stop);
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']) process.on(name, stop);
   // When the reader of our results has gone, there is nothing left to do. Lost status is no reason to stop serving.
   process.stdout.on('error', (error) => codeOf(error) === 'EPIPE' && stop());
   process.stderr.on('error', () => {});

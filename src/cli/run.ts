@@ -1,106 +1,64 @@
-import { stat } from 'node:fs/promises';
-import { resolve } from 'node:path';
-import { UsageError } from '../base/errors.ts';
 import { removeStale, writeAtomically } from '../base/files.ts';
 import { LineFile } from '../base/line-file.ts';
-import type { Log } from '../base/log.ts';
 import { unlessAborted } from '../base/maybe-async.ts';
 import { oneLine, plural } from '../base/text.ts';
-import { formatDocument, saveDocument } from '../engine/document.ts';
-import { type Checked, Engine } from '../engine/engine.ts';
+import { type Desk, prepareModel } from '../desk/desk.ts';
+import { documentOf, formatDocument, saveDocument } from '../engine/document.ts';
+import type { Checked } from '../engine/engine.ts';
 import { journalLine } from '../engine/journal.ts';
-import type { EngineOptions } from '../engine/world.ts';
-import type { Model } from '../model/model.ts';
-import type { PlannerOptions } from '../planner/drafting.ts';
-import { formatAddress } from '../transport/address.ts';
-import { announce } from './announce.ts';
 import type { Console } from './console.ts';
-import { documentsFor, joinDocuments } from './documents.ts';
+import { documentsFor, joinDocuments, namesWork } from './documents.ts';
 import type { Flags } from './flags.ts';
 import { Lifetime } from './lifetime.ts';
-import { modelAccess } from './model-access.ts';
+import { openDesk } from './open-desk.ts';
+import { readyFile } from './ready-file.ts';
 
-const READY_FILE_VERSION = 1;
+type Mode = 'headless' | 'tui' | 'mcp';
 
-function readyFile({ servers, clients }: Engine): string {
-  return `${JSON.stringify({
-    version: READY_FILE_VERSION,
-    pid: process.pid,
-    servers: servers.map(({ id, protocol, address }) => ({
-      id,
-      protocol,
-      host: address.host,
-      port: address.port,
-      address: formatAddress(address),
-      status: 'running',
-    })),
-    clients: clients.map(({ id, protocol, address }) => ({
-      id,
-      protocol,
-      remote_addr: formatAddress(address),
-      status: 'connected',
-    })),
-  })}\n`;
+/** A front door that is open. The run lasts until it has `ended`. */
+interface Front {
+  ended: Promise<void>;
+  url?: string;
+  close(): Promise<void>;
 }
 
-/** A download or a missing model is settled before any peer waits. A backend that is only down may come back. */
-async function prepareModel(model: Model, servesPeers: boolean, log: Log): Promise<void> {
-  const { Unreachable } = await import('../model/backend.ts');
-  await model.ready().catch((error: unknown) => {
-    if (!(error instanceof Unreachable) || !servesPeers) throw error;
-    log.warn(`${error.message} Until it answers, peers are refused.`);
-  });
+function modeOf(flags: Flags): Mode {
+  if (flags.mcp || flags.mcpHttp !== undefined) return 'mcp';
+  const isHeadless =
+    namesWork(flags) || flags.nonInteractive || flags.plan || flags.check || flags.followUp || flags.save;
+  const hasTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb';
+  return hasTerminal && !isHeadless ? 'tui' : 'headless';
 }
 
-async function rootOf({ root = '.' }: Flags): Promise<string> {
-  if (!(await stat(root).catch(() => undefined))?.isDirectory())
-    throw new UsageError(`--root: ${root} is not a folder.`);
-  return resolve(root);
+async function runHeadless(flags: Flags, desk: Desk, life: Lifetime, terminal: Console): Promise<void> {
+  if (flags.followUp) {
+    const { followUp } = await import('./follow-ups.ts');
+    await followUp(flags, desk.engine, { ...desk.planner, signal: life.signal }, terminal);
+  }
+  await life.drained();
 }
 
-async function searchOf({ webSearch: provider }: Flags, log: Log): Promise<EngineOptions['search']> {
-  if (provider === undefined) return undefined;
-  const { search, key } = (await import('../answer/tools/web-search.ts')).webSearch(provider, process.env);
-  log.secrets.add(key);
-  return search;
-}
-
-/** A headless run. It resolves to the exit status. */
+/** A run, behind whichever front door the flags ask for. It resolves to the exit status. */
 export async function run(flags: Flags, terminal: Console, signal: AbortSignal): Promise<number> {
-  const { log } = terminal;
-  const access = modelAccess(flags, terminal);
-  const { model } = access;
-  const root = await rootOf(flags);
-  const engine = new Engine({
-    log,
-    model,
-    root,
-    history: flags.history,
-    minStability: flags.minStability,
-    search: await searchOf(flags, log),
-    documentation: async (name) => (await import('../manual/protocol-page.ts')).protocolPages(name),
-    print: (text) => terminal.print(text),
-    onOpen: (instance, updated) => announce(instance, updated, log),
-  });
-  const planner: PlannerOptions = {
-    log,
-    model,
-    signal,
-    root,
-    env: flags.env,
-    handler: flags.handler,
-    // --yes is for downloads, and never grants this.
-    allowNative: async (language) =>
-      flags.allowNativeScripts ||
-      (await terminal.confirm(`Let the model write a ${language} script that runs as you?`)) === true,
-  };
+  const mode = modeOf(flags);
+  const desk = await openDesk(flags, terminal, signal, mode === 'tui');
+  const { engine, log } = desk;
   const life = new Lifetime(engine, flags);
   const starts = !flags.plan && !flags.check;
   let checked: Checked | undefined;
   let journal: LineFile | undefined;
+  let front: Front | undefined;
   try {
     if (starts && flags.readyFile) await removeStale(flags.readyFile);
-    const document = joinDocuments(await unlessAborted(documentsFor(flags, planner), signal));
+    const http =
+      flags.mcpHttp === undefined
+        ? undefined
+        : { port: flags.mcpHttp, host: flags.listenAddr, token: flags.mcpToken ?? process.env.NETGET_MCP_TOKEN };
+    const mcp = mode === 'mcp' && new (await import('../mcp/mcp-door.ts')).McpDoor(desk, http);
+    const document =
+      mode === 'headless' || namesWork(flags)
+        ? joinDocuments(await unlessAborted(documentsFor(flags, desk.planner), signal))
+        : documentOf([]);
     checked = await engine.check(document);
     if (flags.save) await saveDocument(flags.save, document.actions);
     if (flags.plan) terminal.print(formatDocument(document.actions));
@@ -110,23 +68,23 @@ export async function run(flags: Flags, terminal: Console, signal: AbortSignal):
       journal = new LineFile(flags.journal, (message) => log.error(message));
       engine.journal.listen((exchange) => journal?.write(oneLine(JSON.stringify(journalLine(exchange, log.secrets)))));
     }
-    if (checked.usesModel && model) await unlessAborted(prepareModel(await model(), checked.opensServers, log), signal);
+    await prepareModel(desk, checked, signal);
     await unlessAborted(checked.apply(), signal);
-    if (flags.readyFile) await writeAtomically(flags.readyFile, readyFile(engine));
+    if (mcp) front = await mcp.serve();
+    if (mode === 'tui') front = new (await import('../tui/tui.ts')).Tui(desk, flags.webSearch);
+    if (flags.readyFile) await writeAtomically(flags.readyFile, readyFile(engine, front?.url));
     life.started();
-    const followed = flags.followUp
-      ? (await import('./follow-ups.ts')).followUp(flags, engine, { ...planner, signal: life.signal }, terminal)
-      : Promise.resolve();
-    await unlessAborted(Promise.race([life.limit, followed.then(() => life.drained())]), signal).catch(
-      (error: unknown) => {
-        if (!signal.aborted) throw error;
-      },
-    );
-    return engine.failures.length > 0 ? 1 : 0;
+    const ended = front?.ended ?? runHeadless(flags, desk, life, terminal);
+    await unlessAborted(Promise.race([life.limit, ended]), signal).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+    // Behind a front door, whoever asked has already been told of each failure.
+    return !front && engine.failures.length > 0 ? 1 : 0;
   } finally {
     life.stop();
+    await front?.close();
     await checked?.discard();
     await engine.close();
-    await Promise.all([access.close(), journal?.close()]);
+    await Promise.all([desk.model?.close(), journal?.close()]);
   }
 }

@@ -11,6 +11,8 @@ const MAX_DOCUMENT_BYTES = 32 * 1024 * 1024;
 const MAX_DEPTH = 64;
 const TOP_FIELDS = ['actions', 'version', '$schema'];
 const YAML_NAME = /\.ya?ml$/i;
+/** A JSON object, a JSON list of actions, or YAML with its `actions` key at the start of a line. */
+export const DOCUMENT = /^\s*(\{|\[\s*\{)|(^|\n)actions:[ \t]*[\r\n[#]/;
 
 /** Operator actions as they were written, with the means to say where a fault in them is. */
 export interface Document {

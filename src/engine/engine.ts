@@ -20,8 +20,8 @@ import type { EngineOptions, World } from './world.ts';
 export interface Checked {
   usesModel: boolean;
   opensServers: boolean;
-  /** Runs the actions in order, and stops at the first that fails. */
-  apply(): Promise<void>;
+  /** Runs the actions in order, and stops at the first that fails. It gives what each made: an instance, rows or nothing. */
+  apply(): Promise<unknown[]>;
   /** Frees what was compiled for actions that have not run. */
   discard(): Promise<void>;
 }
@@ -46,7 +46,8 @@ export class Engine {
   constructor(options: EngineOptions & { onOpen?: OnOpen }) {
     const { log, root = process.cwd() } = options;
     this.#onOpen = options.onOpen;
-    this.intercepts = new Intercepts(({ id, question }: Intercept) =>
+    this.intercepts = new Intercepts();
+    this.intercepts.listen(({ id, question }: Intercept) =>
       log.traffic(
         'info',
         () => `#${question.owner.id} ${eventLine(question, log.secrets)} waits for you as intercept ${id}`,
@@ -82,6 +83,14 @@ export class Engine {
     return this.roster.clients;
   }
 
+  get search(): EngineOptions['search'] {
+    return this.#world.search;
+  }
+
+  set search(search: EngineOptions['search']) {
+    this.#world.search = search;
+  }
+
   /** Validates and compiles all of a document, so that a bad one starts nothing. */
   async check(document: Document): Promise<Checked> {
     const steps: Step[] = [];
@@ -104,14 +113,17 @@ export class Engine {
         steps.push(await under([index], async () => preparation.step(parseOperatorAction(written))));
       }
     });
-    const apply = (): Promise<void> =>
-      guarded(async () => {
+    const apply = async (): Promise<unknown[]> => {
+      const results: unknown[] = [];
+      await guarded(async () => {
         for (let index = 0; steps[0] && !this.#closed; index++) {
-          await under([index], async () => steps[0]?.run());
+          results.push(await under([index], async () => steps[0]?.run()));
           steps.shift();
         }
         await free();
       });
+      return results;
+    };
     return {
       usesModel: steps.some(({ chain, tasks = [] }) => chain?.usesModel || tasks.some((task) => task.chain?.usesModel)),
       opensServers: steps.some(({ serves }) => serves),

@@ -1,8 +1,9 @@
 import type { Outcome } from '../answer/outcome.ts';
 import type { Question } from '../answer/question.ts';
+import type { MessageLevel } from '../base/log.ts';
 import type { Secrets } from '../base/secrets.ts';
-import { clip } from '../base/text.ts';
-import type { Action } from '../kit/vocabulary.ts';
+import { clip, plural } from '../base/text.ts';
+import { type Action, isHidden } from '../kit/vocabulary.ts';
 import { formatAddress } from '../transport/address.ts';
 
 /** Redacting comes before clipping, which could leave half of a secret. */
@@ -12,32 +13,48 @@ function show(value: unknown, secrets: Secrets): string {
 }
 
 export function showAction({ type, ...fields }: Action, secrets: Secrets): string {
+  if (Array.isArray(fields.rows)) return `${type} ${plural(fields.rows.length, 'row')}`;
   const values = Object.entries(fields).filter(([name, value]) => name !== 'headers' && value !== undefined);
   return [type, ...values.slice(0, 3).map(([, value]) => show(value, secrets))].join(' ');
 }
 
+/** An event's first fields. */
+export function eventValues({ spec, fields }: Question, secrets: Secrets): string {
+  const visible = Object.entries(spec.fields).flatMap(([name, field]) => (isHidden(field) ? [] : name));
+  const names = spec.kind === 'gate' ? ['username'] : visible.slice(0, 3);
+  const values = names.filter((name) => name !== 'encoding' && typeof (fields[name] ?? {}) !== 'object');
+  return values
+    .map((name) => show(fields[name], secrets))
+    .join(' ')
+    .trim();
+}
+
 /** The peer, the event and its first fields. */
 export function eventLine(question: Question, secrets: Secrets): string {
-  const { spec, fields } = question;
-  const names = spec.kind === 'gate' ? ['username'] : Object.keys(spec.fields).slice(0, 3);
-  const values = names.filter(
-    (name) => name !== 'encoding' && name !== 'text' && typeof (fields[name] ?? {}) !== 'object',
-  );
-  const event = [question.event, ...values.map((name) => show(fields[name], secrets))].join(' ').trim();
-  return `${formatAddress(question.conversation.remote)} ${event}`;
+  return `${formatAddress(question.conversation.remote)} ${question.event} ${eventValues(question, secrets)}`.trim();
+}
+
+/** With `terse`, an action that has values is shown by them alone. */
+export function answerText(outcome: Outcome, secrets: Secrets, terse = false): string {
+  if (!outcome.ok) return `${outcome.decision}: ${secrets.redact(outcome.error)}`;
+  const shown = outcome.actions.slice(0, 4).map((action) => showAction(action, secrets));
+  return shown.map((text) => (terse ? text.replace(/^\w+ (?=\S)/, '') : text)).join(', ') || 'nothing';
+}
+
+export function formatDuration(milliseconds: number): string {
+  return milliseconds < 1000 ? `${milliseconds.toFixed(1)} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
+/** A connection that opens unanswered is routine, and a failure is a warning. */
+export function levelOf({ owner, spec }: Question, outcome: Outcome): MessageLevel {
+  if (!outcome.ok) return outcome.decision === 'cancelled' ? 'info' : 'warn';
+  return !outcome.by && (owner.role === 'server' || spec.opening || spec.housekeeping) ? 'debug' : 'info';
 }
 
 /** One exchange for the operator: the peer, the event, the answer, who gave it and how long it took. */
 export function exchangeLine(question: Question, outcome: Outcome, durationMs: number, secrets: Secrets): string {
   const head = eventLine(question, secrets);
   if (outcome.ok && !outcome.by) return head;
-  const answer = outcome.ok
-    ? outcome.actions
-        .slice(0, 4)
-        .map((action) => showAction(action, secrets))
-        .join(', ') || 'nothing'
-    : `${outcome.decision}: ${outcome.error}`;
-  const time = durationMs < 1000 ? `${durationMs.toFixed(1)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
   const tokens = outcome.tokens && `${outcome.tokens.prompt}+${outcome.tokens.output} tokens`;
-  return `${head} -> ${answer} (${[outcome.by, time, tokens].filter(Boolean).join(', ')})`;
+  return `${head} -> ${answerText(outcome, secrets)} (${[outcome.by, formatDuration(durationMs), tokens].filter(Boolean).join(', ')})`;
 }

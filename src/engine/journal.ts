@@ -1,5 +1,6 @@
 import type { Outcome } from '../answer/outcome.ts';
 import type { Question } from '../answer/question.ts';
+import { RunError } from '../base/errors.ts';
 import { type Fields, withoutEmpty } from '../base/json.ts';
 import type { Secrets } from '../base/secrets.ts';
 import { formatAddress } from '../transport/address.ts';
@@ -60,14 +61,32 @@ export class Journal {
   #kept: { exchange: Exchange; bytes: number }[] = [];
   #bytes = 0;
   #count = 0;
-  #listeners: ((exchange: Exchange) => void)[] = [];
+  #listeners: readonly ((exchange: Exchange) => void)[] = [];
 
   get exchanges(): Exchange[] {
     return this.#kept.map(({ exchange }) => exchange);
   }
 
-  listen(listener: (exchange: Exchange) => void): void {
-    this.#listeners.push(listener);
+  /** The id of the latest exchange, which is also how many there have been. */
+  get lastId(): number {
+    return this.#count;
+  }
+
+  /** Gives the function that ends the listening. */
+  listen(listener: (exchange: Exchange) => void): () => void {
+    this.#listeners = [...this.#listeners, listener];
+    return () => {
+      this.#listeners = this.#listeners.filter((other) => other !== listener);
+    };
+  }
+
+  find(id: number): Exchange {
+    const first = this.#kept[0]?.exchange.id;
+    const found = first && this.#kept[id - first]?.exchange;
+    if (found) return found;
+    throw new RunError(
+      `There is no exchange ${id}. ${first ? `Kept: ${first} to ${this.#count}.` : 'There has been none yet.'}`,
+    );
   }
 
   record(question: Question, outcome: Outcome, durationMs: number): void {

@@ -23,7 +23,7 @@ async function createDatabase(
   action: Extract<Operation, { type: 'create_database' }>,
   roster: Roster,
   world: World,
-): Promise<void> {
+): Promise<unknown> {
   const [role, id] = action.owner?.split('-') ?? [];
   const instance = id ? roster.named({ [`${role}_id`]: Number(id) }) : role ? undefined : roster.byRecency.at(-1);
   const options = {
@@ -34,17 +34,20 @@ async function createDatabase(
   };
   const database = await world.holdings.createDatabase(options);
   world.log.info(`Database ${database.id} (${database.name}) is open. Its owner is ${database.owner}.`);
+  return database;
 }
 
-async function executeSql(action: Extract<Operation, { type: 'execute_sql' }>, world: World): Promise<void> {
-  const { columns, rows } = await world.holdings.query(
+async function executeSql(action: Extract<Operation, { type: 'execute_sql' }>, world: World): Promise<unknown> {
+  const result = await world.holdings.query(
     action.database_id,
     action.query,
     action.params,
     new AbortController().signal,
   );
+  const { columns, rows } = result;
   const cell = (value: unknown): string => oneLine(typeof value === 'string' ? value : JSON.stringify(value));
   if (columns.length > 0) world.print([columns, ...rows].map((row) => `${row.map(cell).join('\t')}\n`).join(''));
+  return result;
 }
 
 export function operate(action: Operation, roster: Roster, world: World): MaybeAsync<unknown> {

@@ -6,6 +6,7 @@ import { after, type MaybeAsync } from '../base/maybe-async.ts';
 import type { Answer, AskOptions, Session } from '../kit/peer.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
 import { type Address, formatAddress } from '../transport/address.ts';
+import type { Traffic } from '../transport/listening.ts';
 import { OverLimit, PeerFault } from '../wire/fault.ts';
 import { ConnectionState } from './connection-state.ts';
 import type { Server } from './server.ts';
@@ -22,6 +23,7 @@ function toAnswer(outcome: Outcome): Answer {
 /** One peer of a server: the wire code's way to the answer chain, and the operator's way to the peer. */
 export class PeerSession extends ConnectionState implements Session {
   readonly disconnect: () => void;
+  readonly traffic: Readonly<Traffic>;
   /** Set once the wire code can take actions that are sent unasked. */
   push: ((action: Action) => void) | undefined;
   #server: Server;
@@ -33,10 +35,11 @@ export class PeerSession extends ConnectionState implements Session {
     return toAnswer(outcome);
   };
 
-  constructor(id: number, remote: Address, server: Server, disconnect: () => void) {
+  constructor(id: number, remote: Address, server: Server, disconnect: () => void, traffic: Readonly<Traffic>) {
     super(id, remote);
     this.#server = server;
     this.disconnect = disconnect;
+    this.traffic = traffic;
   }
 
   /** It waits for an answer, which never counts as idleness. */
@@ -92,7 +95,7 @@ export class PeerSession extends ConnectionState implements Session {
 
   override end(): void {
     super.end();
-    this.#server.peers.delete(this.id);
+    this.#server.forget(this);
   }
 
   #question(event: string, fields: Fields | (() => Fields), options?: AskOptions): Question {

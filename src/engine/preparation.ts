@@ -59,8 +59,8 @@ export class Preparation {
         // Drawn now, so that a peer that connects early cannot shift the ids that the document counts on.
         const id = this.#world.nextId();
         this.#note(id, setup);
-        const run = async (): Promise<void> =>
-          this.#report(await openInstance(id, setup, this.#roster, this.#world), false);
+        const run = async (): Promise<unknown> =>
+          this.#reported(await openInstance(id, setup, this.#roster, this.#world), false);
         return { ...setup, serves: isServerSetup(setup), run };
       }
       case 'update_server': {
@@ -95,6 +95,11 @@ export class Preparation {
       }
     }
     return { run: () => operate(action, this.#roster, this.#world) };
+  }
+
+  #reported(instance: Server | Client, updated: boolean): Server | Client {
+    this.#report(instance, updated);
+    return instance;
   }
 
   #prepare(action: OpenServer | OpenClient, before?: AnySetup, newData?: unknown): Promise<AnySetup> {
@@ -140,8 +145,8 @@ export class Preparation {
     const setup = await this.#prepare({ ...kept, ...changes, ...settled, startup_params }, before, changes.data);
     this.#note(id, setup);
     const how = { reconnect, memory: changes.initial_memory };
-    const run = async (): Promise<void> =>
-      this.#report(await updateInstance(id, setup, how, this.#roster, this.#world), true);
+    const run = async (): Promise<unknown> =>
+      this.#reported(await updateInstance(id, setup, how, this.#roster, this.#world), true);
     return { ...setup, serves: isServerSetup(setup), run };
   }
 

@@ -45,6 +45,13 @@ export class Scheduler {
       }));
   }
 
+  /** The tasks of an instance itself, or the global ones, as they were written. */
+  fieldsOf(instance?: number): Task['fields'][] {
+    return [...this.#entries]
+      .filter(({ scope }) => scope.instance === instance && scope.connection === undefined)
+      .map(({ task }) => task.fields);
+  }
+
   /** The task ends with `until`, when that is given. */
   add(task: Task, scope: TaskScope, until?: AbortSignal): void {
     const same = (other: Entry): boolean =>

@@ -7,7 +7,7 @@ import { NO_RESOURCES, type Resources } from '../answer/resources.ts';
 import type { MaybeAsync } from '../base/maybe-async.ts';
 import type { GrantedFiles } from '../stores/files/granted-files.ts';
 import { type Address, localAddress } from '../transport/address.ts';
-import { exchangeLine } from './exchange-line.ts';
+import { exchangeLine, levelOf } from './exchange-line.ts';
 import type { World } from './world.ts';
 
 export function writeMemory(memory: Memory, { type, value }: { type: string; value: string }): void {
@@ -22,6 +22,8 @@ export abstract class Scope implements Owner {
   abstract readonly protocol: string;
   abstract readonly address: Address;
   readonly memory: Memory = new Memory();
+  /** How many it has concluded. */
+  events = 0;
   protected readonly world: World;
   #unanswered = new Set<Promise<unknown>>();
 
@@ -72,10 +74,12 @@ export abstract class Scope implements Owner {
     const { log, journal } = this.world;
     if (outcome.ok) for (const effect of outcome.effects) this.#apply(effect as Effect, question);
     journal.record(question, outcome, durationMs);
-    const routine =
-      outcome.ok && !outcome.by && (this.role === 'server' || question.spec.opening || question.spec.housekeeping);
-    const level = routine ? 'debug' : outcome.ok || outcome.decision === 'cancelled' ? 'info' : 'warn';
-    log.traffic(level, () => `#${this.id} ${exchangeLine(question, outcome, durationMs, log.secrets)}`);
+    this.events++;
+    if (this.world.showsExchanges) return outcome;
+    log.traffic(
+      levelOf(question, outcome),
+      () => `#${this.id} ${exchangeLine(question, outcome, durationMs, log.secrets)}`,
+    );
     return outcome;
   }
 

@@ -10,7 +10,7 @@ import { loadServer } from '../protocols/registry.ts';
 import { describeSeed, type Seed } from '../stores/data/seed.ts';
 import type { Store } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
-import type { Listening } from '../transport/listening.ts';
+import type { Listening, Traffic } from '../transport/listening.ts';
 import { Instance } from './instance.ts';
 import { bindError } from './network-errors.ts';
 import type { OpenServer } from './operator-actions.ts';
@@ -70,6 +70,11 @@ export async function prepareServer(
   return { ...basis, ...(await compile(basis, shop, update?.shelf)), readPush, seed, seeded: describeSeed(seed) };
 }
 
+function addTraffic(total: Traffic, more: Readonly<Traffic>): void {
+  total.bytesRead += more.bytesRead;
+  total.bytesWritten += more.bytesWritten;
+}
+
 export class Server extends Instance<ServerSetup> {
   readonly role = 'server';
   readonly definition: ServerDefinition;
@@ -77,6 +82,8 @@ export class Server extends Instance<ServerSetup> {
   address: Address;
   store: Store | undefined;
   #listening: Listening[] = [];
+  /** Of the peers that have left. */
+  #pastTraffic: Traffic = { bytesRead: 0, bytesWritten: 0 };
 
   constructor(id: number, setup: ServerSetup, world: World) {
     super(id, setup, world);
@@ -86,6 +93,17 @@ export class Server extends Instance<ServerSetup> {
       host: action.host?.replace(/^\[(.*)\]$/, '$1') ?? DEFAULT_HOST,
       port: definition.local ? 0 : (action.port ?? definition.port(params)),
     };
+  }
+
+  /** Of all its peers, past and present. */
+  get traffic(): Traffic {
+    const total = { ...this.#pastTraffic };
+    for (const { traffic } of this.peers.values()) addTraffic(total, traffic);
+    return total;
+  }
+
+  forget(peer: PeerSession): void {
+    if (this.peers.delete(peer.id)) addTraffic(this.#pastTraffic, peer.traffic);
   }
 
   /** Takes its store, which a restart leaves as it is, and puts `setup`'s data in. */
@@ -162,8 +180,8 @@ export class Server extends Instance<ServerSetup> {
       limits: limitsOf(this.params),
       warn: (message) => this.warn(message),
       finish: (failure) => (failure ? this.fail(messageOf(failure).replace(/\.$/, '')) : void this.close()),
-      open: (remote, disconnect) => {
-        const peer = new PeerSession(this.world.nextId(), remote, this, disconnect);
+      open: (remote, disconnect, traffic) => {
+        const peer = new PeerSession(this.world.nextId(), remote, this, disconnect, traffic);
         this.peers.set(peer.id, peer);
         return peer;
       },

@@ -22,6 +22,8 @@ export interface EngineOptions {
   minStability?: Maturity;
   /** How long after an adjustment further feedback is gathered. */
   feedbackSecs?: number;
+  /** The front door shows exchanges itself, so they are not logged. */
+  showsExchanges?: boolean;
   /** Absent while web search is off. */
   search?: Resources['search'];
   documentation?: Resources['documentation'];

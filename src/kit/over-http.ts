@@ -38,7 +38,7 @@ export function overHttp<E extends Events, P>(
       maxBodyBytes: params.max_body_bytes,
       trouble: host.warn,
       accept(socket, remote) {
-        const session = host.open(remote, () => socket.destroy());
+        const session = host.open(remote, () => socket.destroy(), socket);
         socket.on('close', () => session.end());
         return {
           respond: (request) => respond(session as unknown as Peer<E, P>, request),

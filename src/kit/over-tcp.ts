@@ -20,7 +20,7 @@ export function serveStream<E extends Events, P, S>(
   remote: Address,
 ): void {
   const stream = new Connection(socket, host.limits);
-  const session = host.open(remote, () => stream.close());
+  const session = host.open(remote, () => stream.close(), stream);
   socket.on('close', () => session.end());
   serve(session as unknown as Peer<E, P, S>, stream)
     .catch((error: unknown) => session.fault(error))

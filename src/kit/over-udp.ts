@@ -1,5 +1,6 @@
 import { type MaybeAsync, Turns } from '../base/maybe-async.ts';
 import { type Address, formatAddress } from '../transport/address.ts';
+import type { Traffic } from '../transport/listening.ts';
 import { bindUdp, type DatagramSocket } from '../transport/udp.ts';
 import { OverLimit } from '../wire/fault.ts';
 import type { Peer, Session } from './peer.ts';
@@ -15,6 +16,7 @@ export type ServeDatagram<E extends Events, P> = (peer: Peer<E, P>, data: Buffer
 /** A source address stands in for a connection: it has an id, memory and history until it falls idle. */
 interface Source {
   session: Session;
+  traffic: Traffic;
   send: Send;
   turns: Turns;
   pending: number;
@@ -41,6 +43,7 @@ class Sources {
       return;
     }
     source.lastHeard = performance.now();
+    source.traffic.bytesRead += data.length;
     const fault = (error: unknown): void => source.session.fault(error);
     if (source.pending >= MAX_PENDING_FROM_PEER || this.#pending >= MAX_PENDING) {
       fault(new OverLimit('too many datagrams wait for answers'));
@@ -77,9 +80,14 @@ class Sources {
       if (old.pending === 0) this.#forget(oldKey);
     }
     if (this.#sources.size >= maxConnections) return undefined;
+    const traffic = { bytesRead: 0, bytesWritten: 0 };
     const source: Source = {
-      session: this.#host.open(from, () => this.#forget(key)),
-      send: (data, to = from) => this.socket?.send(data, to),
+      session: this.#host.open(from, () => this.#forget(key), traffic),
+      traffic,
+      send: (data, to = from) => {
+        traffic.bytesWritten += data.length;
+        this.socket?.send(data, to);
+      },
       turns: new Turns(),
       pending: 0,
       lastHeard: 0,

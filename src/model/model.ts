@@ -27,6 +27,15 @@ export interface Question<T> {
 /** `name` overrides the model that the operator chose at the start. */
 type Connect = (signal: AbortSignal, name?: string) => Promise<Backend>;
 
+export interface ModelStatus {
+  /** Absent until the backend is found. */
+  label?: string;
+  running: number;
+  queued: number;
+  calls: number;
+  tokens: Tokens;
+}
+
 /** One queue, one budget and one repair loop in front of whichever backend is in use. */
 export class Model {
   #connect: Connect;
@@ -35,6 +44,9 @@ export class Model {
   #queue: CallQueue;
   #budget: TokenBudget;
   #backend: Promise<Backend> | undefined;
+  #label: string | undefined;
+  #calls = 0;
+  #spent: Tokens = { prompt: 0, output: 0 };
   #closing = new AbortController();
 
   constructor(connect: Connect, limits: CallLimits, log: Log) {
@@ -45,10 +57,15 @@ export class Model {
     this.#budget = new TokenBudget(limits.tokenLimit, limits.tokenWindowSecs);
   }
 
+  get status(): ModelStatus {
+    return { label: this.#label, ...this.#queue.load, calls: this.#calls, tokens: { ...this.#spent } };
+  }
+
   /** Finds the backend and its model. A failure is not remembered, so a backend may come up later. */
   ready(): Promise<Backend> {
     this.#backend ??= this.#connect(this.#closing.signal).then(
       (backend) => {
+        this.#label = backend.label;
         this.#log.info(`Model: ${backend.label}`);
         return backend;
       },
@@ -61,10 +78,11 @@ export class Model {
   }
 
   /** Uses another model from now on. If it cannot be had, the present one stays. */
-  async change(name: string): Promise<void> {
+  async change(name?: string): Promise<void> {
     const backend = await this.#connect(this.#closing.signal, name);
     const old = this.#backend;
     this.#backend = Promise.resolve(backend);
+    this.#label = backend.label;
     this.#log.info(`Model: ${backend.label}`);
     await (await old?.catch(() => undefined))?.close?.();
   }
@@ -95,8 +113,11 @@ export class Model {
       const completion = await this.#complete(question, messages);
       const tokens = completion.tokens ?? estimateTokens(messages, completion.text);
       this.#budget.spend(tokens.prompt + tokens.output);
-      total.prompt += tokens.prompt;
-      total.output += tokens.output;
+      this.#calls++;
+      for (const sum of [total, this.#spent]) {
+        sum.prompt += tokens.prompt;
+        sum.output += tokens.output;
+      }
       try {
         const reply = jsonIn(completion.text);
         if (reply !== undefined) return await question.accept(fromModelForm(reply, question.shape));

@@ -18,6 +18,10 @@ export class CallQueue {
     this.#limits = limits;
   }
 
+  get load(): { running: number; queued: number } {
+    return { running: this.#running, queued: this.#waiting.size };
+  }
+
   async run<T>(signal: AbortSignal, call: () => Promise<T>): Promise<T> {
     signal.throwIfAborted();
     if (this.#running < this.#limits.maxConcurrent) this.#running++;

@@ -7,7 +7,7 @@ import { outsideQuotes } from './mentions.ts';
 
 const ENDING = String.raw`\.(?:sql|json[cl]?|ndjson|ya?ml|[ct]sv|redis|txt|xlsx?|dump|db)(?:\.gz)?`;
 const PATH = new RegExp(
-  String.raw`["'“\`]([^"'”\`]+${ENDING})["'”\`]|(?<![^\s(,])((?:[\p{L}\p{N}_./\\~+-]|:(?=\\))*[\p{L}\p{N}_/])(?=[.,;:)]*(?:\s|$))`,
+  String.raw`["'“\x60]([^"'”\x60]+${ENDING})["'”\x60]|(?<![^\s(,])((?:[\p{L}\p{N}_./\\~+-]|:(?=\\))*[\p{L}\p{N}_/])(?=[.,;:)]*(?:\s|$))`,
   'giu',
 );
 const DATA_FILE = new RegExp(`${ENDING}$`, 'i');

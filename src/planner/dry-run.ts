@@ -15,7 +15,7 @@ import type { EventSpec } from '../kit/vocabulary.ts';
 
 /** A place to compile a plan in, with no model and no output. */
 export function rehearsalShop(root: string = process.cwd()): Workshop {
-  return { root, log: new Log('off', () => {}), print() {}, intercepts: new Intercepts(() => {}) };
+  return { root, log: new Log('off', () => {}), print() {}, intercepts: new Intercepts() };
 }
 
 /** Compiles `action` as the engine would. A fault is worded for the model that wrote it. */

@@ -37,19 +37,26 @@ export class FollowUps {
   }
 
   /** What `sentence` comes to: operator actions to apply, or the answer to a question. */
-  async read(sentence: string): Promise<{ actions: unknown[] } | { answer: string }> {
+  async read(
+    sentence: string,
+    signal: AbortSignal = this.#options.signal,
+  ): Promise<{ actions: unknown[] } | { answer: string }> {
     const text = sentence.replace(LEAD_IN, '').trim();
     const hints = readHints(text);
     const subject = this.#subjectOf(text, hints);
     const answer = answerQuestion(text, subject, this.#engine, this.#options.log.secrets);
     if (answer !== undefined) return { answer };
-    const actions = await this.#plan(text, hints, subject);
+    const actions = await this.#plan(text, hints, subject, { ...this.#options, signal });
     this.#earlier = [...this.#earlier, text].slice(-MAX_EARLIER);
     return { actions };
   }
 
-  async #plan(text: string, hints: Hints, subject: Server | Client | undefined): Promise<unknown[]> {
-    const options = this.#options;
+  async #plan(
+    text: string,
+    hints: Hints,
+    subject: Server | Client | undefined,
+    options: PlannerOptions,
+  ): Promise<unknown[]> {
     const port = MOVES.exec(text)?.[1];
     if (port && subject?.role === 'server')
       return [{ type: 'update_server', server_id: subject.id, port: Number(port) }];
@@ -64,7 +71,7 @@ export class FollowUps {
     if (!subject || this.#opens(text, hints, subject)) return plan(text, options);
     const { entry } = findProtocol(subject.protocol);
     const request = (hints.remote ? hints.rest : text).replace(NUMBERED, '').trim();
-    if (subject.role === 'server') return [await this.#change(subject, request)];
+    if (subject.role === 'server') return [await this.#change(subject, request, options)];
     const { type, protocol, remote_addr, startup_params, allow_targets } = subject.setup.action;
     const base = withoutEmpty({ type, protocol, remote_addr, startup_params, allow_targets });
     const {
@@ -108,16 +115,10 @@ export class FollowUps {
   }
 
   /** The model writes rules for the sentence alone, and code fits them in among the running ones. */
-  async #change(server: Server, request: string): Promise<Fields> {
+  async #change(server: Server, request: string, options: PlannerOptions): Promise<Fields> {
     const running = server.setup.action;
     const { entry } = findProtocol(server.protocol);
-    const { fields, rest: left } = await planStore(
-      () => readyModel(this.#options),
-      entry,
-      request,
-      this.#options,
-      running.data,
-    );
+    const { fields, rest: left } = await planStore(() => readyModel(options), entry, request, options, running.data);
     const update = { type: 'update_server', server_id: server.id, ...fields };
     if (!left) return update;
     const base: OpenServer = withoutEmpty({
@@ -127,7 +128,7 @@ export class FollowUps {
       files: running.files,
       ...(server.definition.store && storeOf(running) !== false && { data: running.data ?? [] }),
     });
-    const change = await planServer(await readyModel(this.#options), entry, base, left, this.#options);
+    const change = await planServer(await readyModel(options), entry, base, left, options);
     const users = change.startup_params?.users !== running.startup_params?.users && {
       ...(running.startup_params?.users as Fields),
       ...(change.startup_params?.users as Fields),

@@ -55,7 +55,8 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
     entry = await chooseProtocol(await useModel(), rest, options);
   }
   const place = !remote && path && typeof entry.local === 'string' && { [entry.local]: path };
-  const common = { protocol: entry.name, startup_params: place ? { ...protocol?.params, ...place } : protocol?.params };
+  const params = { ...protocol?.params, ...place };
+  const common = { protocol: entry.name, startup_params: Object.keys(params).length > 0 ? params : undefined };
   if (remote) {
     const base = withoutEmpty({ type: 'open_client' as const, ...common, remote_addr: remote });
     if (complete) return base;

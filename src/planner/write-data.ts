@@ -193,12 +193,10 @@ async function writeTables(
       ? named
       : known.filter(({ hasRows }) => !hasRows);
   if (all.length > MAX_TABLES) options.log.warn(`Rows are written for the first ${MAX_TABLES} tables only.`);
-  const wanted = all
-    .slice(0, MAX_TABLES)
-    .map((table) => ({
-      table,
-      count: countOf(sentence, nounOf(table)) ?? countOf(sentence, all.length > 1 ? 'rows|records' : '[a-z]+'),
-    }));
+  const wanted = all.slice(0, MAX_TABLES).map((table) => ({
+    table,
+    count: countOf(sentence, nounOf(table)) ?? countOf(sentence, all.length > 1 ? 'rows|records' : '[a-z]+'),
+  }));
   const tables: Fields[] = [];
   for (const { table, count } of wanted) {
     if (count && count > MAX_ROWS)

@@ -30,6 +30,8 @@ export class Connection extends StreamReader {
   error: Error | undefined;
   /** Lengthens the idle timeout, for a peer that is meant only to listen. */
   leastIdleMs = 0;
+  bytesRead = 0;
+  bytesWritten = 0;
   #socket: Duplex;
   #limits: Pick<Limits, 'firstByteMs' | 'idleMs'> | undefined;
   #deadline = new Deadline(() => this.destroy(new Error('the peer was idle for too long')));
@@ -62,6 +64,7 @@ export class Connection extends StreamReader {
   write(data: Buffer | string): void {
     if (this.closed) return;
     const bytes = typeof data === 'string' ? Buffer.from(data) : data;
+    this.bytesWritten += bytes.length;
     this.#unsentBytes += bytes.length;
     if (this.#unsentBytes > MAX_UNSENT_BYTES) {
       this.destroy(new Error('the peer does not read what it is sent'));
@@ -150,6 +153,7 @@ export class Connection extends StreamReader {
   #receive(chunk: Buffer): void {
     if (this.#closing) return;
     this.#heard = true;
+    this.bytesRead += chunk.length;
     this.#unread.push(chunk);
     // Each chunk is charged for its bookkeeping too, so that one-byte writes cannot pile up.
     this.#unreadBytes += chunk.length + 64;

@@ -8,6 +8,12 @@ export interface Limits {
   idleMs: number;
 }
 
+/** What has passed over a connection so far. A socket is one. */
+export interface Traffic {
+  bytesRead: number;
+  bytesWritten: number;
+}
+
 export interface Listening {
   readonly address: Address;
   /** Closes every connection and frees the port. */

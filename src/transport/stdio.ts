@@ -5,9 +5,16 @@ import { joinStreams, type LocalStream } from './joined-stream.ts';
 const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
 
 let taken = false;
+let refusal: string | undefined;
+
+/** Keeps every stdio server from starting, for this reason. */
+export function refuseStdio(reason: string): void {
+  refusal = reason;
+}
 
 /** This process's stdin and stdout, which one user holds at a time. */
 export function openStdio(): LocalStream {
+  if (refusal) throw new RunError(refusal);
   if (isatty(0)) {
     throw new RunError('stdio is a pipe filter, and stdin is a terminal. Pipe something in: echo text | netget ...');
   }

@@ -44,8 +44,8 @@ describe.for(PLUGINS)('%s', (auth_plugin) => {
     const { port } = await open({ startup_params });
     expect(await cli(port, '-uada', '-ppässword', '-Ne', 'select 1')).toBe('1\n');
     expect(await cli(port, '-uguest', '-Ne', 'select 1')).toBe('1\n');
-    for (const plugin of PLUGINS) await cli(port, '-uada', '-ppässword', `--default-auth=${plugin}`, '-e', 'do 1');
-    expect((await run('mariadb', cliArgs(port, '-uada', '-pno', '-e', 'do 1'))).stderr).toMatch(/1045 \(28000\)/);
+    for (const plugin of PLUGINS) await cli(port, '-uada', '-ppässword', `--default-auth=${plugin}`, '-e', 'select 1');
+    expect((await run('mariadb', cliArgs(port, '-uada', '-pno', '-e', 'select 1'))).stderr).toMatch(/1045 \(28000\)/);
     expect(await pymysql(port, 'print(q.execute("select 1"))', "user='ada', password='pässword'.encode()")).toBe('1\n');
     await (await driver(port, { user: 'ada', password: 'pässword' })).ping();
     for (const login of [{ user: 'ada' }, { user: 'guest', password: 'x' }, { user: 'bob', password: 'undefined' }]) {
@@ -68,9 +68,9 @@ test("caching_sha2's full login shows a handler the password, by RSA and over TL
     rule('mysql_login', undefined, { type: 'refuse_login' }),
   ];
   const rig = await open({ event_handlers, startup_params: { auth_plugin: PLUGINS[1] } });
-  await driver(rig.port, { password: 'right' });
-  await cli(rig.port, '--ssl', '-uu', '-pright', '-e', 'do 1');
-  await expect(driver(rig.port, { password: 'wrong' })).rejects.toMatchObject({ errno: 1045 });
+  await driver(rig.port, { password: 'right', allowPublicKeyRetrieval: true });
+  await cli(rig.port, '--ssl', '-uu', '-pright', '-e', 'select 1');
+  await expect(driver(rig.port, { password: 'wrong', allowPublicKeyRetrieval: true })).rejects.toMatchObject({ errno: 1045 });
   expect(eventsOf(rig, 'mysql_login')).toHaveLength(3);
 });
 

@@ -6,7 +6,7 @@ import type { ParamsOf } from '../../../kit/server.ts';
 import { sqlClientActions, sqlOf, tabSeparated } from '../../../kit/sql.ts';
 import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
 import { hidden } from '../../../kit/vocabulary.ts';
-import { formatAddress } from '../../../transport/address.ts';
+import { formatAddress, isLoopback } from '../../../transport/address.ts';
 import { connectTcp } from '../../../transport/tcp.ts';
 
 const MAX_RESULT_BYTES = 32 * 1024 * 1024;
@@ -49,6 +49,8 @@ async function optionsFor({ target, params: given }: MysqlLink): Promise<Connect
     database: given.database,
     ssl: tls ? { ca: tls.ca as string[], rejectUnauthorized: tls.rejectUnauthorized, verifyIdentity: true } : undefined,
     connectTimeout: given.reply_timeout_secs * 1000,
+    // MySQL 8 wants the password under its RSA key. Across a network that key could be anyone's, so TLS is needed there.
+    allowPublicKeyRetrieval: isLoopback(target.host),
     multipleStatements: true,
     rowsAsArray: true,
     dateStrings: true,

@@ -2,11 +2,11 @@ import { sampleFor } from '../answer/match.ts';
 import { type Fields, isFields, leavesOf } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { clip } from '../base/text.ts';
-import type { Client } from '../engine/client.ts';
-import { showAction } from '../engine/exchange-line.ts';
-import type { Server } from '../engine/server.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { dialAddress, formatAddress, isLoopback } from '../transport/address.ts';
+import type { Client } from './client.ts';
+import { showAction } from './exchange-line.ts';
+import type { Server } from './server.ts';
 
 const MAX_LISTED = 12;
 
@@ -72,6 +72,11 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
     log.info(
       `  ${handlers.length > 0 ? 'anything else' : 'everything'} -> the model: ${clip(action.instruction, 200)}`,
     );
-  const sample = handlers.map(({ match }) => sampleFor(match)).find((fields) => leavesOf(fields).length > 0);
-  log.info(`Try: ${definition.tryWith(dialAddress(instance.address), params, sample ?? {})}`);
+  log.info(`Try: ${commandToTry(instance)}`);
+}
+
+/** A shell command that reaches the server, and one of its rules if it has any. */
+export function commandToTry({ setup: { action, definition, params }, address }: Server): string {
+  const samples = ((action.event_handlers ?? []) as Listed[]).map(({ match }) => sampleFor(match));
+  return definition.tryWith(dialAddress(address), params, samples.find((fields) => leavesOf(fields).length > 0) ?? {});
 }

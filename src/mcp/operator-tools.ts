@@ -1,0 +1,97 @@
+// Tools for the process as a whole.
+import { existsSync } from 'node:fs';
+import { z } from 'zod';
+import { FieldError, under } from '../base/errors.ts';
+import { isFields } from '../base/json.ts';
+import { learnedRules, openingOf, withLearned } from '../desk/export.ts';
+import { Client } from '../engine/client.ts';
+import { DOCUMENT_VERSION, documentOf, loadDocument, saveDocument } from '../engine/document.ts';
+import { OPERATOR_ACTIONS, parseOperatorAction } from '../engine/operator-actions.ts';
+import { Server } from '../engine/server.ts';
+import { confined } from './guard.ts';
+import { CHANGES, id, SENDS, type Tool, tool } from './tool.ts';
+import { clientFields, clientView, NOTICE, notice, SHORT, serverFields, serverView, shortened } from './views.ts';
+
+const MAX_DOCUMENT_LENGTH = 32_000;
+
+/** A caller may replace a document, and no other file. */
+async function placeToSave(written: string, root: string): Promise<string> {
+  const path = await confined(written, root);
+  if (!/\.(?:json|ya?ml|netget)$/i.test(path)) throw new FieldError([], 'must end in .json, .yaml or .netget');
+  const isDocument = async (): Promise<boolean> =>
+    (await loadDocument(path)).actions.map(parseOperatorAction).length > 0;
+  if (!existsSync(path) || (await isDocument().catch(() => false))) return path;
+  throw new FieldError([], 'exists, and is not a netget document');
+}
+
+export const OPERATOR_TOOLS: Record<string, Tool> = {
+  apply_action: tool({
+    about:
+      'Run any operator action, such as schedule_task, broadcast or execute_sql. get_protocol_docs for "operator" has their fields.',
+    hints: SENDS,
+    input: { action: z.looseObject({ type: z.enum(Object.keys(OPERATOR_ACTIONS)) }) },
+    isAction: true,
+    output: {
+      server: z.object(serverFields).optional(),
+      client: z.object(clientFields).optional(),
+      untrusted: z.record(z.string(), z.unknown()).optional().describe('A database, or the rows of a query.'),
+      warnings: z.array(z.string()),
+      notice: notice.optional(),
+    },
+    async run({ action }, { apply, desk }) {
+      if (!isFields(action)) throw new FieldError(['action'], 'must be an object with a "type"');
+      const { made, warnings } = await under(['action'], () => apply(action));
+      if (made instanceof Server) return { server: serverView(made), warnings };
+      if (made instanceof Client) return { client: clientView(made), warnings };
+      return isFields(made)
+        ? { untrusted: shortened(desk.log.secrets.redactAll(made), 4 * SHORT), warnings, notice: NOTICE }
+        : { warnings };
+    },
+  }),
+  set_model: tool({
+    about: OPERATOR_ACTIONS.change_model.about,
+    hints: CHANGES,
+    input: { model: z.string().min(1) },
+    output: { model: z.string() },
+    async run({ model }, { apply, desk }) {
+      await apply({ type: 'change_model', model });
+      return { model: desk.model?.status.label ?? model };
+    },
+  }),
+  export_rules: tool({
+    about:
+      'Turn the answers that the model or you gave into static rules, and give the document that runs the instance with them.',
+    hints: CHANGES,
+    input: {
+      server_id: id.optional(),
+      client_id: id.optional(),
+      apply: z.boolean().default(false).describe('Put the rules to use now.'),
+      save_to: z.string().min(1).optional().describe('A file under the root, for netget --load.'),
+    },
+    output: {
+      rules: z.int().describe('How many are new.'),
+      saved_to: z.string().optional(),
+      untrusted: z
+        .object({ document: z.record(z.string(), z.unknown()) })
+        .optional()
+        .describe('With secrets hidden. A large one is left out: use save_to.'),
+      notice,
+    },
+    async run({ server_id, client_id, apply, save_to }, { desk: { engine, root, log } }) {
+      if (!server_id === !client_id) throw new FieldError(['server_id'], 'give this or client_id');
+      const instance = engine.roster.named({ server_id, client_id });
+      const path = save_to && (await under(['save_to'], () => placeToSave(save_to, root)));
+      const learned = learnedRules(instance, engine);
+      const event_handlers = withLearned(instance, learned);
+      const actions = [{ ...openingOf(instance, engine), event_handlers }];
+      const update = { type: `update_${instance.role}`, [`${instance.role}_id`]: instance.id, event_handlers };
+      // The operator's own handlers are among these, so the guard has no say.
+      const checked = await engine.check(documentOf([update]));
+      await (apply ? checked.apply() : checked.discard());
+      if (path) await saveDocument(path, actions);
+      const document = log.secrets.redactAll({ version: DOCUMENT_VERSION, actions });
+      const fits = JSON.stringify(document).length <= MAX_DOCUMENT_LENGTH;
+      return { rules: learned.length, saved_to: path, untrusted: fits ? { document } : undefined, notice: NOTICE };
+    },
+  }),
+};
