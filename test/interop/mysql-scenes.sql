@@ -239,3 +239,11 @@ create table tree (id int primary key, up int, foreign key (up) references tree 
 insert into tree values (1, 1), (2, 1), (3, 2), (4, null)
 delete from tree where id = 1
 select * from tree
+insert into tree select s.id, s.up from (select 4 id, 4 up) s on duplicate key update up = s.up + 0
+select * from tree
+select case json_extract('{"a": null}', '$.a') when 'null' then 1 else 0 end
+set sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT,NO_BACKSLASH_ESCAPES'
+select "id" || 'x\' j from tree
+set sql_mode = default, sql_safe_updates = 1
+delete from tree
+set sql_safe_updates = 0

@@ -8,6 +8,7 @@ import { firstWord } from './session/housekeeping.ts';
 import { Session } from './session/session.ts';
 import type { Shared } from './session/shared.ts';
 import { codeStart, findMark } from './statements.ts';
+import { quoteName } from './syntax/tokens.ts';
 import { dialectOf } from './variables.ts';
 
 const LOCK_MS = 60_000;
@@ -41,10 +42,12 @@ async function loadTable(session: Session, table: SeedTable): Promise<void> {
   };
   try {
     const columns = table.columns.map((column, at) => sized(column, () => rows.map((row) => row[at] ?? null)));
-    if ((await perform({ kind: 'seedTable', name, columns, onlyIfAbsent })).count === 0) return;
-    await session.query('SET autocommit = 0');
     const step = Math.ceil(BATCH_CELLS / columns.length);
-    for (let firstRow = 0; firstRow < rows.length; firstRow += step) {
+    // The table comes with its first rows, so that no peer finds a small one empty.
+    if ((await perform({ kind: 'seedTable', name, columns, rows: rows.slice(0, step), onlyIfAbsent })).count === 0)
+      return;
+    await session.query('SET autocommit = 0');
+    for (let firstRow = step; firstRow < rows.length; firstRow += step) {
       await perform({ kind: 'seedRows', name, columns, firstRow, rows: rows.slice(firstRow, firstRow + step) });
     }
     const committed = await session.query('COMMIT');
@@ -110,7 +113,8 @@ async function loadScript(
     for (const name of shared.databases.names) if (!known.includes(name)) shared.databases.namedByData(name);
     if (result.kind !== 'error') continue;
     const isUnknownSetting = word === 'SET' && (result.code === 1193 || result.code === 1238);
-    if (!isUnknownSetting && !LEFT_OUT.test(result.message)) stop(result, at);
+    const isUntranslatableView = word === 'CREATE' && result.code === 1235 && /^[^(]*\bVIEW\s/i.test(sql);
+    if (!isUnknownSetting && !isUntranslatableView && !LEFT_OUT.test(result.message)) stop(result, at);
     const head = clip(
       oneLine(
         sql
@@ -159,6 +163,11 @@ export async function fill(shared: Shared, seed: Seed, warn: (message: string) =
   }
   if (!wasUnnamed || databases.main === MAIN_DATABASE) return;
   await inSession(MAIN_DATABASE, async (session) => {
+    // Tables that came before the script that named the main database belong in it too.
+    for (const item of seed) {
+      const name = item.kind === 'table' && !item.database && quoteName(item.name);
+      if (name) await session.query(`RENAME TABLE ${name} TO ${quoteName(databases.main)}.${name}`);
+    }
     const tables = await session.query('SHOW TABLES');
     if (tables.kind === 'rows' && tables.rows.length === 0) await session.query(`DROP DATABASE ${MAIN_DATABASE}`);
   });

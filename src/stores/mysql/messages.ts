@@ -21,7 +21,7 @@ export type Work =
   | { kind: 'inserts'; statements: string[] }
   | { kind: 'evaluate'; tree: Expression; params: readonly Parameter[] }
   | { kind: 'control'; sql: string }
-  | { kind: 'seedTable'; name: string; columns: SeedColumn[]; onlyIfAbsent: boolean }
+  | { kind: 'seedTable'; name: string; columns: SeedColumn[]; rows: Cell[][]; onlyIfAbsent: boolean }
   | { kind: 'seedRows'; name: string; columns: SeedColumn[]; rows: Cell[][]; firstRow: number };
 
 export interface Request {

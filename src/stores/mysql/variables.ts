@@ -1,6 +1,6 @@
 // The system variables that drivers and tools read. A boolean shows as ON or OFF, and selects as 1 or 0.
 import { MAX_PACKET_BYTES, SERVER_VERSION } from './contract.ts';
-import { fail } from './errors.ts';
+import { fail, unsupported } from './errors.ts';
 import type { Dialect } from './syntax/tokens.ts';
 import { toText } from './values/convert.ts';
 import { zoneOffset } from './values/temporal.ts';
@@ -11,6 +11,7 @@ export type Setting = string | number | boolean | null;
 export type Settings = Record<string, Setting>;
 
 export const COLLATION = 'utf8mb4_0900_ai_ci';
+const ISOLATION = /^(READ-(UN)?COMMITTED|REPEATABLE-READ|SERIALIZABLE)$/i;
 const MAX_SETTING_LENGTH = 1024;
 
 const FIXED: Settings = {
@@ -125,6 +126,8 @@ export function assignment(written: string, given: Typed | undefined): Settings 
   const text = given.value === null ? 'NULL' : toText(given.value, given.type);
   const refuse = (): never => fail(1231, `Variable '${name}' can't be set to the value of '${text.slice(0, 200)}'`);
   if (given.value === null || text.length > MAX_SETTING_LENGTH) refuse();
+  if (name.startsWith('auto_increment_') && text !== '1') unsupported(`${name} other than 1`);
+  if (name === 'transaction_isolation') return { [name]: ISOLATION.test(text) ? text.toUpperCase() : refuse() };
   if (typeof usual === 'boolean')
     return { [name]: /^(1|on|true)$/i.test(text) || (/^(0|off|false)$/i.test(text) ? false : refuse()) };
   if (typeof usual === 'number') {

@@ -22,7 +22,7 @@ export async function openStore(seed = [], { maxBytes = 1e9 } = {}) {
     const login = await session.logIn(database);
     /** Runs statements that must succeed, and gives the last one's rows. */
     const rows = async (...statements) => {
-      let result;
+      let result = {};
       for (const sql of statements) {
         result = await session.query(sql);
         if (result.kind === 'error') throw new Error(`${sql}: ${result.code} ${result.message}`);

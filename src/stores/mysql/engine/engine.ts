@@ -67,10 +67,11 @@ export class Engine {
         this.#writer.exec(work.sql);
         return { result: done() };
       case 'seedTable':
-        return this.#define(() => ({
-          result: done(),
-          count: Number(seedTable(run, work.name, work.columns, work.onlyIfAbsent)),
-        }));
+        return this.#define(() => {
+          const isWanted = seedTable(run, work.name, work.columns, work.onlyIfAbsent);
+          if (isWanted) seedRows(run, work.name, work.columns, work.rows, 0);
+          return { result: done(), count: Number(isWanted) };
+        });
       case 'seedRows':
         this.#write(request, () => seedRows(run, work.name, work.columns, work.rows, work.firstRow));
         return { result: done() };

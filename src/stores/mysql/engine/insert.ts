@@ -1,6 +1,7 @@
 import type { Done } from '../contract.ts';
 import { fail } from '../errors.ts';
-import type { ColumnDefinition, Insert } from '../syntax/tree.ts';
+import type { ColumnDefinition, ColumnName, Insert, SelectItem } from '../syntax/tree.ts';
+import { type Field, sameName } from '../translate/context.ts';
 import { resolve } from '../translate/expression.ts';
 import type { Placing } from '../values/fit.ts';
 import { INT, type Typed, type Value } from '../values/types.ts';
@@ -77,7 +78,29 @@ export class RowMaker {
   }
 }
 
-function eachGiven(run: Run, { source }: Insert, width: number, visit: (given: Given) => void): number {
+/** The columns of an INSERT's SELECT that its ON DUPLICATE KEY UPDATE reads. */
+function borrowedColumns(table: Table, { source, onDuplicate = [] }: Insert): ColumnName[] {
+  if (Array.isArray(source) || source.body.kind !== 'select' || source.body.distinct) return [];
+  const nodes = new Set(onDuplicate.map(({ value }) => value));
+  const found = new Map<string, ColumnName>();
+  for (const node of nodes) {
+    if (node.kind === 'call' && node.name !== 'VALUES') for (const arg of node.args) nodes.add(arg);
+    if (node.kind === 'cast') nodes.add(node.value);
+    if (node.kind === 'column' && (node.table ? !sameName(node.table, table.name) : positionOf(table, node.name) < 0)) {
+      found.set(`${node.table}.${node.name}`.toLowerCase(), node);
+    }
+  }
+  return [...found.values()];
+}
+
+/** The values of the `borrowed` columns follow the `width` that are inserted. */
+function eachGiven(
+  run: Run,
+  { source }: Insert,
+  width: number,
+  borrowed: ColumnName[],
+  visit: (given: Given) => void,
+): number {
   const mismatch = (row: number): never => fail(1136, `Column count doesn't match value count at row ${row}`);
   if (Array.isArray(source)) {
     const wrong = source.findIndex(({ length }) => length !== width);
@@ -87,8 +110,12 @@ function eachGiven(run: Run, { source }: Insert, width: number, visit: (given: G
       visit(trees.map((tree) => (tree.kind === 'default' ? undefined : run.evaluate(tree, scope))));
     return source.length;
   }
-  const { sql, fields } = run.query(source);
-  if (fields.length !== width) mismatch(1);
+  const { body } = source;
+  const extra = borrowed.map((value): SelectItem => ({ kind: 'item', value, name: '' }));
+  const { sql, fields } = run.query(
+    body.kind === 'select' ? { ...source, body: { ...body, items: [...body.items, ...extra] } } : source,
+  );
+  if (fields.length !== width + extra.length) mismatch(1);
   // The query may read the table that it fills, so it ends first.
   const rows: Value[][] = [];
   run.sqlite.each(sql, (row) => rows.push(row));
@@ -96,14 +123,23 @@ function eachGiven(run: Run, { source }: Insert, width: number, visit: (given: G
   return rows.length;
 }
 
-function updateDuplicate(run: Run, table: Table, insert: Insert, old: Found, row: Value[], placing: Placing): boolean {
+function updateDuplicate(
+  run: Run,
+  table: Table,
+  insert: Insert,
+  old: Found,
+  row: Value[],
+  selected: Field[],
+  placing: Placing,
+): boolean {
   const inserted = fieldsOfRow(table, row, insert.rowAlias);
   const changed = old.slice(0, -1);
   const assigned = (insert.onDuplicate ?? []).map(({ column: name, value }) => {
     const own = fieldsOfRow(table, changed);
     const at = own.indexOf(resolve(run.scope(own), name));
     const column = assignable(table, table.columns[at] as ColumnDefinition);
-    const fields = insert.rowAlias ? [...own, ...inserted.map((field) => ({ ...field, hidden: true }))] : own;
+    const aliased = insert.rowAlias ? inserted.map((field) => ({ ...field, hidden: true })) : [];
+    const fields = [...own, ...aliased, ...selected];
     changed[at] =
       value.kind === 'default'
         ? defaultOf(run, table, column, changed, placing)
@@ -118,6 +154,7 @@ export function runInsert(run: Run, insert: Insert): Done {
   run.writes(insert.ignore);
   const isEmpty = Array.isArray(insert.source) && insert.source[0]?.length === 0;
   const names = insert.columns ?? (isEmpty ? [] : table.columns.map(({ name }) => name));
+  const borrowed = borrowedColumns(table, insert);
   const maker = new RowMaker(run, table, names);
   const countsAt = table.columns.findIndex(({ counts }) => counts);
   let [affectedRows, duplicates] = [0, 0];
@@ -131,7 +168,13 @@ export function runInsert(run: Run, insert: Insert): Done {
       const [, old] =
         ((insert.replace || insert.onDuplicate) && conflictOf(run, table, row)) || failConflict(run, table, row);
       if (insert.onDuplicate) {
-        const isChanged = updateDuplicate(run, table, insert, old, row, maker.placing);
+        const selected = borrowed.map(({ name, table }, at) => ({
+          name,
+          table,
+          hidden: Boolean(table),
+          term: given[names.length + at] as Typed,
+        }));
+        const isChanged = updateDuplicate(run, table, insert, old, row, selected, maker.placing);
         affectedRows += isChanged ? 2 : Number(run.session.countsMatches);
         if (isChanged) lastId = old[countsAt] ?? null;
         return;
@@ -148,6 +191,7 @@ export function runInsert(run: Run, insert: Insert): Done {
     run,
     insert,
     names.length,
+    borrowed,
     insert.ignore ? (given) => skipping(run, () => write(given)) : write,
   );
   run.context.chosenId = firstCounted ?? run.context.chosenId;

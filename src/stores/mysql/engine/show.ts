@@ -1,11 +1,12 @@
 import { unsupported } from '../errors.ts';
 import { type Listing, listing } from '../listings.ts';
+import { quoteName } from '../syntax/tokens.ts';
 import type { Show } from '../syntax/tree.ts';
 import { sameName } from '../translate/context.ts';
 import type { StoredView, Table } from './catalog.ts';
 import { columnRow, columnsOf, INFORMATION, indexRows, statusRow } from './information-schema.ts';
 import { INFORMATION_SCHEMA, type Run } from './run.ts';
-import { collationOf, quoteName, tableText } from './table-text.ts';
+import { collationOf, tableText } from './table-text.ts';
 
 const STATUS = `Name, Engine, #Version, Row_format, #Rows, #Avg_row_length, #Data_length, #Max_data_length, #Index_length,
   #Data_free, #Auto_increment, Create_time, Update_time, Check_time, Collation, #Checksum, Create_options, Comment`;

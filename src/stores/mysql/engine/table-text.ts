@@ -1,4 +1,5 @@
 // Definitions as MySQL 8 spells them, since ORMs parse SHOW CREATE TABLE.
+import { quoteName } from '../syntax/tokens.ts';
 import type { ColumnDefinition, DataType, ForeignKey, Index } from '../syntax/tree.ts';
 import { toText } from '../values/convert.ts';
 import { fit } from '../values/fit.ts';
@@ -9,7 +10,6 @@ import type { Run } from './run.ts';
 
 const NOW = /^(NOW|CURRENT_TIMESTAMP|LOCALTIME(STAMP)?)$/;
 
-export const quoteName = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
 const quoteText = (text: string): string =>
   `'${text.replaceAll('\\', '\\\\').replaceAll("'", "''").replaceAll('\n', '\\n').replaceAll('\0', '\\0')}'`;
 const nameList = (names: string[]): string => `(${names.map(quoteName).join(', ')})`;

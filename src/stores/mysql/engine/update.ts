@@ -12,6 +12,7 @@ import { type Participant, translateSource, withCommon } from '../translate/sour
 import { apply, sqlOf } from '../translate/terms.ts';
 import type { Placing } from '../values/fit.ts';
 import { typeOf, type Value } from '../values/types.ts';
+import { settingOf } from '../variables.ts';
 import type { Table } from './catalog.ts';
 import { positionOf } from './layout.ts';
 import { defaultOf, deleteRow, type Found, finishRow, isSame, place, rowAt, updateRow } from './rows.ts';
@@ -61,6 +62,9 @@ function search(
   statement: Update | Delete,
 ): { scope: Scope; participants: Participant[]; find(columns: string[]): Value[][] } {
   run.writes(statement.ignore);
+  if (!statement.where && !statement.limit && settingOf(run.session.settings, 'sql_safe_updates')) {
+    fail(1175, 'You are using safe update mode and you tried to update a table without a WHERE');
+  }
   const outer = withCommon(run.scope(), statement.with);
   const participants: Participant[] = [];
   const { sql, fields } = translateSource(outer, statement.from, participants);

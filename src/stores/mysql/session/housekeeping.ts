@@ -4,13 +4,19 @@ import { type Parsed, parse } from '../syntax/parse.ts';
 import { type Dialect, tokenizer } from '../syntax/tokens.ts';
 import type { Expression, SelectItem, Statement } from '../syntax/tree.ts';
 
+import type { Context, Term } from '../translate/context.ts';
+import { translate } from '../translate/expression.ts';
+import { TOO_COMPLEX } from '../translate/terms.ts';
+
 const MAX_CONTROL_LENGTH = 1_000_000;
+const MAX_TOKENS = 10_000;
+const MAX_NODES = 200;
 const MAX_PROBE_LENGTH = 4096;
 const CONTROL = /^(SET|USE|BEGIN|START|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|LOCK|UNLOCK|FLUSH|KILL|;|)$/;
 const ABOUT_SESSION = /^(VERSION|DATABASE|SCHEMA|CONNECTION_ID|((SESSION|SYSTEM|CURRENT)_)?USER|UTC_TIMESTAMP)$/;
 /** What drivers combine variables with. All are quick, since they run on netget's own thread. */
 const QUICK = new Set(
-  `CONCAT REPLACE IF IFNULL COALESCE NULLIF CASE ISNULL NOT AND OR IN LIKE COLLATE LOWER UPPER TRIM NOW TIMEDIFF CONVERT_TZ
+  `CONCAT REPLACE IF IFNULL COALESCE NULLIF CASE WHEN ISNULL NOT AND OR IN LIKE COLLATE LOWER UPPER TRIM NOW TIMEDIFF CONVERT_TZ
   TIMESTAMPDIFF TIME_TO_SEC = <> < <= > >= + - *`
     .split(/\s+/)
     .concat('IS TRUE'),
@@ -29,7 +35,7 @@ export function firstWord(sql: string, dialect: Dialect): string {
 /** Parses a statement that the session may be able to answer. A control statement's errors are thrown. */
 export function parseLocal(sql: string, dialect: Dialect): Parsed | undefined {
   const word = firstWord(sql, dialect);
-  if (CONTROL.test(word)) return sql.length <= MAX_CONTROL_LENGTH ? parse(sql, dialect) : undefined;
+  if (CONTROL.test(word)) return sql.length <= MAX_CONTROL_LENGTH ? parse(sql, dialect, MAX_TOKENS) : undefined;
   if (sql.length > MAX_PROBE_LENGTH || !(word === 'SHOW' || (word === 'SELECT' && !/\sFROM\s+(?!DUAL\b)/i.test(sql))))
     return undefined;
   try {
@@ -40,11 +46,14 @@ export function parseLocal(sql: string, dialect: Dialect): Parsed | undefined {
   }
 }
 
+/** A tree too large to look through counts as a match. Its branches may be shared, so its text is no bound. */
 function some(tree: Expression, test: (node: Expression) => boolean): boolean {
-  if (test(tree)) return true;
-  return tree.kind === 'cast'
-    ? some(tree.value, test)
-    : tree.kind === 'call' && tree.args.some((arg) => some(arg, test));
+  const nodes = [tree];
+  for (const node of nodes) {
+    if (nodes.length > MAX_NODES || test(node)) return true;
+    nodes.push(...(node.kind === 'cast' ? [node.value] : node.kind === 'call' ? node.args : []));
+  }
+  return false;
 }
 
 /** With `readsColumns`, those of a SHOW count as known. */
@@ -53,6 +62,16 @@ export function isQuick(tree: Expression, readsColumns = false): boolean {
     if (node.kind === 'call') return !QUICK.has(node.name) && !ABOUT_SESSION.test(node.name);
     return node.kind === 'column' ? !readsColumns : /query|exists|quantified|row|interval/.test(node.kind);
   });
+}
+
+/** Undefined for what is better left to the process. */
+export function quickTerm(context: Context, tree: Expression): Term | undefined {
+  try {
+    return isQuick(tree) ? translate({ context, fields: [], clause: 'field list' }, tree) : undefined;
+  } catch (error) {
+    if (error instanceof SqlError && error.code === TOO_COMPLEX) return undefined;
+    throw error;
+  }
 }
 
 /** The items of a SELECT that has nothing else, but for a LIMIT that leaves its one row. */

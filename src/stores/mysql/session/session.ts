@@ -4,17 +4,18 @@ import { serverListing, shownRows } from '../listings.ts';
 import { done, type Reply, type Work } from '../messages.ts';
 import type { Control, Expression, Statement } from '../syntax/tree.ts';
 import { type Context, newContext, type SessionState, type Warning } from '../translate/context.ts';
-import { translate } from '../translate/expression.ts';
+
 import { isKnown } from '../translate/terms.ts';
 import { cellOf, columnOf } from '../values/results.ts';
 import { INT, type Typed } from '../values/types.ts';
 import { assignment, dialectOf } from '../variables.ts';
-import { firstWord, isHousekeeping, isQuick, loneItems, parseLocal } from './housekeeping.ts';
+import { firstWord, isHousekeeping, isQuick, loneItems, parseLocal, quickTerm } from './housekeeping.ts';
 import type { Member, Shared } from './shared.ts';
 import { Transactions } from './transactions.ts';
 import { callWaiting, releaseNamedLocks, WAITING_FUNCTION } from './waiting.ts';
 
 const MAX_VARIABLE_BYTES = 1_000_000;
+const ALLOWANCE = 50_000_000;
 const VARIABLE_OVERHEAD = 256;
 const WRITES = /^(INSERT|REPLACE|UPDATE|DELETE)$/;
 
@@ -165,11 +166,11 @@ export class Session implements MysqlSession, Member {
   }
 
   #context(params: readonly Parameter[], warnings: Warning[]): Context {
-    return newContext(this.state, params, warnings, () => unsupported('a table here'));
+    return { ...newContext(this.state, params, warnings, () => unsupported('a table here')), allowance: ALLOWANCE };
   }
 
   async #evaluate(context: Context, tree: Expression): Promise<Typed> {
-    const term = isQuick(tree) ? translate({ context, fields: [], clause: 'field list' }, tree) : undefined;
+    const term = quickTerm(context, tree);
     if (term && isKnown(term)) return { value: term.value, type: term.type };
     if (!this.#options.storeIsOn()) unsupported('this expression while the store is off');
     const { result, values } = await this.perform({ kind: 'evaluate', tree, params: context.params }, false);
@@ -229,7 +230,8 @@ export class Session implements MysqlSession, Member {
       const { scope, name } = variable;
       const value = tree.kind === 'default' && scope !== 'user' ? undefined : await this.#evaluate(context, tree);
       if (scope === 'user') this.#setUserVariable(name, value as Typed);
-      else if (name === 'next_transaction_read_only') this.#transactions.nextReadOnly = value?.value === 'ON';
+      else if (name.startsWith('next_transaction_'))
+        Object.assign(this.#transactions.next, assignment(name.slice('next_'.length), value));
       else {
         const change = assignment(name, value);
         if (scope === 'session' && change.autocommit === true && !this.autocommit)

@@ -2,7 +2,7 @@ import type { SessionOptions } from '../contract.ts';
 import { fail, failure } from '../errors.ts';
 import type { Reply, Work } from '../messages.ts';
 import type { SessionState } from '../translate/context.ts';
-import { settingOf } from '../variables.ts';
+import { type Setting, type Settings, settingOf } from '../variables.ts';
 import { INTERRUPTED } from './child.ts';
 import type { Shared } from './shared.ts';
 
@@ -14,6 +14,8 @@ const LOST = failure(
 
 interface Open {
   readOnly: boolean;
+  /** It takes the write lock to read too. */
+  serial: boolean;
   /** SQLite has it open. */
   written: boolean;
   /** SQLite rolled it back. Everything fails until the peer ends it, so that no later part is committed alone. */
@@ -24,8 +26,8 @@ interface Open {
 
 /** A session's transaction and its hold on the write lock. All its requests to the process pass through here. */
 export class Transactions {
-  /** The next transaction is read-only, or is not, whatever the session's setting. */
-  nextReadOnly: boolean | undefined;
+  /** What SET TRANSACTION has asked of the next one alone. */
+  next: Settings = {};
   /** It aborts as the current statement is cancelled. */
   signal: AbortSignal = new AbortController().signal;
   #shared: Shared;
@@ -53,9 +55,11 @@ export class Transactions {
   }
 
   get #isReadOnly(): boolean {
-    return (
-      this.#open?.readOnly ?? this.nextReadOnly ?? settingOf(this.#state.settings, 'transaction_read_only') === true
-    );
+    return this.#open?.readOnly ?? this.#setting('transaction_read_only') === true;
+  }
+
+  #setting(name: string): Setting {
+    return this.next[name] ?? settingOf(this.#state.settings, name);
   }
 
   async begin(readOnly?: boolean): Promise<void> {
@@ -115,21 +119,23 @@ export class Transactions {
     if (this.#open?.lost) return { result: LOST };
     if (!this.#open && !this.autocommit && !('describes' in work)) this.#start();
     try {
-      let reply = writes ? undefined : await this.#ask(work);
+      if (this.#open?.serial) await this.#lock();
+      const reply = writes ? undefined : await this.#ask(work);
       if (reply && !reply.needs) return reply;
       if (this.#isReadOnly) fail(1792, 'Cannot execute statement in a READ ONLY transaction.');
       if (reply?.needs === 'commit') await this.end('COMMIT');
       await this.#lock();
-      reply = await this.#ask(work);
-      return reply;
+      return await this.#ask(work);
     } finally {
+      this.next = {};
       this.#releaseIfFree();
     }
   }
 
   #start(readOnly = this.#isReadOnly): void {
-    this.#open = { readOnly, written: false, lost: false, savepoints: [] };
-    this.nextReadOnly = undefined;
+    const serial = this.#setting('transaction_isolation') === 'SERIALIZABLE';
+    this.#open = { readOnly, serial, written: false, lost: false, savepoints: [] };
+    this.next = {};
   }
 
   async #lock(): Promise<void> {

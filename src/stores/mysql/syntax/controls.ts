@@ -69,7 +69,7 @@ function parseSetting(cursor: Cursor): Setting[] {
           ];
         cursor.expect('ISOLATION LEVEL');
         const level = cursor.expect('READ UNCOMMITTED', 'READ COMMITTED', 'REPEATABLE READ', 'SERIALIZABLE');
-        return scope ? [setting('transaction_isolation', level.replace(' ', '-'))] : [];
+        return [setting(`${scope ? '' : 'next_'}transaction_isolation`, level.replace(' ', '-'))];
       })
       .flat();
   }

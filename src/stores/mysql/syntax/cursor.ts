@@ -24,10 +24,12 @@ export class Cursor {
   #lastEnd = 0;
   #depth = 0;
 
-  constructor(sql: string, dialect: Dialect) {
+  constructor(sql: string, dialect: Dialect, maxTokens: number) {
     this.sql = sql;
     this.dialect = dialect;
-    this.#read = tokenizer(sql, dialect);
+    const read = tokenizer(sql, dialect);
+    let left = maxTokens;
+    this.#read = () => (left-- > 0 ? read() : fail(1473, `A statement of this kind has at most ${maxTokens} tokens`));
   }
 
   peek(distance = 0): Token {

@@ -169,7 +169,7 @@ function parseCase(cursor: Cursor): Expression {
     cursor.expect('WHEN');
     const test = parseExpression(cursor);
     cursor.expect('THEN');
-    args.push(subject ? call('=', subject, test) : test, parseExpression(cursor));
+    args.push(subject ? call('WHEN', subject, test) : test, parseExpression(cursor));
   } while (cursor.at('WHEN'));
   args.push(cursor.take('ELSE') ? parseExpression(cursor) : { kind: 'null' });
   cursor.expect('END');

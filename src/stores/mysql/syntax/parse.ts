@@ -30,8 +30,8 @@ const OTHER_OBJECTS = [
   'SPATIAL',
 ];
 
-export function parse(sql: string, dialect: Dialect): Parsed {
-  const cursor = new Cursor(sql, dialect);
+export function parse(sql: string, dialect: Dialect, maxTokens = Number.POSITIVE_INFINITY): Parsed {
+  const cursor = new Cursor(sql, dialect, maxTokens);
   const statement = cursor.atEnd() ? parseEmpty(sql) : parseStatement(cursor);
   while (cursor.take(';'));
   if (cursor.peek().kind !== 'end') cursor.fail();

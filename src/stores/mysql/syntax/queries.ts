@@ -151,9 +151,9 @@ function parseItem(cursor: Cursor): SelectItem {
   }
   const { tree: value, text } = cursor.spanned(() => parseExpression(cursor));
   const aliased = Boolean(cursor.take('AS')) || cursor.atName() || cursor.peek().kind === 'string';
-  if (aliased) return { kind: 'item', value, name: cursor.word(), aliased };
+  if (aliased) return { kind: 'item', value, name: cursor.word() };
   const name = value.kind === 'column' ? value.name : value.kind === 'string' ? value.text : text;
-  return { kind: 'item', value, name: value.kind === 'null' ? 'NULL' : name.slice(0, 255), aliased };
+  return { kind: 'item', value, name: value.kind === 'null' ? 'NULL' : name.slice(0, 255) };
 }
 
 export function parseSources(cursor: Cursor): Source {

@@ -35,6 +35,8 @@ const ESCAPES: Record<string, string> = {
   _: '\\_',
 };
 
+export const quoteName = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
+
 export function syntaxError(sql: string, at: number): never {
   const line = sql.slice(0, at).split('\n').length;
   return fail(1064, `You have an error in your SQL syntax near '${sql.slice(at, at + 80)}' at line ${line}`);

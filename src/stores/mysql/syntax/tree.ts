@@ -61,8 +61,7 @@ export type Expression =
   | { kind: 'subquery' | 'exists'; query: Query }
   | { kind: 'quantified'; value: Expression; operator: string; all: boolean; query: Query };
 
-export type SelectItem =
-  { kind: 'star'; table?: string } | { kind: 'item'; value: Expression; name: string; aliased: boolean };
+export type SelectItem = { kind: 'star'; table?: string } | { kind: 'item'; value: Expression; name: string };
 
 export type Source =
   | { kind: 'table'; table: TableName; alias?: string }

@@ -65,6 +65,8 @@ export interface Context {
   /** Counts the terms and relations made so far, which names them and bounds the work. */
   made: number;
   depth: number;
+  /** The work that is left for known values, where they are worked out on netget's own thread. */
+  allowance?: number;
   /** It is a write in strict mode, so dividing by zero fails. */
   strict?: boolean;
   /** Set by LAST_INSERT_ID(value). */

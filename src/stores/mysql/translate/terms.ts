@@ -6,6 +6,8 @@ import { MAX_VALUE_BYTES, type Present, type Type, type Value } from '../values/
 import type { Context, Term } from './context.ts';
 
 const MAX_SQL_LENGTH = 64_000_000;
+const BASE_COST = 2000;
+export const TOO_COMPLEX = 1473;
 
 export interface Operation {
   type: Type;
@@ -29,8 +31,20 @@ export function strict(type: Type, run: (...values: Present[]) => Value): Operat
   return { type, run: (...values) => (values.includes(null) ? null : run(...(values as Present[]))) };
 }
 
+/** No operation takes more steps than the square of its operands' length. */
+function spend(context: Context, operands: Term[]): void {
+  if (context.allowance === undefined) return;
+  const length = operands.reduce(
+    (sum, { value }) => sum + (typeof value === 'string' || value instanceof Uint8Array ? value.length : 0),
+    0,
+  );
+  context.allowance -= BASE_COST + length ** 2;
+  if (context.allowance < 0) fail(TOO_COMPLEX, 'The statement is too complex');
+}
+
 export function apply(context: Context, { type, run, native, volatile }: Operation, operands: Term[]): Term {
   if (!volatile && operands.every(isKnown)) {
+    spend(context, operands);
     try {
       return { type, value: run(...operands.map(({ value }) => value)) };
     } catch (error) {

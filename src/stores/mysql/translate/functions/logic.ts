@@ -58,6 +58,17 @@ function test(count: number, run: (...values: Value[]) => Value, native: (...sql
 
 export const LOGIC: Definitions = {
   CASE: [3, Number.POSITIVE_INFINITY, choose],
+  // CASE compares JSON as its text, unlike =.
+  WHEN: [
+    2,
+    2,
+    (args, context) => {
+      const terms = args.map((term) =>
+        term.type.kind === 'json' ? coerce(context, term, { kind: 'text', exact: true }) : term,
+      );
+      return compare(context, '=', terms.slice(0, 1), terms.slice(1));
+    },
+  ],
   IF: [3, 3, choose],
   COALESCE: [1, MANY, coalesce],
   IFNULL: [2, 2, coalesce],
