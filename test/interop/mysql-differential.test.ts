@@ -87,7 +87,7 @@ async function compare(ours, theirs, statements) {
   for (const sql of statements) {
     const [actual, expected] = await Promise.all([ours.ask(sql), theirs.ask(sql)]);
     // What ALTER TABLE counts depends on whether the engine copies the rows.
-    if (/^alter/.test(sql)) expect.soft(actual.code, sql).toBe(expected.code);
+    if (/^alter/i.test(sql)) expect.soft(actual.code, sql).toBe(expected.code);
     else expect.soft(actual, sql).toEqual(expected);
   }
 }

@@ -247,3 +247,39 @@ select "id" || 'x\' j from tree
 set sql_mode = default, sql_safe_updates = 1
 delete from tree
 set sql_safe_updates = 0
+-- What applications write
+CREATE TABLE wp_posts (ID bigint(20) unsigned NOT NULL auto_increment, post_date datetime NOT NULL default '0000-00-00 00:00:00', post_title text NOT NULL, post_name varchar(200) NOT NULL default '', zip int(5) zerofill, status enum('a','b') not null, rating float(4,2) default -1, `order` int(11) default '0', PRIMARY KEY  (ID), KEY post_name (post_name(191)), unique key (post_title(3)), FULLTEXT KEY ft (post_title)) DEFAULT CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_520_ci
+INSERT INTO `wp_posts` (`ID`,`post_title`,`zip`) VALUES (DEFAULT,'Hello',42), (NULL,_utf8mb4'Bye',NULL), (0, N'Zed', 123456)
+INSERT INTO wp_posts (post_title) VALUES ('HELP')
+SELECT p.*, concat(zip, ''), zip + 0 FROM wp_posts AS p WHERE 1=1 AND (p.post_date = '0000-00-00 00:00:00' OR YEAR(post_date) = 2020) ORDER BY FIELD(ID, 3, 1, 2), p.order
+SELECT COUNT(1) AS `count`, SUM(zip IS NULL) 'nulls', MAX(zip) > 5 FROM wp_posts
+SELECT DISTINCT YEAR(post_date) AS year, MONTH(post_date) AS month, status FROM wp_posts ORDER BY post_date DESC
+SELECT post_title date, ID time, zip text FROM wp_posts WHERE ID BETWEEN '1' AND 2.5 AND NOT post_title LIKE 'b%' AND ID IN ('1', 2.0)
+SELECT CASE WHEN ID = 1 THEN post_date WHEN ID = 2 THEN 'x' END c, IF(ID > 1, ID, NULL) i, IFNULL(zip, 'none') z, COALESCE(rating, 0) + 1 > 0 r FROM wp_posts ORDER BY ID
+UPDATE wp_posts SET post_date = '2024-03-01T10:00:00', `order` = `order` + 1.5, rating = 1.005 WHERE ID = 1
+SELECT ID, rating, `order` FROM wp_posts WHERE DATE(post_date) = '2024-03-01' AND post_date > 20240229 AND post_date LIKE '2024-03%' AND post_date BETWEEN '2024-03-01' AND '2024-03-01 23:59:59' AND post_date > NOW() - INTERVAL 500 YEAR
+SELECT ID FROM wp_posts WHERE post_date > '2024-3-1 9:00'
+SELECT 1 AS one FROM wp_posts WHERE post_title = BINARY 'hello' LIMIT 1
+SELECT EXISTS(SELECT * FROM wp_posts WHERE zip <=> NULL) AS `exists`
+SELECT status, GROUP_CONCAT(ID, ':', post_title ORDER BY 1 DESC), COUNT(DISTINCT CASE WHEN ID > 1 THEN status END), SUM(IF(ID > 1, 1.5, 0)), ROUND(AVG(ID), 1), 100 * COUNT(zip) / COUNT(*) FROM wp_posts GROUP BY 1
+SELECT ID FROM wp_posts ORDER BY zip IS NULL DESC, -zip, NULL LIMIT 0, 18446744073709551615
+SELECT MIN(post_title COLLATE utf8mb4_bin), MAX(LOWER(post_title)), MAX(CAST(zip AS CHAR)) FROM wp_posts
+UPDATE wp_posts p, (SELECT MAX(ID) m FROM wp_posts) x SET p.zip = x.m WHERE p.zip IS NULL
+DELETE FROM a USING wp_posts a JOIN wp_posts b ON a.ID > b.ID + 1
+DELETE FROM `shop`.`wp_posts` WHERE `wp_posts`.`ID` = 2 LIMIT 1
+ALTER TABLE `wp_posts` ADD `meta` JSON, ADD INDEX `i` USING BTREE (`zip` DESC), ALTER `order` SET DEFAULT 5, AUTO_INCREMENT = 100, ALGORITHM=COPY
+ALTER TABLE wp_posts MODIFY status varchar(5) NOT NULL DEFAULT 'a', MODIFY zip varchar(9), DROP INDEX ft, DROP KEY post_name
+INSERT INTO wp_posts (post_title) VALUE ('New')
+INSERT INTO wp_posts (ID, post_title) VALUES (1, 'x') ON DUPLICATE KEY UPDATE ID = LAST_INSERT_ID(ID), `order` = wp_posts.`order` + 1
+SELECT ID, zip, status, `order`, LAST_INSERT_ID() FROM wp_posts
+CREATE TABLE pairs (a varchar(5), b int, v double, CONSTRAINT pk PRIMARY KEY (a, b))
+INSERT pairs VALUES ('b', 2, 0.1), ('a', 9, 1e-7), ('B', 1, 1e20)
+REPLACE pairs SET a = 'A', b = 9, v = -0.5
+SELECT * FROM pairs
+SELECT SUM(v), AVG(b), MIN(v), v FROM pairs WHERE v = 0.1
+ALTER TABLE pairs DROP PRIMARY KEY, ADD id INT AUTO_INCREMENT PRIMARY KEY FIRST
+SELECT * FROM pairs
+select '2024-01-01' + 1, 1 = '1x', '1e2' + 0, ' 1' = 1, 2 - -1, 5 div 2 * 2, -2 * -2, 2 * 3 % 4, 1 < 2 < 3, !1 + 1, 1 + 1 is null, 1 in (1) = 1, 3 between 1 and 5 and 0
+select round(1e2/3, 2), round('2.5'), round(-0.04, 1), ceil(-0.5), floor(1e0/3), 10 / 4 * 1.0, 1.0 * 1e0, 5 % -2, 0.000001 * 0.000001, 1e0 / 3, 100000000000000000000 / 3, -0e0 = 0
+select substring('abc', -9), substring('abc', 2, -1), lpad('a', 4, 'xy'), concat(1e0, 1.0, date '2024-01-01'), length(1.50), left(12345, 2), 'a' like 'A ', '' like '%', null like 'a', 'ß' = 'ß', hex(-1), hex('é')
+select last_day('2024-02-01 10:00'), date_format('2024-01-01', '%H:%i'), '2024-01-31 10:00:00' + interval 1 quarter, date '2024-01-01' + interval 1.5 second, time '10:00:00' + interval 90 minute, datediff(now(), now()), dayofweek('0000-00-00'), hour('100:00:00'), extract(hour from '2024-01-01 10:11:12'), to_days(null)

@@ -39,6 +39,12 @@ export function partSql(table: Table, { column, length }: Index['parts'][number]
   return length ? `substr(${key}, 1, ${length + (typeOf(definition.type).kind === 'blob' ? 1 : 0)})` : key;
 }
 
+/** The primary key's columns, unless rows lie in that order anyway. */
+export function orderSql(table: Table, alias: string): string | undefined {
+  const primary = rowidPosition(table) < 0 ? table.indexes.find(({ type }) => type === 'PRIMARY') : undefined;
+  return primary?.parts.map(({ column }) => `${alias}.${partSql(table, { column })}`).join(', ');
+}
+
 export function keyValue(column: ColumnDefinition | undefined, value: Value): Value {
   const name = typeof value === 'string' && keyFunction(column);
   return name ? { fold, loose }[name](value as string) : value;

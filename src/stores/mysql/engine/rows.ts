@@ -6,7 +6,7 @@ import { toDouble, toText } from '../values/convert.ts';
 import { fit, type Placing, zeroOf } from '../values/fit.ts';
 import { type Typed, typeOf, type Value } from '../values/types.ts';
 import type { Named, Table } from './catalog.ts';
-import { fieldsOfRow, keyValue, partSql, positionOf } from './layout.ts';
+import { fieldsOfRow, keyValue, orderSql, partSql, positionOf } from './layout.ts';
 import type { Run } from './run.ts';
 import { foreignKeyText } from './table-text.ts';
 
@@ -44,7 +44,7 @@ export function rowAt(run: Run, table: Table, rowid: Value): Found | undefined {
 }
 
 export function eachRow(run: Run, table: Table, visit: (row: Found) => void): void {
-  run.sqlite.each(statementsOf(table).select, visit);
+  run.sqlite.each(`${statementsOf(table).select} AS t ORDER BY ${orderSql(table, 't') ?? 'rowid'}`, visit);
 }
 
 function matching(run: Run, table: Table, parts: Index['parts'], values: Value[], limit = -1): Found[] {

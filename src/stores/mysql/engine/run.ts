@@ -21,7 +21,7 @@ import type { Typed, Value } from '../values/types.ts';
 import { hasMode, settingOf } from '../variables.ts';
 import type { Catalog, StoredView, Table } from './catalog.ts';
 import { openInformation } from './information-schema.ts';
-import { fieldsOf } from './layout.ts';
+import { fieldsOf, orderSql } from './layout.ts';
 import type { Sqlite } from './sqlite.ts';
 
 export const INFORMATION_SCHEMA = 'information_schema';
@@ -123,6 +123,10 @@ export class Run {
     if (sameName(this.databaseOf(name.database), INFORMATION_SCHEMA)) return openInformation(this, name.name, alias);
     const found = this.relation(name);
     if (found.kind === 'view') return { query: found.query.tree, columns: found.columns, database: found.home };
-    return { sql: `t${found.id} AS ${alias}`, fields: fieldsOf(found, alias, this.shown(found.database)) };
+    return {
+      sql: `t${found.id} AS ${alias}`,
+      order: orderSql(found, alias),
+      fields: fieldsOf(found, alias, this.shown(found.database)),
+    };
   }
 }

@@ -21,13 +21,13 @@ export const collationOf = (name: string = COLLATION): string =>
     .replace(/^(?!utf8mb4)[^_]+_(.*_)?(?=[^_]+$)/, (_, middle) => (middle ? 'utf8mb4_general_' : 'utf8mb4_'))
     .replace('general_cs', 'bin');
 
-export function typeText({ name, size, scale, unsigned, choices }: DataType): string {
+export function typeText({ name, size, scale, unsigned, zerofill, choices }: DataType): string {
   if (name === 'any') return 'text';
   if (choices) return `${name}(${choices.map(quoteText).join(',')})`;
   let sizes = /char|binary|bit/.test(name) ? [size ?? 1] : /time/.test(name) && size ? [size] : [];
   if (name === 'decimal' || scale !== undefined) sizes = [size ?? 10, scale ?? 0];
-  if (name === 'tinyint' && size === 1) sizes = [1];
-  return `${name}${sizes.length > 0 ? `(${sizes})` : ''}${unsigned ? ' unsigned' : ''}`;
+  if (size && (zerofill || (name === 'tinyint' && size === 1))) sizes = [size];
+  return `${name}${sizes.length > 0 ? `(${sizes})` : ''}${unsigned ? ' unsigned' : ''}${zerofill ? ' zerofill' : ''}`;
 }
 
 /** A default as DESCRIBE shows it, and as a definition does. */

@@ -1,4 +1,5 @@
 import { fail, unsupported } from '../errors.ts';
+import { INTEGER_BITS } from '../values/types.ts';
 import type { Cursor } from './cursor.ts';
 import type { DataType } from './tree.ts';
 
@@ -59,7 +60,14 @@ export function parseDataType(cursor: Cursor): DataType {
   for (;;) {
     const modifier = cursor.take('UNSIGNED', 'SIGNED', 'ZEROFILL', 'BINARY');
     if (modifier === 'BINARY') type.collation = 'utf8mb4_bin';
-    else if (modifier) type.unsigned = modifier !== 'SIGNED';
+    else if (modifier === 'ZEROFILL') {
+      if (!type.name.endsWith('int')) unsupported('ZEROFILL on anything but an integer');
+      Object.assign(type, {
+        unsigned: true,
+        zerofill: true,
+        size: type.size ?? String(2n ** BigInt(INTEGER_BITS[type.name] ?? 64)).length,
+      });
+    } else if (modifier) type.unsigned = modifier !== 'SIGNED';
     else if (!takeCollation(cursor, type)) break;
   }
   checkSize(type);

@@ -123,6 +123,7 @@ export interface DataType {
   size?: number;
   scale?: number;
   unsigned?: boolean;
+  zerofill?: boolean;
   choices?: string[];
   collation?: string;
 }

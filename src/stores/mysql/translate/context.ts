@@ -45,6 +45,8 @@ export interface Field {
 /** A table, view or subquery in a FROM clause. */
 export interface Relation {
   sql: string;
+  /** The primary key's order, where a scan would not give it. People count on it, though SQL does not promise it. */
+  order?: string;
   fields: Field[];
 }
 

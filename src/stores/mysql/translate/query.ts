@@ -25,6 +25,8 @@ interface Core {
   rest: string;
   scope: Scope;
   distinct: boolean;
+  /** For a query with no ORDER BY. */
+  usualOrder?: string;
 }
 
 export function relationOf({ sql, fields }: Projection, alias: string): Relation {
@@ -85,7 +87,10 @@ export function translateQuery(outer: Scope, query: Query, keyed = false, types?
       `${sqlOf(term)} AS c${at}`,
       ...(term.key ? [`${term.key} AS k${at}`] : []),
     ]);
-    const order = sorts.map((sql, at) => `${sql}${query.order[at]?.descending ? ' DESC' : ''}`).join(', ');
+    const order =
+      sorts.map((sql, at) => `${sql}${query.order[at]?.descending ? ' DESC' : ''}`).join(', ') ||
+      (context.depth === 1 && core.usualOrder) ||
+      '';
     return {
       fields,
       sql: `SELECT ${columns.join(', ')}${rest}${order && ` ORDER BY ${order}`}${limitSql(scope, query)}`,
@@ -179,7 +184,8 @@ function selectCore(outer: Scope, select: Select): Core {
   if (tests.length > 0) rest += ` WHERE ${tests.join(' AND ')}`;
   if (keys.length > 0) rest += ` GROUP BY ${keys.join(', ')}`;
   if (having) rest += ` HAVING ${having}`;
-  return { outputs, rest, scope, distinct: select.distinct };
+  const isScan = !select.distinct && !gathers.seen && keys.length === 0;
+  return { outputs, rest, scope, distinct: select.distinct, usualOrder: isScan ? source?.order : undefined };
 }
 
 function coreOf(outer: Scope, projection: Projection, distinct: boolean): Core {

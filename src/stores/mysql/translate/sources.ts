@@ -88,11 +88,11 @@ export function translateSource(scope: Scope, source: Source, participants: Part
   const alias = `s${++context.made}`;
   const name = source.kind === 'table' ? (source.alias ?? source.table.name) : source.alias;
   if (source.kind === 'table') participants.push({ name, table: source.table, alias });
-  const { sql, fields } =
+  const relation =
     source.kind === 'table'
       ? openTable(scope, source.table, alias)
       : relationOf(renamed(translateQuery(scope, source.query, true), source.columns), alias);
-  return { sql, fields: fields.map((field) => ({ ...field, table: name })) };
+  return { ...relation, fields: relation.fields.map((field) => ({ ...field, table: name })) };
 }
 
 function translateJoin(scope: Scope, join: Source & { kind: 'join' }, participants: Participant[]): Relation {

@@ -5,6 +5,7 @@ import { formatJson, type Json, parseJson } from './json.ts';
 import { formatDuration, formatMoment, parseDuration, parseMoment } from './temporal.ts';
 import { isTemporal, type Present, type Type, type Value } from './types.ts';
 
+const MAX_DISPLAY_WIDTH = 255;
 const ASCII = /^[ -~]*$/;
 const EXPANSIONS: Record<string, string> = { ß: 'ss', æ: 'ae', œ: 'oe', ø: 'o', ł: 'l', đ: 'd', ς: 'σ' };
 
@@ -43,7 +44,11 @@ export function toText(value: Present, { kind, scale, declared }: Type): string 
     const decimal = parseDecimal(String(value));
     return formatDecimal(scale === undefined ? decimal : rescale(decimal, scale));
   }
-  if (kind !== 'double') return declared?.name === 'year' ? String(value).padStart(4, '0') : String(value);
+  if (kind !== 'double') {
+    const width =
+      declared?.name === 'year' ? 4 : declared?.zerofill ? Math.min(declared.size ?? 0, MAX_DISPLAY_WIDTH) : 0;
+    return String(value).padStart(width, '0');
+  }
   if (scale !== undefined && Math.abs(Number(value)) < 1e21) return Number(value).toFixed(scale);
   return formatDouble(declared?.name === 'float' ? Number(Number(value).toPrecision(6)) : Number(value));
 }

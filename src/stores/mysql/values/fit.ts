@@ -84,7 +84,11 @@ function fitDecimal(fitting: Fitting): Present {
 function fitDouble(fitting: Fitting): number {
   const { value, from, declared } = fitting;
   numeral(fitting, 'double');
-  const number = declared.scale === undefined ? toDouble(value, from) : Number(fitDecimal(fitting));
+  const given = toDouble(value, from);
+  const number =
+    declared.scale === undefined
+      ? given
+      : Number(fitDecimal({ ...fitting, value: given.toFixed(declared.scale), from: TEXT }));
   const most = declared.name === 'float' ? MAX_FLOAT : Number.MAX_VALUE;
   const result = clamp(number, declared.unsigned ? 0 : -most, most, fitting);
   return declared.name === 'float' ? Math.fround(result) : result;
