@@ -59,5 +59,6 @@ install_model_servers() {
 case "$*" in
   '') install_packages; install_python_drivers; install_model_servers ;;
   --no-models) install_packages; install_python_drivers ;;
-  *) fail 2 "Usage: scripts/install-peers.sh [--no-models]" ;;
+  --bench) PACKAGES=(default-jre-headless dnsperf redis-server redis-tools unbound wrk); install_packages ;;
+  *) fail 2 "Usage: scripts/install-peers.sh [--no-models | --bench]" ;;
 esac
