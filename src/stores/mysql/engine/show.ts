@@ -4,7 +4,8 @@ import { quoteName } from '../syntax/tokens.ts';
 import type { Show } from '../syntax/tree.ts';
 import { sameName } from '../translate/context.ts';
 import type { StoredView, Table } from './catalog.ts';
-import { columnRow, columnsOf, INFORMATION, indexRows, statusRow } from './information-schema.ts';
+import { columnRow, columnsOf, indexRows, statusRow } from './descriptions.ts';
+import { INFORMATION } from './information-schema.ts';
 import { INFORMATION_SCHEMA, type Run } from './run.ts';
 import { collationOf, tableText } from './table-text.ts';
 
