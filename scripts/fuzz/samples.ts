@@ -1,0 +1,108 @@
+// Sound input for the fuzzer to spoil.
+import type { Action } from '../../src/kit/vocabulary.ts';
+
+const lines = (text: string): string[] => text.trim().split(/\n\s*/);
+
+export const REDIS_SCRIPT = lines(String.raw`
+  SET s "a\x00b" EX 100
+  SET n 10 NX GET
+  MSET a 1 b 'it\'s'
+  INCRBY n 5
+  INCRBYFLOAT n 0.5
+  SETRANGE s 4 tail
+  GETRANGE s 0 -1
+  SETBIT bits 7 1
+  BITCOUNT bits 0 -1 BIT
+  BITPOS bits 1 0 -1
+  EXPIRE s 100 GT
+  RPUSH l a b c 3 2
+  LPOS l a RANK 1 COUNT 2 MAXLEN 9
+  LMOVE l l2 LEFT RIGHT
+  LRANGE l 0 -1
+  HSET h f 1 g 2
+  HINCRBYFLOAT h f 1.5
+  HRANDFIELD h -3 WITHVALUES
+  SADD t a b c
+  SRANDMEMBER t -2
+  SINTERCARD 2 t t LIMIT 1
+  ZADD z 1 a 2.5 b inf c
+  ZRANGE z (1 +inf BYSCORE LIMIT 0 2 WITHSCORES
+  ZRANGEBYLEX z [a (c
+  ZUNIONSTORE u 2 z t WEIGHTS 2 0 AGGREGATE MAX
+  SCAN 0 MATCH [a-c]* COUNT 10 TYPE string
+  KEYS *[^a]?\*
+  COPY h h2 DB 1 REPLACE
+`);
+
+const MEMCACHED_COMMANDS = lines(`
+  set alpha 7
+  append alpha 0
+  incr alpha 3
+  gets alpha beta
+  gat 100 alpha
+  touch alpha 10
+  delete alpha
+  stats
+`);
+
+const SQL_STEPS = (marks: string): Action[] => [
+  { type: 'execute_query', query: 'CREATE TABLE IF NOT EXISTS alpha (id int, name text, at timestamp)' },
+  { type: 'execute_query', query: 'BEGIN' },
+  { type: 'execute_query', query: `INSERT INTO alpha VALUES (${marks})`, params: [7, 'beta', '2024-02-29 10:00:00'] },
+  { type: 'execute_query', query: 'SELECT * FROM alpha LIMIT 2; SELECT 1.5, NULL' },
+  { type: 'execute_query', query: 'ROLLBACK' },
+];
+
+const REDIS_SESSION = ['HELLO 3', 'CLIENT SETNAME a', 'MULTI', 'GET a', 'EXEC', 'COMMAND INFO get', 'PUBLISH c m'];
+
+/** Steps against a bare server, for parts of a protocol that its examples do not reach. A protocol needs none. */
+export const DEEPER_STEPS: Record<string, Action[]> = {
+  mysql: SQL_STEPS('?, ?, ?'),
+  postgresql: SQL_STEPS('$1, $2, $3'),
+  redis: [...REDIS_SESSION, ...REDIS_SCRIPT].map((command) => ({ type: 'execute_redis_command', command })),
+  memcached: MEMCACHED_COMMANDS.map((command) => ({ type: 'execute_memcached_command', command })),
+};
+
+export const DATA_FILES: Record<string, string[]> = {
+  csv: [
+    'id,name,born,price,ok\n1,"Ada, L",1815-12-10,"1,200.50",true\n2,"say ""hi""",2024-02-29 10:00:00,-3e2,no\n',
+    'Title\n\nid;when;sum\r\n007;31/12/2020;1.234,5\r\n8;01/02/2021;€3\r\n',
+    'key,type,value,ttl\na,string,one,10\nb,string,two,\n',
+  ],
+  tsv: ['id\tnote\tat\n1\t\\N\t10:11:12\n2\ttwo\t2024-01-01T00:00:00+02:00\n'],
+  json: [
+    '[{"id": 1, "name": "Ada", "tags": ["a"], "more": {"b": null}}, {"id": 9007199254740993, "price": 1.50}]',
+    '{"users": [{"id": 1, "born": "1815-12-10"}], "shop": {"items": [{"n": 2.5}]}}',
+    '{"tables": [{"name": "t", "columns": [{"name": "id", "type": "int", "primary_key": true}], "rows": [[1]]}]}',
+    '{"a": "x", "l": [1, 2], "h": {"f": 1}, "z": {"type": "zset", "value": {"m": 1.5}, "ttl": 60}}',
+    '[{"key": "a", "type": "set", "value": ["x"], "ttl": 5}, {"key": "b", "value": {"f": "g"}}]',
+  ],
+  jsonl: ['{"id": 1, "name": "a"}\n{"id": 2, "ok": true}\n'],
+  yaml: ['users:\n  - &a {id: 1, name: Ada}\n  - <<: *a\n    id: 2\n', 'greeting: hello\nlist: [1, 2.5]\nh:\n  f: 1\n'],
+  sql: ["-- MySQL dump\nCREATE TABLE `t` (`b` blob, c text);\nINSERT INTO `t` VALUES (_binary 'a\\0','it''s');\n"],
+};
+
+export const TEMPLATES = [
+  'Hello {{event.path}} and {{{event.body}}}',
+  '{"path": "{{ event.path }}", "query": {{event.query}}, "n":{{event.query.n}}}',
+  '<p title="{{event.headers.host}}">{{event}}</p>',
+];
+
+export const MATCHES = [
+  '{"path": {"$glob": "/a*/?[bc]"}, "method": {"$in": ["GET", 1]}}',
+  '{"path": {"$regex": "^/(a|b)+\\\\d{1,3}$"}, "query.n": {"$gt": 1, "$lt": 9}}',
+  '{"body": {"$not": {"$contains": "x"}}, "headers.host": "alpha"}',
+];
+
+export const POSTGRES_SQL = [
+  `SELECT E'a\\'b', $t$ ; $t$, "a""b", $1 /* a /* nested */ one */ -- ;\n; SET LOCAL a.b TO 'c'; COPY t FROM stdin;`,
+  'CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; END; PREPARE p (int) AS SELECT 1',
+  'CREATE TRIGGER t AFTER INSERT ON a BEGIN UPDATE [b] SET `c` = 1; END; CREATE TABLE a.b (id int, "c" text);',
+];
+
+export const MODEL_REPLIES = [
+  '<think>a { b</think>```json\n{"actions": [{"type": "a", "data": "} \\" ["}]}\n```',
+  'Here it is: {"a": [1, {"b": null}]} and {"c": 2}',
+];
+
+export const KEY_PRESSES = ['ab\x1b[A\x1b[1;5C\x1bOH\x1b[3~\x1bb\x7f\r', '\x1b[200~pasted\r\ntext\x1b[201~é😀\x03\t'];

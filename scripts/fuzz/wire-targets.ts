@@ -1,0 +1,127 @@
+// Every protocol with a port, in both roles. Its examples are the corpus, so a new one needs nothing here.
+import type { Socket } from 'node:net';
+import { RunError } from '../../src/base/errors.ts';
+import type { Server } from '../../src/engine/server.ts';
+import type { Example } from '../../src/kit/about.ts';
+import type { Action } from '../../src/kit/vocabulary.ts';
+import { exampleActions } from '../../src/manual/protocol-page.ts';
+import { type Entry, PROTOCOLS } from '../../src/protocols/registry.ts';
+import { type Conversation, record, replay, saidBy, sayInDatagrams, sayOnStream, type Turn } from './conversation.ts';
+import type { Dice } from './dice.ts';
+import { openEndpoint } from './endpoint.ts';
+import { mutate } from './mutate.ts';
+import { DEEPER_STEPS } from './samples.ts';
+import { Stage } from './stage.ts';
+import { type Session, SLIP, showBytes, type Target } from './target.ts';
+
+const PROBE_WAIT_MS = 10_000;
+/** How long a mock server waits for the client's turn before it takes its own. */
+const PATIENCE_MS = 15;
+const REPLY_TIMEOUT_SECS = 0.1;
+
+interface Scene extends Conversation {
+  server: Server;
+  example: Example;
+}
+
+async function recordScenes(stage: Stage, entry: Entry): Promise<Scene[]> {
+  const examples = (await entry.about()).default.examples.filter(({ server }) => server.event_handlers);
+  const steps = DEEPER_STEPS[entry.name];
+  if (steps) examples.push({ server: { sentence: 'bare', event_handlers: [] }, client: { sentence: '', steps } });
+  const scenes: Scene[] = [];
+  for (const example of examples) {
+    const server = await stage.open<Server>(exampleActions(entry.name, example, 0)[0] as Action);
+    for (const conversation of await record(stage, server, example)) scenes.push({ ...conversation, server, example });
+  }
+  return scenes;
+}
+
+/** The scene with one of `from`'s turns mutated, left out, or taken from elsewhere. */
+function spoil({ turns }: Scene, from: Turn['from'], corpus: readonly Buffer[], dice: Dice): Turn[] {
+  const chosen = dice.pick(turns.filter((turn) => turn.from === from));
+  return turns.flatMap((turn) => {
+    if (turn !== chosen) return [turn];
+    const roll = dice.below(16);
+    if (roll === 0) return [];
+    const bytes = roll < 3 ? dice.pick(corpus) : mutate(turn.bytes, corpus, dice);
+    return roll === 1 ? [{ from, bytes }, turn] : [{ from, bytes }];
+  });
+}
+
+async function fuzzServer(entry: Entry, folder: string): Promise<Session> {
+  const stage = new Stage(folder);
+  const scenes = await recordScenes(stage, entry);
+  const corpus = scenes.flatMap(({ turns }) => saidBy('client', turns));
+  return {
+    next(dice) {
+      const scene = dice.pick(scenes);
+      const messages = saidBy('client', spoil(scene, 'client', corpus, dice));
+      async function run(): Promise<void> {
+        await (scene.over === 'stream' ? sayOnStream : sayInDatagrams)(scene.server, messages);
+        const reply = await replay(scene.server, scene, PROBE_WAIT_MS);
+        const [bug] = stage.bugs.splice(0);
+        if (bug) throw new Error(bug);
+        if (reply.length === 0 && saidBy('server', scene.turns).length > 0)
+          throw new Error('the server has stopped answering');
+      }
+      return { input: messages.map(showBytes).join('\n'), run };
+    },
+    close: () => stage.engine.close(),
+  };
+}
+
+/** What a reply repeated of the recorded request, such as an id, is made to repeat the live one. */
+function echoing(reply: Buffer, recorded: Buffer | undefined, live: Buffer): Buffer {
+  if (recorded?.length !== live.length) return reply;
+  return Buffer.from(reply.map((byte, at) => (byte === recorded[at] ? (live[at] as number) : byte)));
+}
+
+/** Plays the server's turns, each when the client has spoken or has had its chance, and hangs up. */
+function play(socket: Socket, turns: readonly Turn[]): void {
+  const left = saidBy('server', turns);
+  const step = (): void => {
+    const bytes = left.shift();
+    if (!bytes) return void socket.end();
+    socket.write(bytes);
+    patience.refresh();
+  };
+  const patience = setTimeout(step, turns[0]?.from === 'server' ? 0 : PATIENCE_MS);
+  socket.on('data', step).on('close', () => clearTimeout(patience));
+}
+
+async function fuzzClient(entry: Entry, folder: string): Promise<Session> {
+  const stage = new Stage(folder);
+  const scenes = await recordScenes(stage, entry);
+  const corpus = scenes.flatMap(({ turns }) => saidBy('server', turns));
+  let turns: Turn[] = [];
+  const mock = await openEndpoint((scenes[0] as Scene).server, {
+    stream: (socket) => play(socket, turns),
+    datagram(message, _from, reply) {
+      for (const bytes of saidBy('server', turns)) reply(echoing(bytes, saidBy('client', turns)[0], message));
+    },
+  });
+  return {
+    next(dice) {
+      const scene = dice.pick(scenes);
+      const spoilt = spoil(scene, 'server', corpus, dice);
+      const client = exampleActions(entry.name, scene.example, mock.port)[1] as Action;
+      const startup_params = { ...scene.example.client?.startup_params, reply_timeout_secs: REPLY_TIMEOUT_SECS };
+      async function run(): Promise<void> {
+        turns = spoilt;
+        const failure = await stage.talk({ ...client, startup_params }).catch((error: unknown) => {
+          if (error instanceof RunError) return error.message;
+          throw error;
+        });
+        stage.engine.failures.length = 0;
+        if (failure && SLIP.test(failure)) throw new Error(failure);
+      }
+      return { input: saidBy('server', spoilt).map(showBytes).join('\n'), run };
+    },
+    close: () => Promise.all([mock.close(), stage.engine.close()]),
+  };
+}
+
+export const WIRE_TARGETS: Target[] = PROTOCOLS.filter(({ server, local }) => server && !local).flatMap((entry) => [
+  { name: `${entry.name}-server`, open: (folder: string) => fuzzServer(entry, folder) },
+  ...(entry.client ? [{ name: `${entry.name}-client`, open: (folder: string) => fuzzClient(entry, folder) }] : []),
+]);
