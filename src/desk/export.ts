@@ -1,9 +1,12 @@
 // What runs, as a document that starts it again.
+import { existsSync } from 'node:fs';
 import type { Question } from '../answer/question.ts';
 import type { WrittenHandler } from '../answer/written-rules.ts';
 import { type Fields, withoutEmpty } from '../base/json.ts';
 import type { Client } from '../engine/client.ts';
+import { loadDocument } from '../engine/document.ts';
 import type { Engine } from '../engine/engine.ts';
+import { parseOperatorAction } from '../engine/operator-actions.ts';
 import type { Server } from '../engine/server.ts';
 import { isHidden } from '../kit/vocabulary.ts';
 
@@ -20,6 +23,13 @@ export function openingOf(instance: Server | Client, { scheduler }: Engine): Fie
     scheduled_tasks: tasks.length > 0 ? tasks : undefined,
     startup_params: Object.keys(action.startup_params ?? {}).length > 0 ? action.startup_params : undefined,
   });
+}
+
+/** A save may replace a document, and no other file. */
+export async function canSaveTo(path: string): Promise<boolean> {
+  const isDocument = async (): Promise<boolean> =>
+    (await loadDocument(path)).actions.map(parseOperatorAction).length > 0;
+  return !existsSync(path) || isDocument().catch(() => false);
 }
 
 /** The event's own plain fields, less where it came from. Undefined if one is too long to match on. */

@@ -1,4 +1,5 @@
 import type { Log } from '../base/log.ts';
+import { Turns } from '../base/maybe-async.ts';
 import type { Model, ModelStatus } from '../model/model.ts';
 import type { BackendOptions, CallLimits, Installer } from '../model/options.ts';
 
@@ -12,6 +13,8 @@ export class ModelAccess {
   #log: Log;
   #loading: Promise<Model> | undefined;
   #model: Model | undefined;
+  /** One switch at a time, so that a failure cannot undo a later success. */
+  #switches = new Turns();
 
   constructor(options: BackendOptions, limits: CallLimits, installer: Installer, log: Log) {
     this.options = options;
@@ -40,14 +43,16 @@ export class ModelAccess {
 
   /** Uses another backend from now on. If it cannot be had, the present one stays. */
   async switchTo(options: BackendOptions): Promise<void> {
-    const before = this.options;
-    this.options = options;
-    try {
-      await (await this.load()).change();
-    } catch (error) {
-      this.options = before;
-      throw error;
-    }
+    await this.#switches.take(async () => {
+      const before = this.options;
+      this.options = options;
+      try {
+        await (await this.load()).change();
+      } catch (error) {
+        this.options = before;
+        throw error;
+      }
+    });
   }
 
   async close(): Promise<void> {

@@ -1,18 +1,9 @@
 // Tools that read exchanges, wait for them, and answer peers.
 import { z } from 'zod';
-import { type Condition, compileMatch, matches } from '../answer/match.ts';
-import type { Question } from '../answer/question.ts';
-import { FieldError, under } from '../base/errors.ts';
-import type { Fields } from '../base/json.ts';
-import { choices } from '../base/suggest.ts';
-import type { Desk } from '../desk/desk.ts';
-import { levelOf } from '../engine/exchange-line.ts';
-import type { Exchange } from '../engine/journal.ts';
 import { OPERATOR_ACTIONS } from '../engine/operator-actions.ts';
 import { CHANGES, id, pageFields, pageOf, paging, READS, SENDS, type Tool, tool } from './tool.ts';
 import { exchangeSchema, exchangeView, interceptSchema, interceptView, NOTICE, notice, SHORT } from './views.ts';
-
-const MAX_WAITERS = 256;
+import { waitFor } from './waiting.ts';
 
 const owner = { server_id: id.optional(), client_id: id.optional() };
 const max_length = z
@@ -22,43 +13,6 @@ const max_length = z
   .default(4 * SHORT)
   .describe('Longer data is cut, and ends in an ellipsis.');
 const done = { done: z.literal(true) };
-
-let waiters = 0;
-
-/** A test of whether a question is one that the caller waits for. */
-async function filterFor(
-  { engine: { roster } }: Desk,
-  { server_id, client_id, event, match }: { server_id?: number; client_id?: number; event?: string; match?: Fields },
-): Promise<(question: Question) => boolean> {
-  const instance =
-    (server_id || client_id) && (roster.departed.get(Number(client_id)) ?? roster.named({ server_id, client_id }));
-  const specs = (instance ? [instance] : roster.all).flatMap(({ setup }) => Object.entries(setup.definition.events));
-  const named = specs.filter(([name]) => !event || name === event);
-  if (event && instance && named.length === 0) {
-    throw new FieldError(
-      ['event'],
-      `"${event}" is not an event here. ${choices(
-        event,
-        specs.map(([name]) => name),
-      )}`,
-    );
-  }
-  const conditions = new Map<string, Condition[]>();
-  let fault: unknown = new FieldError(['match'], 'needs a running server or client to say what its fields are');
-  for (const [name, spec] of match ? named : []) {
-    await under(['match'], async () => conditions.set(name, await compileMatch(match ?? {}, spec))).catch(
-      (error: unknown) => {
-        fault = error;
-      },
-    );
-  }
-  if (match && conditions.size === 0) throw fault;
-  return (question) => {
-    if ((instance && question.owner.id !== instance.id) || (event && question.event !== event)) return false;
-    const wanted = conditions.get(question.event);
-    return !match || (wanted !== undefined && matches(wanted, question.fields));
-  };
-}
 
 function actionTool(type: 'send_to_peer' | 'answer_intercept' | 'fail_intercept'): Tool {
   const { about, schema } = OPERATOR_ACTIONS[type];
@@ -119,50 +73,17 @@ export const EXCHANGE_TOOLS: Record<string, Tool> = {
     },
     output: {
       timed_out: z.boolean(),
+      ended: z.boolean().optional().describe('The server or client has stopped, so nothing more can come.'),
       exchange: exchangeSchema.optional(),
       intercept: interceptSchema.optional(),
       notice,
     },
     async run(wanted, { desk, signal }) {
-      const { journal, intercepts } = desk.engine;
-      const fits = await filterFor(desk, wanted);
-      const counts = ({ id, question, outcome }: Exchange): boolean =>
-        !wanted.parked_only &&
-        id > wanted.after_id &&
-        (wanted.event !== undefined || levelOf(question, outcome) !== 'debug') &&
-        fits(question);
-      const parked = (): ReturnType<typeof intercepts.list>[number] | undefined =>
-        intercepts.list().find(({ question }) => fits(question));
-      let intercept = parked();
-      let exchange = intercept ? undefined : journal.exchanges.find(counts);
-      if (!intercept && !exchange && !signal.aborted) {
-        if (waiters >= MAX_WAITERS) throw new FieldError([], `${MAX_WAITERS} calls are waiting already`);
-        waiters++;
-        await new Promise<void>((resolve) => {
-          const finish = (): void => {
-            for (const stop of stops) stop();
-            resolve();
-          };
-          const timer = setTimeout(finish, wanted.timeout_secs * 1000);
-          const stops = [
-            journal.listen((next) => {
-              if (counts(next)) exchange = next;
-              if (exchange) finish();
-            }),
-            intercepts.listen((next) => {
-              if (fits(next.question)) intercept = next;
-              if (intercept) finish();
-            }),
-            () => clearTimeout(timer),
-            () => signal.removeEventListener('abort', finish),
-          ];
-          signal.addEventListener('abort', finish);
-        });
-        waiters--;
-      }
+      const { exchange, intercept, ended } = await waitFor(wanted, desk.engine, signal);
       const { secrets } = desk.log;
       return {
-        timed_out: !exchange && !intercept,
+        timed_out: !exchange && !intercept && !ended,
+        ended,
         exchange: exchange && exchangeView(exchange, secrets, wanted.max_length),
         intercept: intercept && interceptView(intercept, secrets, wanted.max_length),
         notice: NOTICE,

@@ -9,6 +9,7 @@ import { parseOperatorAction } from '../engine/operator-actions.ts';
 import { renameFields } from '../engine/spellings.ts';
 import { taskSchema } from '../engine/task-fields.ts';
 import { parse } from '../kit/parse.ts';
+import { CATALOGUE } from '../model/embedded/catalogue.ts';
 import { findProtocol } from '../protocols/registry.ts';
 
 function isWithin(root: string, path: string): boolean {
@@ -59,7 +60,7 @@ export class Guard {
     await each(action.files, 'files', (path) => confined(String(path), root));
     await each(action.data, 'data', (entry) => typeof entry === 'string' && this.#checkData(entry));
     if (action.type === 'schedule_task') await this.#checkSchedule(action);
-    if (action.type === 'change_model' && /[\\/].*\.gguf$|\.gguf$|^[./\\~]|^\w:\\/i.test(String(action.model))) {
+    if (action.type === 'change_model' && (await this.#isModelFile(String(action.model)))) {
       action.model = await under(['model'], () => confined(String(action.model), root));
     }
     // A protocol takes these from the working folder, which need not be the root.
@@ -78,6 +79,13 @@ export class Guard {
       action.remote_addr = await under(['remote_addr'], () => place(String(action.remote_addr)));
     }
     return action;
+  }
+
+  /** The embedded backend takes any name outside its catalogue as a path. */
+  async #isModelFile(name: string): Promise<boolean> {
+    const { withModel } = await import('../model/connect.ts');
+    const { embeddedModel } = withModel(this.#desk.model?.options ?? {}, name);
+    return embeddedModel !== undefined && !CATALOGUE.some((known) => known.name === name.toLowerCase());
   }
 
   /** A client that the caller names must exist already, so that its protocol is known now. */

@@ -1,7 +1,7 @@
 // Tools that start, change, stop and describe servers and clients.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { RunError, under } from '../base/errors.ts';
+import { under } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 import { version } from '../base/version.ts';
 import type { Desk } from '../desk/desk.ts';
@@ -11,7 +11,20 @@ import { OPERATOR_ACTIONS } from '../engine/operator-actions.ts';
 import type { Server } from '../engine/server.ts';
 import { formatAddress } from '../transport/address.ts';
 import { HANDLER_GUIDE } from './protocol-tools.ts';
-import { ADDS, type Call, CHANGES, id, pageFields, pageOf, paging, READS, SENDS, type Tool, tool } from './tool.ts';
+import {
+  ADDS,
+  type Call,
+  CHANGES,
+  id,
+  pageFields,
+  pageOf,
+  paging,
+  QuotingError,
+  READS,
+  SENDS,
+  type Tool,
+  tool,
+} from './tool.ts';
 import {
   clientFields,
   clientView,
@@ -23,6 +36,7 @@ import {
   serverFields,
   serverView,
   shortened,
+  withoutSecrets,
 } from './views.ts';
 
 const STEPS_WAIT_SECS = 30;
@@ -64,7 +78,7 @@ async function repliesTo(
   const waiting = new AbortController();
   const timeUp = sleep(secs * 1000, false, { signal: AbortSignal.any([signal, waiting.signal]) }).catch(() => false);
   const finished = await Promise.race([work.then(() => true), timeUp]).finally(() => waiting.abort());
-  if (client.failure) throw new RunError(`${client.failure.message} This may quote the server, which is untrusted.`);
+  if (client.failure) throw new QuotingError(client.failure.message);
   const heard = engine.journal.exchanges.filter(
     ({ id, question, outcome }) =>
       id > since && question.owner.id === client.id && levelOf(question, outcome) !== 'debug',
@@ -83,7 +97,7 @@ function clientNamed({ engine: { roster } }: Desk, clientId: number): Client {
 
 function settingsOf({ setup }: Server | Client, { log }: Desk): Fields {
   const { type: _type, ...fields } = setup.action;
-  return shortened(log.secrets.redactAll(fields), 2 * SHORT);
+  return shortened(withoutSecrets(fields, log.secrets), 2 * SHORT);
 }
 
 function serverTool(type: string, about: string, hints: Tool['hints'], input: z.ZodRawShape): Tool {

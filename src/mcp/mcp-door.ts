@@ -8,7 +8,7 @@ import type { Document } from '../engine/document.ts';
 import { refuseStdio } from '../transport/stdio.ts';
 import { Guard } from './guard.ts';
 import { checkHttpOptions, type HttpOptions, listenMcp } from './http.ts';
-import type { Call } from './tool.ts';
+import { type Call, QuotingError } from './tool.ts';
 import { toolServer } from './tool-server.ts';
 
 const MAX_WARNINGS = 20;
@@ -76,7 +76,12 @@ export class McpDoor {
       signal.throwIfAborted();
       const checked = await this.#desk.engine.check(documentFor(await this.#guard.check(written)));
       await prepareModel(this.#desk, checked, signal);
-      return (await checked.apply())[0];
+      const [made] = await checked.apply().catch((error: unknown) => {
+        throw error instanceof RunError && /_client$/.test(String(written.type))
+          ? new QuotingError(error.message)
+          : error;
+      });
+      return made;
     };
     // The others may wait for a peer, or be what a peer waits for.
     if (!/^(?:open|update)_/.test(String(written.type))) return { made: await run(), warnings: [] };

@@ -1,26 +1,32 @@
 // Tools for the process as a whole.
-import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { FieldError, under } from '../base/errors.ts';
 import { isFields } from '../base/json.ts';
-import { learnedRules, openingOf, withLearned } from '../desk/export.ts';
+import { canSaveTo, learnedRules, openingOf, withLearned } from '../desk/export.ts';
 import { Client } from '../engine/client.ts';
-import { DOCUMENT_VERSION, documentOf, loadDocument, saveDocument } from '../engine/document.ts';
-import { OPERATOR_ACTIONS, parseOperatorAction } from '../engine/operator-actions.ts';
+import { DOCUMENT_VERSION, documentOf, saveDocument } from '../engine/document.ts';
+import { OPERATOR_ACTIONS } from '../engine/operator-actions.ts';
 import { Server } from '../engine/server.ts';
 import { confined } from './guard.ts';
 import { CHANGES, id, SENDS, type Tool, tool } from './tool.ts';
-import { clientFields, clientView, NOTICE, notice, SHORT, serverFields, serverView, shortened } from './views.ts';
+import {
+  clientFields,
+  clientView,
+  NOTICE,
+  notice,
+  SHORT,
+  serverFields,
+  serverView,
+  shortened,
+  withoutSecrets,
+} from './views.ts';
 
 const MAX_DOCUMENT_LENGTH = 32_000;
 
-/** A caller may replace a document, and no other file. */
 async function placeToSave(written: string, root: string): Promise<string> {
   const path = await confined(written, root);
   if (!/\.(?:json|ya?ml|netget)$/i.test(path)) throw new FieldError([], 'must end in .json, .yaml or .netget');
-  const isDocument = async (): Promise<boolean> =>
-    (await loadDocument(path)).actions.map(parseOperatorAction).length > 0;
-  if (!existsSync(path) || (await isDocument().catch(() => false))) return path;
+  if (await canSaveTo(path)) return path;
   throw new FieldError([], 'exists, and is not a netget document');
 }
 
@@ -89,7 +95,7 @@ export const OPERATOR_TOOLS: Record<string, Tool> = {
       const checked = await engine.check(documentOf([update]));
       await (apply ? checked.apply() : checked.discard());
       if (path) await saveDocument(path, actions);
-      const document = log.secrets.redactAll({ version: DOCUMENT_VERSION, actions });
+      const document = { version: DOCUMENT_VERSION, actions: actions.map((one) => withoutSecrets(one, log.secrets)) };
       const fits = JSON.stringify(document).length <= MAX_DOCUMENT_LENGTH;
       return { rules: learned.length, saved_to: path, untrusted: fits ? { document } : undefined, notice: NOTICE };
     },

@@ -13,7 +13,8 @@ export const HANDLER_GUIDE: string = [
   'A handler is {event_pattern, match?, handler}. The earliest that matches answers, and needs no model.',
   `match maps dotted event fields to a value, or to one of {${OPERATORS.join(', ')}}.`,
   'handler is {type: "static", actions}, whose text may hold {{event.FIELD}};',
-  'or {type: "script", resident: true, code}, with sandboxed JavaScript that defines handle(type, event) and returns a list of actions;',
+  'or {type: "script", resident: true, code}, with sandboxed JavaScript that defines handle(type, event) and returns a list of actions',
+  "(it keeps its variables, and has readFile(path) and readTable(path) for the instance's files, and sql(database, query, params));",
   'or {type: "manual"}, which parks the event for wait_for_exchange and answer_intercept.',
 ].join(' ');
 

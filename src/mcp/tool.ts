@@ -1,6 +1,7 @@
 // How a tool is declared, and what all tools share.
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
+import { RunError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 import type { Desk } from '../desk/desk.ts';
 
@@ -10,6 +11,9 @@ export const CHANGES: ToolAnnotations = { destructiveHint: true, idempotentHint:
 export const SENDS: ToolAnnotations = { destructiveHint: true };
 
 export const id = z.int().min(1);
+
+/** A client's failure, whose message may hold the server's own words. */
+export class QuotingError extends RunError {}
 
 export interface Call {
   desk: Desk;

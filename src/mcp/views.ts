@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import type { Intercept } from '../answer/intercepts.ts';
 import type { Question } from '../answer/question.ts';
-import { type Fields, isFields } from '../base/json.ts';
-import type { Secrets } from '../base/secrets.ts';
+import { type Fields, isFields, mapStrings } from '../base/json.ts';
+import { isSecretName, type Secrets } from '../base/secrets.ts';
 import { clip } from '../base/text.ts';
 import { commandToTry } from '../engine/announce.ts';
 import type { Client } from '../engine/client.ts';
@@ -38,6 +38,16 @@ export function shortened<T>(value: T, length: number): T {
     return Array.isArray(item) ? kept.map(([, inner]) => inner) : Object.fromEntries(kept);
   };
   return walk(value, length) as T;
+}
+
+/** A password that is too short to be found in text is hidden by its place. */
+export function withoutSecrets(action: Fields, secrets: Secrets): Fields {
+  const { startup_params } = action;
+  const hidden = Object.entries(isFields(startup_params) ? startup_params : {}).map(([name, value]) => [
+    name,
+    isSecretName(name) ? mapStrings(value, () => '[redacted]') : value,
+  ]);
+  return secrets.redactAll(hidden.length > 0 ? { ...action, startup_params: Object.fromEntries(hidden) } : action);
 }
 
 export const serverFields = {

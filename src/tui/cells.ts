@@ -4,6 +4,9 @@ import stringWidth from 'string-width';
 const SEGMENTER = new Intl.Segmenter();
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 const PLAIN = /^[ -~]*$/;
+const ONE_UNIT_EACH = /^[ -~\n\t]*$/;
+/** Node 20's segmenter copies its whole input for each segment, so it is given this much at a time. */
+const WINDOW = 128;
 
 export type Style = keyof typeof STYLES;
 
@@ -12,7 +15,18 @@ export function widthOf(text: string): number {
 }
 
 export function graphemes(text: string): string[] {
-  return PLAIN.test(text) ? [...text] : Array.from(SEGMENTER.segment(text), ({ segment }) => segment);
+  if (ONE_UNIT_EACH.test(text)) return [...text];
+  const all: string[] = [];
+  for (let at = 0; at < text.length; ) {
+    // A window does not end inside a surrogate pair.
+    const end = at + WINDOW + (Number(text.codePointAt(at + WINDOW - 1)) > 0xffff ? 1 : 0);
+    const found = Array.from(SEGMENTER.segment(text.slice(at, end)), ({ segment }) => segment);
+    // Its last one may go on in the next window.
+    if (end < text.length && found.length > 1) found.pop();
+    all.push(...found);
+    at += found.join('').length;
+  }
+  return all;
 }
 
 /** Plain text in at most `width` cells. */

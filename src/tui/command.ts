@@ -12,6 +12,8 @@ export interface Shell {
   say(text: string): void;
   /** Runs operator actions, under the spinner. */
   apply(document: Document): Promise<void>;
+  /** Runs other work under the spinner, where Esc and Ctrl+C cancel it. */
+  wait<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
   quit(): void;
 }
 

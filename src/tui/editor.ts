@@ -17,6 +17,8 @@ export class Editor {
   text = '';
   cursor = 0;
   #killed = '';
+  /** Frames are drawn all the time, and the input seldom changes between two. */
+  #laidOut: { text: string; shape: string; layout: Layout } | undefined;
 
   set(text: string): void {
     this.text = text;
@@ -73,8 +75,18 @@ export class Editor {
 
   /** The rows around the cursor, wrapped to `width`. */
   layout(width: number, maxRows: number): Layout {
+    const { text } = this;
+    const shape = `${this.cursor} ${width} ${maxRows}`;
+    if (this.#laidOut?.text !== text || this.#laidOut.shape !== shape)
+      this.#laidOut = { text, shape, layout: this.#layOut(width, maxRows) };
+    return this.#laidOut.layout;
+  }
+
+  #layOut(width: number, maxRows: number): Layout {
     const reach = Math.max(2000, width * maxRows);
-    const from = Math.max(0, Math.floor((this.cursor - reach) / reach) * reach);
+    const farthest = Math.max(0, Math.floor((this.cursor - reach) / reach) * reach);
+    const from = this.cursor - this.text.slice(farthest, this.cursor).split('\n').slice(-maxRows).join('\n').length;
+    const widths = new Map<string, number>();
     const lines = [''];
     let [used, at, row, column] = [0, from, 0, 0];
     const breakLine = (): void => {
@@ -83,12 +95,15 @@ export class Editor {
     };
     for (const grapheme of [...graphemes(this.text.slice(from, this.cursor + reach)), '']) {
       const shown = grapheme === '\t' ? TAB : grapheme === '\n' ? '' : grapheme;
-      if (shown && used + widthOf(shown) > width) breakLine();
+      const cells = widths.get(shown) ?? widthOf(shown);
+      widths.set(shown, cells);
+      if (shown && used + cells > width) breakLine();
       if (at <= this.cursor) [row, column] = [lines.length - 1, used];
       lines[lines.length - 1] += shown;
-      used += widthOf(shown);
+      used += cells;
       if (grapheme === '\n') breakLine();
       at += grapheme.length;
+      if (at > this.cursor && lines.length > row + maxRows) break;
     }
     const top = Math.max(0, row - maxRows + 1);
     return { lines: lines.slice(top, top + maxRows), row: row - top, column };

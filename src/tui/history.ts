@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { codeOf } from '../base/errors.ts';
@@ -27,6 +27,7 @@ export class History {
     this.#withFile(() => {
       const found = statSync(this.#path);
       if (!found.isFile() || found.size > MAX_FILE_BYTES) throw new Error('it is not a history file');
+      if (found.mode & 0o077) chmodSync(this.#path, PRIVATE.mode);
       const lines = readFileSync(this.#path, 'utf8').split(/\r?\n/).filter(Boolean);
       const kept = lines.slice(-MAX_ENTRIES);
       this.#entries = kept.map((line) => printable(line.replaceAll(BREAK, '\n')));

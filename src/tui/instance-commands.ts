@@ -1,8 +1,9 @@
 // Commands about what runs.
+import { homedir } from 'node:os';
 import { extname, resolve } from 'node:path';
 import { RunError } from '../base/errors.ts';
 import { oneLine, plural } from '../base/text.ts';
-import { openingOf } from '../desk/export.ts';
+import { canSaveTo, openingOf } from '../desk/export.ts';
 import { commandToTry } from '../engine/announce.ts';
 import { loadDocument, saveDocument } from '../engine/document.ts';
 import type { Server } from '../engine/server.ts';
@@ -16,6 +17,11 @@ const MAX_LISTED_PEERS = 20;
 
 function instanceIds({ desk }: Shell): string[] {
   return desk.engine.roster.all.map(({ id }) => String(id));
+}
+
+/** No shell has been through the name, so ~ is still to be expanded. */
+function pathOf(name: string, root: string): string {
+  return resolve(root, name.replace(/^~(?=[\\/])/, homedir));
 }
 
 function trafficOf({ bytesRead, bytesWritten }: Server['traffic']): string {
@@ -52,20 +58,31 @@ export const INSTANCE_COMMANDS: Record<string, Command> = {
     },
   },
   stop: {
-    takes: '[ID | all]',
-    about: 'Stop one server, client or connection, or everything',
+    takes: '[ID | task NAME | all]',
+    about: 'Stop one server, client, connection or task, or everything',
     choices: (shell) => [...instanceIds(shell), 'all'],
     async run(words, { desk: { engine }, say }) {
+      const { roster, scheduler } = engine;
+      const cancel = (task: string): string => {
+        scheduler.cancel(task);
+        return `task ${task} has stopped.`;
+      };
+      const task = /^task\s+(.+)$/i.exec(words)?.[1];
+      if (task) return say(cancel(task));
       const [id, rest] = leadingId(words);
       if (id === undefined ? !/^(?:all)?$/i.test(rest) : rest) throw new WrongArguments();
-      const { roster } = engine;
-      const peer = engine.servers.find(({ peers }) => peers.has(Number(id)))?.peers.get(Number(id));
       const role = /^(?:server|client)/i.exec(words)?.[0].toLowerCase();
-      if (peer && !role) return peer.disconnect();
+      const isPeer = /^(?:conn|peer)/i.test(words) || engine.servers.some(({ peers }) => peers.has(Number(id)));
+      if (isPeer && !role) {
+        roster.peer(Number(id)).disconnect();
+        return say(`#${id} is disconnected.`);
+      }
+      // A global task could open a server again.
+      const tasks = id === undefined ? scheduler.fieldsOf().map(({ task_id }) => cancel(task_id)) : [];
       const instances =
         id === undefined ? roster.all : [role ? roster.named({ [`${role}_id`]: id }) : roster.instance(id)];
       await Promise.all(instances.map((instance) => instance.close()));
-      say(instances.map(({ label }) => `${label} has stopped.`).join('\n') || 'Nothing is running.');
+      say([...instances.map(({ label }) => `${label} has stopped.`), ...tasks].join('\n') || 'Nothing is running.');
     },
   },
   update: {
@@ -91,8 +108,11 @@ export const INSTANCE_COMMANDS: Record<string, Command> = {
       const instances = id === undefined ? [...engine.servers, ...engine.clients] : [engine.roster.instance(id)];
       if (instances.length === 0) throw new RunError('Nothing is running, so there is nothing to save.');
       const file = extname(name) ? name : `${name}.netget`;
+      const path = pathOf(file, root);
+      if (!(await canSaveTo(path)))
+        throw new RunError(`${file} exists, and is not a netget document. Choose another name.`);
       await saveDocument(
-        resolve(root, file),
+        path,
         instances.map((instance) => openingOf(instance, engine)),
       );
       say(`Saved ${plural(instances.length, 'instance')}. Start again with /load ${name}`);
@@ -105,14 +125,16 @@ export const INSTANCE_COMMANDS: Record<string, Command> = {
     about: 'Run a document',
     async run(name, shell) {
       if (!name) throw new WrongArguments();
-      await shell.apply(await loadDocument(resolve(shell.desk.root, name)));
+      await shell.apply(await loadDocument(pathOf(name, shell.desk.root)));
     },
   },
   sqlite: {
     takes: '[DATABASE [SQL]]',
     about: 'List the databases or their tables, or run SQL',
     choices: ({ desk }) => desk.engine.holdings.databases().map(({ name }) => name),
-    async run(words, { desk: { engine, planner }, say }) {
+    async run(words, shell) {
+      const { say } = shell;
+      const { engine } = shell.desk;
       const databases = engine.holdings.databases();
       const [, first = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(words) ?? [];
       if (!first)
@@ -122,11 +144,8 @@ export const INSTANCE_COMMANDS: Record<string, Command> = {
       const isNamed =
         databases.length !== 1 || databases.some(({ id, name }) => [name, `${id}`, `db-${id}`].includes(first));
       const sql = (isNamed ? rest : words) || "select name, sql from sqlite_master where type = 'table'";
-      const { columns, rows, changes } = await engine.holdings.query(
-        isNamed ? first : Number(databases[0]?.id),
-        sql,
-        undefined,
-        planner.signal,
+      const { columns, rows, changes } = await shell.wait((signal) =>
+        engine.holdings.query(isNamed ? first : Number(databases[0]?.id), sql, undefined, signal),
       );
       const cell = (value: unknown): string => oneLine(typeof value === 'string' ? value : JSON.stringify(value));
       say(

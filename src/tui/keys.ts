@@ -58,7 +58,13 @@ export class KeyDecoder {
     return this.#paste === undefined && this.#held !== '';
   }
 
+  get isPasting(): boolean {
+    return this.#paste !== undefined;
+  }
+
+  /** Gives up waiting: for the rest of a sequence, or for the end of a paste. */
   flush(): Key[] {
+    if (this.isPasting) return this.decode(PASTE_END);
     const isEscape = this.#held === ESC;
     this.#held = '';
     return isEscape ? [{ name: 'escape' }] : [];

@@ -5,7 +5,7 @@ import { oneLine } from '../base/text.ts';
 import { eventLine, levelOf } from '../engine/exchange-line.ts';
 import { act, type Command, leadingId, type Shell, WrongArguments } from './command.ts';
 import { describeEvent, describeExchange } from './inspect.ts';
-import { writtenActions } from './written.ts';
+import { signatures, writtenActions } from './written.ts';
 
 const MAX_LISTED = 20;
 
@@ -31,7 +31,11 @@ export const PEER_COMMANDS: Record<string, Command> = {
       const [id, rest] = leadingId(words.replace(/^\[(\d+)\]$/, '$1'));
       if (rest) throw new WrongArguments();
       const last = engine.journal.exchanges.findLast(({ question, outcome }) => levelOf(question, outcome) !== 'debug');
-      say(describeExchange(engine.journal.find(id ?? last?.id ?? 1), log.secrets, width).join('\n'));
+      say(
+        describeExchange(engine.journal.find(id ?? last?.id ?? (engine.journal.lastId || 1)), log.secrets, width).join(
+          '\n',
+        ),
+      );
     },
   },
   send: {
@@ -51,6 +55,7 @@ export const PEER_COMMANDS: Record<string, Command> = {
       const { pushes } = instance.definition;
       if (Object.keys(pushes).length === 0)
         throw new RunError(`${instance.label} can only answer. It cannot send unasked.`);
+      if (instance.peers.size === 0) throw new RunError(`${instance.label} has no peer to send to.`);
       const to = instance.id === id ? { type: 'broadcast' } : { type: 'send_to_peer', connection_id: id };
       await act(
         shell,
@@ -88,11 +93,7 @@ export const PEER_COMMANDS: Record<string, Command> = {
       const { question } = interceptNamed(id, shell);
       const { answers } = question.spec;
       if (text) return engine.intercepts.answer(id, await writtenActions(text, answers));
-      shell.say(
-        [...describeEvent(question, log.secrets, shell.width), `Answers: ${Object.keys(answers).join(', ')}`].join(
-          '\n',
-        ),
-      );
+      shell.say([...describeEvent(question, log.secrets, shell.width), `Answers: ${signatures(answers)}`].join('\n'));
     },
   },
   fail: {

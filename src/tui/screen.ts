@@ -10,6 +10,8 @@ const ENTER = `${CSI}?2004h${CSI}>4;1m${CSI}>1u`;
 const LEAVE = `${CSI}<u${CSI}>4m${CSI}?2004l${CSI}?7h${CSI}?25h`;
 const WHERE_IS_THE_CURSOR = `${CSI}6n`;
 const ESCAPE_WAIT_MS = 40;
+/** A paste whose end marker is lost would swallow every key, Ctrl+C too. */
+const PASTE_WAIT_MS = 5000;
 const MAX_ASKED = 64;
 const MAX_PENDING_LENGTH = 2_000_000;
 
@@ -30,15 +32,13 @@ export class Screen {
   #isOpen = false;
   #onData = (input: string): void => {
     clearTimeout(this.#escapeTimer);
+    this.#escapeTimer = undefined;
     this.#take(this.#decoder.decode(input));
-    if (this.#decoder.isUnsure) {
+    if (this.#isOpen && (this.#decoder.isUnsure || this.#decoder.isPasting)) {
       // Timers run before input is read, and the rest of a sequence may be waiting behind a busy turn.
       const timer = setTimeout(
-        () =>
-          setImmediate(
-            () => timer === this.#escapeTimer && this.#decoder.isUnsure && this.#take(this.#decoder.flush()),
-          ),
-        ESCAPE_WAIT_MS,
+        () => setImmediate(() => timer === this.#escapeTimer && this.#take(this.#decoder.flush())),
+        this.#decoder.isPasting ? PASTE_WAIT_MS : ESCAPE_WAIT_MS,
       );
       this.#escapeTimer = timer;
     }

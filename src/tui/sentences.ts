@@ -5,6 +5,8 @@ import { DOCUMENT, type Document, documentOf, parseDocument } from '../engine/do
 import type { FollowUps } from '../planner/follow-up.ts';
 
 const MAX_WAITING = 16;
+/** One operator action, with no document around it. */
+const LONE_ACTION = /^\{\s*"type"\s*:/;
 
 export async function applyDocument(desk: Desk, document: Document, signal: AbortSignal): Promise<void> {
   const checked = await desk.engine.check(document);
@@ -40,7 +42,7 @@ export class Sentences {
     signal.throwIfAborted();
     this.#followUps ??= new FollowUps(desk.engine, desk.planner);
     const result = DOCUMENT.test(text)
-      ? await parseDocument(text, 'the input')
+      ? await parseDocument(LONE_ACTION.test(text) ? `[${text}]` : text, 'the input')
       : await this.#followUps.read(text, signal);
     if ('answer' in result) return result.answer;
     await applyDocument(desk, 'blame' in result ? result : documentOf(result.actions), signal);

@@ -44,6 +44,7 @@ export class Tui implements Shell {
   #history: History;
   #sentences: Sentences;
   #feed: Feed;
+  #stopListening: () => void;
   #hint = '';
   #printedLength = 0;
   #frames: NodeJS.Timeout;
@@ -57,7 +58,7 @@ export class Tui implements Shell {
       this.quit = resolve;
     });
     this.#feed = new Feed(log, (line) => this.#screen.write(line(this.width)));
-    engine.journal.listen((exchange) => this.#feed.add(exchange));
+    this.#stopListening = engine.journal.listen((exchange) => this.#feed.add(exchange));
     this.#sentences = new Sentences(desk);
     let isLooking = true;
     desk.open({
@@ -91,13 +92,18 @@ export class Tui implements Shell {
   say = (text: string): void => this.#screen.write(printable(this.desk.log.secrets.redact(text)).replace(/\n$/, ''));
 
   apply(document: Document): Promise<void> {
-    return this.#activity.run('Working', (signal) => applyDocument(this.desk, document, signal));
+    return this.wait((signal) => applyDocument(this.desk, document, signal));
+  }
+
+  wait<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return this.#activity.run('Working', work);
   }
 
   async close(): Promise<void> {
     clearInterval(this.#frames);
     clearImmediate(this.#nextFrame);
     this.#cancel();
+    this.#stopListening();
     this.#feed.flush();
     this.#screen.close();
     this.desk.open({ confirm: async () => undefined });
@@ -105,14 +111,19 @@ export class Tui implements Shell {
 
   #showLog(level: MessageLevel, line: string): true {
     const [prefix = '', style] = LOOKS[level] ?? [];
-    this.#screen.write(paint(line.startsWith('Try: ') ? 'cyan' : style, prefix + line));
+    // Faults are prose. Other lines may be commands to paste, so the terminal wraps those.
+    const lines = prefix ? wrapped(prefix + line, this.width) : [line];
+    for (const one of lines) this.#screen.write(paint(line.startsWith('Try: ') ? 'cyan' : style, one));
     return true;
   }
 
   #print(text: string): void {
     const room = MAX_PRINTED_LENGTH - this.#printedLength;
     this.#printedLength += text.length;
-    if (room > 0) this.say(text.length > room ? `${clip(text, room)}\n… the rest is in /inspect` : text);
+    if (room <= 0) return;
+    // Redacting comes before clipping, which could leave half of a secret.
+    const shown = this.desk.log.secrets.redact(text);
+    this.say(shown.length > room ? `${clip(shown, room)}\n… the rest is in /inspect` : shown);
   }
 
   #draw(): void {
@@ -214,7 +225,7 @@ export class Tui implements Shell {
       const message = `${isExpected ? '' : 'Unexpected failure: '}${messageOf(error)}`;
       // It is shown even with the log off, since the operator asked.
       if (error instanceof Cancelled) this.say('Cancelled.');
-      else this.#showLog('error', oneLine(this.desk.log.secrets.redact(message)));
+      else this.#showLog('error', oneLine(clip(this.desk.log.secrets.redact(message), MAX_ECHO_LENGTH)));
     }
   }
 }

@@ -15,6 +15,16 @@ export async function writtenValue(text: string): Promise<unknown> {
   }
 }
 
+/** Each action's name, with its fields. */
+export function signatures(actions: Actions): string {
+  const signature = ([type, { schema }]: [string, Actions[string]]): string => {
+    const { properties = {}, required = [] } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
+    const names = Object.keys(properties).map((name) => (required.includes(name) ? name : `${name}?`));
+    return names.length > 0 ? `${type} {${names.join(', ')}}` : type;
+  };
+  return Object.entries(actions).map(signature).join(', ');
+}
+
 /** The fields that `text` gives an action: a number in front fills its number, such as a status, and the rest its text. */
 function fill(schema: z.ZodType, text: string): Fields | undefined {
   const { properties = {}, required = [] } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
@@ -50,7 +60,5 @@ export async function writtenActions(text: string, actions: Actions): Promise<un
     const fields = fill(schema, named ? rest : text);
     if (fields) return [{ type, ...fields }];
   }
-  throw new UsageError(
-    `That fits no action. Write one as {"type": ...}, from: ${Object.keys(actions).join(', ') || 'none'}.`,
-  );
+  throw new UsageError(`That fits no action. Write one as {"type": ...}, from: ${signatures(actions) || 'none'}.`);
 }

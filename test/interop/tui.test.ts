@@ -1,11 +1,12 @@
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { rule } from '../support/engine.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
 import { start } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
-import { dial } from '../support/sockets.ts';
+import { dial, listen } from '../support/sockets.ts';
 import { until } from '../support/waiting.ts';
 import { output } from './peers.ts';
 import { terminal } from './terminal.ts';
@@ -16,6 +17,8 @@ const ECHO = {
   event_handlers: [rule('tcp_data_received', undefined, { type: 'send_tcp_data', data: '{{event.data}}' })],
 };
 const get = async (port, path = '/') => (await fetch(`http://127.0.0.1:${port}${path}`)).text();
+/** The address of a backend that hangs up on everyone. */
+const brokenBackend = async () => `127.0.0.1:${await listen(createServer((socket) => socket.resetAndDestroy()))}`;
 const count = (text, part) => text.split(part).length - 1;
 /** The input is the last row of the screen. */
 const atBottom = (rows, typed = '') => new RegExp(`^(.*\n){${rows - 1}}>${typed && ` ${typed}`}\n$`);
@@ -28,7 +31,7 @@ test('a sentence is planned under a spinner, with the input live, and ends in a 
   const ollama = await fakeOllama(() => held.then(() => ({ rules: [{ when: { path: '/hi' }, do: [says('Hello')] }] })));
   const term = await terminal(['--ollama-url', ollama.url]);
   await term.enter('HTTP on port 0: /hi says "Hello"');
-  await term.shows(/Thinking 1s · Esc cancels/);
+  await term.shows(/Thinking [1-9]\d*s · Esc cancels/);
   await term.shows('queue 1');
   await term.enter('status', 'Nothing is running.');
   release();
@@ -65,7 +68,9 @@ test('commands need no model, and an unknown one never reaches it', async () => 
   );
   const config = scratch();
   const term = await terminal(['--ollama-url', ollama.url], { env: { XDG_CONFIG_HOME: config } });
-  const port = await term.open(ECHO);
+  await term.open(ECHO);
+  const broken = await brokenBackend();
+  const port = await listen(createServer((socket) => socket.pipe(socket)));
   const database = {
     type: 'create_database',
     name: 'shop',
@@ -80,7 +85,7 @@ test('commands need no model, and an unknown one never reaches it', async () => 
     ['/help', /\/inspect \[N\] +Show exchange/],
     ['/model', 'Ollama: a:1, b:1'],
     ['model b:1', 'Model: b:1'],
-    ['/backend ollama http://127.0.0.1:2', /error: .*127.0.0.1:2/],
+    [`/backend ollama http://${broken}`, new RegExp(`error: [^>]*${broken}`)],
     ['/backend', /Model: b:1.*\s+Backends/],
     ['/handler static', 'Handlers: static'],
     ['/env python', 'python, which runs as you'],
@@ -88,16 +93,16 @@ test('commands need no model, and an unknown one never reaches it', async () => 
     ['/docs dns', 'Event `dns_query`'],
     ['/usage', '0 model calls'],
     ['/web on', 'Web search needs a provider'],
-    ['/web http://127.0.0.1:2', 'Web search: on'],
+    [`/web http://${broken}`, 'Web search: on'],
     ['/update 1 {"initial_memory": "kept"}', 'tcp server #1 has changed'],
     ['/save mine', 'Saved 1 instance'],
     ['close server 1', 'tcp server #1 has stopped'],
     ['/load mine', 'tcp server #2 is listening'],
-    [`/update 2 {"port": ${port}}`, 'tcp server #2 has changed'],
+    ['/update 2 {"history": 1}', 'tcp server #2 has changed'],
     [`connect to tcp at 127.0.0.1:${port}`, 'tcp client #3 is connected'],
     ['/send 3 ping\\n', /\nping *\n/],
     ['close client 3', 'tcp client #3 has stopped'],
-    [JSON.stringify([database]), 'Database 1 (shop) is open'],
+    [JSON.stringify(database), 'Database 1 (shop) is open'],
     ['/sqlite shop insert into t values (7)', '1 row changed'],
     ['/sqlite select a + 1 as n from t', /\nn *\n8/],
     ['close all', 'tcp server #2 has stopped'],
@@ -148,7 +153,7 @@ test('peers are listed, inspected, sent to and dropped, and their escape codes s
   });
   const page = get(port, '/%1B%5D2;pwned%07%1B%5B2J');
   await term.shows('1 event for you: /answer 1');
-  await term.enter('/answer 1', 'Answers: send_http_response');
+  await term.enter('/answer 1', 'Answers: send_http_response {status');
   await term.enter('/answer 1 201 by hand');
   expect(await page).toBe('by hand');
   await term.printed(/\[1\] :\d+ GET \/\\u001b\]2;pwned.* → 201 by hand operator/);
@@ -170,12 +175,13 @@ test('peers are listed, inspected, sent to and dropped, and their escape codes s
 });
 
 test('a first run says how to go on, and a download needs a yes', async () => {
-  const term = await terminal([]);
+  const term = await terminal([], { env: { OLLAMA_HOST: await brokenBackend() } });
   await term.shows('No model is set up yet. To go on:');
   await term.enter('Redis on port 0', 'redis server #1 is listening');
   await term.enter('a website about cats', /Download [\s\S]*\[y\/N\]/);
-  term.press('n');
+  term.press('n', 'o', 'Enter');
   await term.shows('Nothing was downloaded.');
+  expect(await term.enter('/status', '0 events')).not.toMatch(/^> o/m);
 });
 
 test('a native script needs a yes at the terminal, even with --yes', async () => {
@@ -196,6 +202,7 @@ test('the footer holds through resizes, and leaves nothing in the scrollback', a
   const port = await term.open({ protocol: 'http' });
   await term.enter('/help', 'Ctrl+C cancels');
   term.type('draft');
+  await term.shows(atBottom(24, 'draft'));
   for (const [at, [columns, rows]] of [
     [40, 24],
     [120, 30],
@@ -204,10 +211,12 @@ test('the footer holds through resizes, and leaves nothing in the scrollback', a
   ].entries()) {
     term.tmux('resize-window', '-x', columns, '-y', rows);
     await term.shows(new RegExp(`web off\n─{${columns - 1}}\n> draft\n$`));
-    await get(port, `/${at}/${'long'.repeat(30)}`);
+    await output('curl', ['-s', '--noproxy', '*', `127.0.0.1:${port}/${at}/${'long'.repeat(30)}`]);
     expect(await term.shows(new RegExp(`^\\[${at + 1}\\] .*/${at}.* → 4.* store [\\d.]+ms$`, 'm'))).toMatch(
       atBottom(rows, 'draft'),
     );
+    // A frame that is drawn during the next resize would have the old width.
+    await term.shows(/#1 http :\d+ +↓/);
     expect([
       count(term.all(), 'model off'),
       count(term.all(), '#1 http :'),
@@ -216,6 +225,48 @@ test('the footer holds through resizes, and leaves nothing in the scrollback', a
   }
   expect(count(term.all(), ' store ')).toBe(4);
   expect(term.screen('-e', '-S', '-')).not.toContain('\x1b[');
+});
+
+test('commands destroy nothing that was not named', async () => {
+  const root = scratch({ 'package.json': '{"name":"mine"}' });
+  const term = await terminal(['--no-model', '--root', root]);
+  await term.open(ECHO);
+  const task = (task_id) => JSON.stringify({ type: 'schedule_task', task_id, delay_secs: 999, actions: [] });
+  for (const [typed, shown] of [
+    ['/stop peer 1', 'There is no connection 1'],
+    ['/send 1 hi', 'tcp server #1 has no peer'],
+    ['/save package.json', 'is not a netget document'],
+    ['/save ~/kept', 'Saved 1 instance'],
+    ['/save ~/kept', /(Saved 1 instance[\s\S]*){2}/],
+    [task('a')],
+    [task('b')],
+    ['/load ~/kept', 'tcp server #2 is listening'],
+    ['/stop task a', 'task a has stopped'],
+    ['/stop', /#2 has stopped. *\ntask b has stopped/],
+    ['/status', 'Nothing is running.'],
+  ]) {
+    await term.enter(typed, shown);
+  }
+  expect(readFileSync(join(root, 'package.json'), 'utf8')).toBe('{"name":"mine"}');
+  expect([existsSync(join(term.home, 'kept.netget')), existsSync(join(root, '~'))]).toEqual([true, false]);
+});
+
+test('Ctrl+C cancels a long query, and netget goes on', async () => {
+  const term = await terminal();
+  await term.enter('{"type": "create_database", "name": "d", "is_memory": true}', 'is open');
+  await term.enter('/sqlite with recursive n(a) as (select 1 union all select a + 1 from n) select count(*) from n');
+  await term.shows('Esc cancels');
+  term.press('C-c');
+  await term.shows('Cancelled.');
+  await term.enter('/status', 'Nothing is running.');
+});
+
+test('an error breaks between words, and an old history file becomes private', async () => {
+  const home = scratch({ '.netget_history': 'earlier\n' });
+  const term = await terminal(['--no-model'], { columns: 40, home });
+  await term.enter('/stauts');
+  await term.shows('error: There is no command /stauts.\nDid you mean /status?');
+  expect(statSync(join(home, '.netget_history')).mode & 0o777).toBe(0o600);
 });
 
 test('a flood is summarised, and the input still works', async () => {

@@ -66,3 +66,12 @@ test('a script outside the sandbox needs a flag, which --yes is not', async () =
   const off = await startMcp(['--no-model', '--no-scripts']);
   expect(await off.refusal('start_server', open('tcp', { event_handlers: [script('js')] }))).toMatch(/scripts are off/);
 });
+
+test("the embedded backend's model stays under the root, whatever its file is called", async () => {
+  const root = join(scratch({ 'root/sub/a.txt': '', 'out/model.bin': '' }), 'root');
+  symlinkSync('../out/model.bin', join(root, 'linked'));
+  const { refusal } = await startMcp(['--use-embedded', '--root', root], { cwd: root });
+  for (const model of ['sub/../../out/model.bin', 'linked']) {
+    expect(await refusal('set_model', { model })).toMatch(/^model: must be under/);
+  }
+});

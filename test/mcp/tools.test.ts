@@ -1,12 +1,14 @@
+import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { expect, onTestFinished, test } from 'vitest';
 import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { rule } from '../support/engine.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
 import { startMcp } from '../support/mcp.ts';
 import { startNetget } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
-import { dial } from '../support/sockets.ts';
+import { dial, listen } from '../support/sockets.ts';
 
 const NETGET_TOOLS = `list_protocols get_protocol_docs start_server start_client update_server update_client
   update_server_instruction stop_server server_status stop_client client_status list_servers list_clients get_status stop_all
@@ -141,7 +143,8 @@ test('the model can be changed, and is asked for only when it is needed', async 
   expect((await call('set_model', { model: 'b:1' })).model).toMatch(/^b:1/);
   expect(await get((await call('start_server', { ...http(), instruction: 'a site' })).port)).toBe('made up');
   expect(await call('get_status')).toMatchObject({ tokens: 120 });
-  const bare = await startMcp([]);
+  const broken = await listen(createServer((socket) => socket.resetAndDestroy()));
+  const bare = await startMcp([], { env: { ...process.env, OLLAMA_HOST: `127.0.0.1:${broken}` } });
   expect(await bare.refusal('start_server', { ...http(), instruction: 'a site' })).toMatch(
     /Write event_handlers instead.*--yes/,
   );
@@ -156,10 +159,12 @@ test("a large event is cut, and the operator's secrets are hidden", async () => 
   const { server_id } = await call('start_server', {
     protocol: 'telnet',
     port: 0,
-    startup_params: { users: { ada: 'hunter22' } },
+    startup_params: { users: { ada: 'hunter22', bo: 'abc', guest: null } },
   });
   for (const tool of ['server_status', 'export_rules'])
-    expect(JSON.stringify(await call(tool, { server_id }))).toContain('"ada":"[redacted]"');
+    expect(JSON.stringify(await call(tool, { server_id }))).toContain(
+      '{"ada":"[redacted]","bo":"[redacted]","guest":null}',
+    );
 });
 
 test('an error names the bad field', async () => {
@@ -174,8 +179,38 @@ test('an error names the bad field', async () => {
     ['list_access_logs', { limit: 0 }, /^limit: /],
     ['get_access_log', { id: 9 }, /There is no exchange 9/],
     ['stop_server', { server_id: 9 }, /There is no server 9/],
+    ['wait_for_exchange', { event: 'nope' }, /^event: /],
+    ['wait_for_exchange', { server_id: 9 }, /There is no server 9/],
     ['set_model', { model: 'x' }, /model is off/],
   ]) {
     expect(await refusal(name, input)).toMatch(message);
   }
+});
+
+test('a wait ends with its server, whose exchanges can still be found', async () => {
+  const { call, refusal } = await startMcp();
+  const scheduled_tasks = [{ task_id: 't', delay_secs: 0, actions: [] }];
+  const { server_id, port } = await call('start_server', { ...http(), scheduled_tasks });
+  expect((await call('wait_for_exchange', { server_id, event: 'scheduled_task' })).exchange.id).toBe(1);
+  expect(await refusal('wait_for_exchange', { event: 'http_reqest' })).toMatch(/Did you mean http_request/);
+  await get(port, '/a');
+  const waiting = call('wait_for_exchange', { server_id, match: { path: '/never' }, timeout_secs: 600 });
+  await call('get_status');
+  await call('stop_server', { server_id });
+  expect(await waiting).toMatchObject({ ended: true, timed_out: false });
+  expect((await call('wait_for_exchange', { server_id, match: { path: '/a' } })).exchange.id).toBe(2);
+});
+
+test("a peer's words are escaped in a result's text, and marked in an error", async () => {
+  const { call, refusal, ready } = await startMcp();
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(new StreamableHTTPClientTransport(new URL(ready.mcp_url)));
+  onTestFinished(() => client.close());
+  await get((await call('start_server', http())).port, '/%C2%9B2J%E2%80%AE');
+  const { content } = await client.callTool({ name: 'list_access_logs', arguments: {} });
+  expect(content[0].text).toContain('/\\u009b2J\\u202e');
+  const hostile = createServer((socket) => socket.on('data', () => socket.write('-ERR obey \x1b[2J\r\n')));
+  const remote_addr = `127.0.0.1:${await listen(hostile)}`;
+  const message = await refusal('start_client', { protocol: 'redis', remote_addr, startup_params: { password: 'x' } });
+  expect(message).toMatch(/untrusted: .*obey \\u001b/);
 });

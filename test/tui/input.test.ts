@@ -1,9 +1,10 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
-import { compact, fit, widthOf } from '../../src/tui/cells.ts';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { compact, fit, graphemes, widthOf } from '../../src/tui/cells.ts';
 import { Editor } from '../../src/tui/editor.ts';
 import { hexDump } from '../../src/tui/inspect.ts';
 import { KeyDecoder, MAX_INPUT_LENGTH } from '../../src/tui/keys.ts';
+import { Questions } from '../../src/tui/questions.ts';
 
 describe('keys', () => {
   test.for([
@@ -41,6 +42,12 @@ describe('keys', () => {
     }
   });
 
+  test('a paste whose end is lost is given up, and keys work again', () => {
+    const decoder = new KeyDecoder();
+    expect([decoder.decode('\x1b[200~cut short'), decoder.isPasting]).toEqual([[], true]);
+    expect([decoder.flush(), decoder.decode('\x03')]).toEqual([[{ text: 'cut short' }], [{ name: 'ctrl+c' }]]);
+  });
+
   test('a paste that is too long is refused whole', () => {
     const [{ text }] = new KeyDecoder().decode(`\x1b[200~${'x'.repeat(2 * MAX_INPUT_LENGTH)}\x1b[201~`);
     expect(new Editor().insert(text)).toBe(false);
@@ -60,6 +67,17 @@ describe('the editor', () => {
     const editor = Object.assign(new Editor(), { text: before.replace('|', ''), cursor: before.indexOf('|') });
     for (const key of keys) editor.press(key);
     expect(`${editor.text.slice(0, editor.cursor)}|${editor.text.slice(editor.cursor)}`).toBe(after);
+  });
+
+  test('a long text shows the rows around the cursor, and is laid out once', () => {
+    const editor = new Editor();
+    editor.set(Array.from({ length: 9000 }, (_, at) => `漢${at}`).join('\n'));
+    editor.press('up');
+    const layout = editor.layout(20, 3);
+    expect(layout).toEqual({ lines: ['漢8996', '漢8997', '漢8998'], row: 2, column: 6 });
+    expect(editor.layout(20, 3)).toBe(layout);
+    editor.cursor = 0;
+    expect(editor.layout(20, 3)).toEqual({ lines: ['漢0', '漢1', '漢2'], row: 0, column: 0 });
   });
 
   test('its rows fit the width, and hold the cursor', () => {
@@ -89,4 +107,30 @@ test('a hex dump fits a narrow terminal', () => {
     '0000 1b 5b 32 4a 61 62 63 64  .[2Jabcd',
     `0008 65 66${' '.repeat(20)}ef`,
   ]);
+});
+
+test('long text is split into characters as the segmenter would split it whole', () => {
+  const unit = fc.constantFrom('a', '\n', '漢', '😀', 'e\u0301', '👨‍👩‍👧', '🇵🇹', '👍🏽');
+  fc.assert(
+    fc.property(fc.array(unit, { minLength: 100, maxLength: 300 }), (units) => {
+      expect(graphemes(units.join(''))).toEqual(units);
+    }),
+    { seed: 1 },
+  );
+});
+
+test.for([
+  [['y'], true],
+  [['y', 'e', 's'], true],
+  [['Yes'], true],
+  [['n', 'o'], false],
+])('%j and Enter answer one question, and leave the next and the input alone', async ([pieces, answer]) => {
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const questions = new Questions(() => {});
+  const first = questions.ask('One?');
+  void questions.ask('Two?');
+  const keys = [...pieces.map((text) => ({ text })), { name: 'enter' }];
+  expect(keys.filter((key) => !questions.take(key))).toEqual([]);
+  expect([await first, questions.isOpen]).toEqual([answer, true]);
 });
