@@ -56,11 +56,23 @@ export class McpDoor {
     const desk = this.#desk;
     const server = (): McpServer =>
       toolServer((signal) => ({ desk, signal, apply: (action) => this.#apply(action, signal) }));
-    const onerror = (error: Error): void => desk.log.traffic('debug', () => `MCP: ${error.message}`);
+    let lastFault = 'the transport has closed';
+    const onerror = (error: Error): void => {
+      lastFault = error.message;
+      desk.log.traffic('debug', () => `MCP: ${error.message}`);
+    };
     if (!this.#http) {
-      const ended = new Promise<void>((resolve) =>
-        process.stdin.once('end', resolve).once('close', resolve).once('pause', resolve),
+      const { stdin } = process;
+      // The SDK pauses the input when it gives up, as it does for a message that is too long.
+      const ended = new Promise<void>((resolve, reject) =>
+        stdin
+          .once('end', resolve)
+          .once('close', resolve)
+          .once('pause', () =>
+            stdin.readableEnded ? resolve() : reject(new RunError(`MCP has stopped: ${lastFault}.`)),
+          ),
       );
+      ended.catch(() => {});
       const handle = serveStdio(server, { onerror });
       desk.log.info('MCP is served on stdin and stdout.');
       return { ended, close: () => handle.close().finally(() => process.stdin.destroy()) };

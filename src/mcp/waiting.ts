@@ -1,4 +1,5 @@
 // Waiting for an exchange, or for a parked event, that fits.
+import { eventPath } from '../answer/event-path.ts';
 import type { Intercept } from '../answer/intercepts.ts';
 import { type Condition, compileMatch, matches } from '../answer/match.ts';
 import type { Question } from '../answer/question.ts';
@@ -57,16 +58,15 @@ async function filterFor(engine: Engine, wanted: Wanted): Promise<(question: Que
     const names = [...new Set(known.map(([name]) => name))];
     throw new FieldError(['event'], `"${clip(event, 64)}" is not an event here. ${choices(event, names)}`);
   }
-  const conditions = new Map<string, Condition[]>();
-  const faults: { error: unknown; isRequest: boolean }[] = [];
-  for (const [name, spec] of match ? named : []) {
-    if (conditions.has(name)) continue;
-    await under(['match'], async () => conditions.set(name, await compileMatch(match ?? {}, spec))).catch(
-      (error: unknown) => faults.push({ error, isRequest: spec.kind === 'request' }),
-    );
+  let fitting = named;
+  for (const field of Object.keys(match ?? {})) {
+    const fields = [...new Set(fitting.flatMap(([, spec]) => Object.keys(spec.fields)))];
+    fitting = fitting.filter(([, spec]) => eventPath(field, spec));
+    if (fitting.length === 0) throw new FieldError(['match', field], `no event here has it. ${choices(field, fields)}`);
   }
-  // A request's fields are the ones that the caller most likely means.
-  if (match && conditions.size === 0) throw (faults.find(({ isRequest }) => isRequest) ?? faults[0])?.error;
+  const conditions = new Map<string, Condition[]>();
+  for (const [name, spec] of match ? fitting : [])
+    conditions.set(name, await under(['match'], () => compileMatch(match ?? {}, spec)));
   const id = server_id ?? client_id;
   return (question) => {
     if ((id && question.owner.id !== id) || (event && question.event !== event)) return false;

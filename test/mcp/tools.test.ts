@@ -193,6 +193,7 @@ test('a wait ends with its server, whose exchanges can still be found', async ()
   const { server_id, port } = await call('start_server', { ...http(), scheduled_tasks });
   expect((await call('wait_for_exchange', { server_id, event: 'scheduled_task' })).exchange.id).toBe(1);
   expect(await refusal('wait_for_exchange', { event: 'http_reqest' })).toMatch(/Did you mean http_request/);
+  expect(await refusal('wait_for_exchange', { match: { pth: '/' } })).toMatch(/^match.pth: .*Did you mean path/);
   await get(port, '/a');
   const waiting = call('wait_for_exchange', { server_id, match: { path: '/never' }, timeout_secs: 600 });
   await call('get_status');

@@ -112,3 +112,9 @@ test('on stdio, stdout carries only MCP, and the end of input stops everything',
   await peer.ended();
   expect(replies().every(({ jsonrpc }) => jsonrpc === '2.0')).toBe(true);
 });
+
+test('on stdio, a message over 10 MiB ends the run with an error', async () => {
+  const running = start(process.execPath, [NETGET, '--mcp', '--no-model']);
+  running.child.stdin.on('error', () => {}).write(Buffer.alloc(11 * 1024 * 1024, 'x'));
+  expect(await running.exited).toMatchObject({ status: 1, stderr: expect.stringMatching(/MCP has stopped: .*size/) });
+});
