@@ -33,7 +33,13 @@ async function runTool({ type, ...args }: Action, { owner, signal }: Question): 
   return `Result of ${type}: ${result}`;
 }
 
-export async function askModel(model: Model, question: Question, offer: Offer, instruction: string): Promise<Outcome> {
+export async function askModel(
+  model: Model,
+  question: Question,
+  offer: Offer,
+  instruction: string,
+  isStateless = false,
+): Promise<Outcome> {
   const { signal, owner } = question;
   const spent: Tokens = { prompt: 0, output: 0 };
   const spend = (tokens: Tokens | undefined): void => {
@@ -64,6 +70,8 @@ export async function askModel(model: Model, question: Question, offer: Offer, i
         signal,
         maxTokens: MAX_TOKENS,
         temperature: TEMPERATURE,
+        peer: question.peerNetwork,
+        isStateless,
       };
       const { value, tokens } = await model.ask(asked);
       spend(tokens);

@@ -33,6 +33,8 @@ export interface ChainSettings {
   inventsMisses?: boolean;
   /** How many past exchanges of a connection the model is shown. */
   history: number;
+  /** Identical questions can share one model call. */
+  stateless?: boolean;
   reach: Reach;
   /** Absent when the model is off. Calling it loads the model's code. */
   model?: () => Promise<Model>;
@@ -218,7 +220,7 @@ export class Chain {
     try {
       const { askModel } = await import('./ask-model.ts');
       const whole = log.secrets.redact([instruction, addition].filter(Boolean).join('\n'));
-      return await askModel(await model(), question, this.#offer(question.event), whole);
+      return await askModel(await model(), question, this.#offer(question.event), whole, this.#settings.stateless);
     } catch (error) {
       return failed('unavailable', 'model', messageOf(error));
     }

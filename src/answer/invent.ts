@@ -35,6 +35,7 @@ function ask(
     shape,
     accept: (reply) => parse(schema, reply, { scalarsAsText: true }) as Fields,
     signal: question.signal,
+    peer: question.peerNetwork,
     maxTokens: 1024,
     temperature: 0.3,
   });

@@ -2,7 +2,7 @@ import type { Fields } from '../base/json.ts';
 import type { Role } from '../kit/about.ts';
 import type { AskOptions } from '../kit/peer.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
-import type { Address } from '../transport/address.ts';
+import { type Address, networkOf } from '../transport/address.ts';
 import type { Memory } from './memory.ts';
 import type { Resources } from './resources.ts';
 
@@ -66,6 +66,14 @@ export class Question {
   get fields(): Fields {
     if (typeof this.#fields === 'function') this.#fields = this.#fields();
     return this.#fields;
+  }
+
+  /** Who is charged for a model call: a server's peer, by its address or its IPv6 /64. */
+  get peerNetwork(): string | undefined {
+    const { host } = this.conversation.remote;
+    return this.owner.role === 'server' && host && this.conversation.remote !== this.owner.address
+      ? networkOf(host, 32, 64)
+      : undefined;
   }
 
   get signal(): AbortSignal {

@@ -57,7 +57,7 @@ function nearest(path: Path, find: (path: Path) => number | undefined): number {
 
 /** JSON, with comments and trailing commas allowed. */
 export async function parseJson(text: string): Promise<Parsed> {
-  const { default: jsonc } = await import('jsonc-parser');
+  const jsonc = await import('jsonc-parser');
   const errors: ParseError[] = [];
   const root = jsonc.parseTree(text, errors, { allowTrailingComma: true });
   const [error] = errors;

@@ -7,6 +7,7 @@ import type { Flags } from './flags.ts';
 
 const PREFIXES: Partial<Record<MessageLevel, string>> = { error: 'error: ', warn: 'warning: ' };
 const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
+const LOG_ROTATION = { maxBytes: 100_000_000, keep: 1 };
 const BAR_WIDTH = 24;
 
 /** The operator's terminal: status on stderr, and only what was asked for on stdout, unless a front door takes over. */
@@ -27,7 +28,8 @@ export class Console {
       if (!this.door.showLog?.(level, line, isTraffic)) this.#status(`${PREFIXES[level] ?? ''}${line}\n`);
       this.#file?.write(`${new Date().toISOString()} ${level} ${line}`);
     });
-    if (flags.debug) this.#file = new LineFile('netget.log', (message) => this.log.error(message));
+    if (flags.debug)
+      this.#file = new LineFile('netget.log', (message) => this.log.error(message), { rotation: LOG_ROTATION });
   }
 
   /** Prints a peer's text, which may end anywhere, even between a CR and its LF. */

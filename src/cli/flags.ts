@@ -32,6 +32,11 @@ export interface Flags {
   runFor?: number;
   exitAfterEvents?: number;
   journal?: string;
+  journalMaxMb: number;
+  journalKeep: number;
+  metrics?: string;
+  state?: string;
+  stealth?: boolean;
   plan?: boolean;
   save?: string;
   check?: boolean;
@@ -63,6 +68,9 @@ export interface Flags {
   llmTemperature?: number;
   llmTokenLimit?: number;
   llmTokenWindow: number;
+  llmTokenTotal?: number;
+  llmPeerRate?: number;
+  llmCacheSecs?: number;
   logLevel?: LogLevel;
   debug?: boolean;
   version?: boolean;
@@ -144,6 +152,15 @@ export function command(): Command {
     .option('--run-for <seconds>', 'end with status 0 this long after everything is up', seconds(0))
     .option('--exit-after-events <n>', 'end with status 0 after this many events', count(1))
     .option('--journal <file>', 'append every exchange as a JSON line')
+    .option('--journal-max-mb <n>', 'rotate it at this size; 0 never does', number(0, 1_000_000, false), 100)
+    .option('--journal-keep <n>', 'rotated files to keep', number(1, 1000), 5)
+    .option('--metrics <address>', 'serve /metrics and /healthz on a port, or on HOST:PORT')
+    .addOption(
+      new Option('--state <url>', 'share the budget, cached answers and a journal through redis://...').env(
+        'NETGET_STATE',
+      ),
+    )
+    .option('--stealth', "keep the product's name off the wire")
     .option('--save <file>', 'also write the document; YAML if the name ends in .yaml')
     .option('--plan', 'print the document and stop')
     .option('--check', 'validate the documents and stop')
@@ -188,6 +205,17 @@ export function command(): Command {
     .option('--llm-temperature <t>', 'the sampling temperature (default: 0.3, and 0 for a plan)', number(0, 2, false))
     .option('--llm-token-limit <n>', 'tokens that may be spent in a window', count(0))
     .option('--llm-token-window <seconds>', 'the length of that window', seconds(0.01), 60)
+    .option('--llm-token-total <n>', 'tokens that may be spent in all', count(0))
+    .option(
+      '--llm-peer-rate <n>',
+      "calls a minute for one peer's address; 0 lifts the limit (default: 60, and none for loopback)",
+      count(0),
+    )
+    .option(
+      '--llm-cache-secs <seconds>',
+      'reuse answers to stateless questions for this long (default: 0, and 300 with --state)',
+      seconds(0),
+    )
     .optionsGroup('Look and set up:')
     .option('--list', 'list the protocols')
     .option('--client-list', 'list the protocols that have a client')

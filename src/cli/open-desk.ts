@@ -5,6 +5,7 @@ import { type Desk, searchWith } from '../desk/desk.ts';
 import { ModelAccess } from '../desk/model-access.ts';
 import { announce } from '../engine/announce.ts';
 import { Engine } from '../engine/engine.ts';
+import type { SharedModelState } from '../model/options.ts';
 import type { PlannerOptions } from '../planner/drafting.ts';
 import type { Console } from './console.ts';
 import type { Flags } from './flags.ts';
@@ -21,12 +22,12 @@ export async function openDesk(
   flags: Flags,
   terminal: Console,
   signal: AbortSignal,
-  showsExchanges: boolean,
+  { showsExchanges, state }: { showsExchanges: boolean; state: SharedModelState | undefined },
 ): Promise<Desk> {
   const { log } = terminal;
   const backend = backendOptions(flags);
   log.secrets.add(backend.apiKey);
-  const access = flags.model === false ? undefined : new ModelAccess(backend, callLimits(flags), terminal, log);
+  const access = flags.model === false ? undefined : new ModelAccess(backend, callLimits(flags, state), terminal, log);
   const model = access?.load.bind(access);
   const root = await rootOf(flags);
   const engine = new Engine({

@@ -3,7 +3,7 @@ import { formatAddress } from '../transport/address.ts';
 
 const READY_FILE_VERSION = 1;
 
-export function readyFile({ servers, clients }: Engine, mcpUrl?: string): string {
+export function readyFile({ servers, clients }: Engine, urls: { mcp_url?: string; metrics_url?: string }): string {
   return `${JSON.stringify({
     version: READY_FILE_VERSION,
     pid: process.pid,
@@ -21,6 +21,6 @@ export function readyFile({ servers, clients }: Engine, mcpUrl?: string): string
       remote_addr: formatAddress(address),
       status: 'connected',
     })),
-    mcp_url: mcpUrl,
+    ...urls,
   })}\n`;
 }

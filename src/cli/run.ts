@@ -1,17 +1,17 @@
 import { removeStale, writeAtomically } from '../base/files.ts';
-import { LineFile } from '../base/line-file.ts';
 import { unlessAborted } from '../base/maybe-async.ts';
-import { oneLine, plural } from '../base/text.ts';
+import { goStealthy } from '../base/stealth.ts';
+import { plural } from '../base/text.ts';
 import { type Desk, prepareModel } from '../desk/desk.ts';
 import { documentOf, formatDocument, saveDocument } from '../engine/document.ts';
 import type { Checked } from '../engine/engine.ts';
-import { journalLine } from '../engine/journal.ts';
 import type { Console } from './console.ts';
 import { documentsFor, joinDocuments, namesWork } from './documents.ts';
 import type { Flags } from './flags.ts';
 import { Lifetime } from './lifetime.ts';
 import { openDesk } from './open-desk.ts';
 import { readyFile } from './ready-file.ts';
+import { Reporting } from './reporting.ts';
 
 type Mode = 'headless' | 'tui' | 'mcp';
 
@@ -41,14 +41,19 @@ async function runHeadless(flags: Flags, desk: Desk, life: Lifetime, terminal: C
 /** A run, behind whichever front door the flags ask for. It resolves to the exit status. */
 export async function run(flags: Flags, terminal: Console, signal: AbortSignal): Promise<number> {
   const mode = modeOf(flags);
-  const desk = await openDesk(flags, terminal, signal, mode === 'tui');
+  if (flags.stealth) goStealthy();
+  const state = flags.state
+    ? new (await import('./shared-state.ts')).SharedState(flags.state, flags.llmTokenWindow, terminal.log)
+    : undefined;
+  const desk = await openDesk(flags, terminal, signal, { showsExchanges: mode === 'tui', state });
   const { engine, log } = desk;
   const life = new Lifetime(engine, flags);
   const starts = !flags.plan && !flags.check;
   let checked: Checked | undefined;
-  let journal: LineFile | undefined;
+  const reporting = new Reporting(state);
   let front: Front | undefined;
   try {
+    await state?.connect();
     if (starts && flags.readyFile) await removeStale(flags.readyFile);
     const http =
       flags.mcpHttp === undefined
@@ -64,15 +69,17 @@ export async function run(flags: Flags, terminal: Console, signal: AbortSignal):
     if (flags.plan) terminal.print(formatDocument(document.actions));
     if (flags.check) log.info(`Valid: ${plural(document.actions.length, 'action')}.`);
     if (!starts) return 0;
-    if (flags.journal) {
-      journal = new LineFile(flags.journal, (message) => log.error(message));
-      engine.journal.listen((exchange) => journal?.write(oneLine(JSON.stringify(journalLine(exchange, log.secrets)))));
-    }
+    await reporting.start(flags, desk);
     await prepareModel(desk, checked, signal);
     await unlessAborted(checked.apply(), signal);
     if (mcp) front = await mcp.serve();
     if (mode === 'tui') front = new (await import('../tui/tui.ts')).Tui(desk, flags.webSearch);
-    if (flags.readyFile) await writeAtomically(flags.readyFile, readyFile(engine, front?.url));
+    reporting.isReady = true;
+    if (flags.readyFile)
+      await writeAtomically(
+        flags.readyFile,
+        readyFile(engine, { mcp_url: front?.url, metrics_url: reporting.metricsUrl }),
+      );
     life.started();
     const ended = front?.ended ?? runHeadless(flags, desk, life, terminal);
     await unlessAborted(Promise.race([life.limit, ended]), signal).catch((error: unknown) => {
@@ -82,9 +89,10 @@ export async function run(flags: Flags, terminal: Console, signal: AbortSignal):
     return !front && engine.failures.length > 0 ? 1 : 0;
   } finally {
     life.stop();
+    reporting.isReady = false;
     await front?.close();
     await checked?.discard();
     await engine.close();
-    await Promise.all([desk.model?.close(), journal?.close()]);
+    await Promise.all([desk.model?.close(), reporting.close()]);
   }
 }

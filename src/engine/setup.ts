@@ -85,6 +85,7 @@ export async function compile(basis: Basis, shop: Workshop, shelf = new ScriptSh
     store: action.type === 'open_server' && storeOf(action) !== false,
     inventsMisses: action.type === 'open_server' && action.on_miss === 'model',
     history: action.history ?? shop.history ?? (stateless ? 0 : DEFAULT_HISTORY),
+    stateless,
     reach,
     model: action.model === false ? undefined : shop.model,
     shelf,

@@ -1,5 +1,6 @@
 import { type MaybeAsync, Turns } from '../base/maybe-async.ts';
-import { type Address, formatAddress } from '../transport/address.ts';
+import { Rates } from '../base/rate.ts';
+import { type Address, formatAddress, isLoopback, networkOf } from '../transport/address.ts';
 import type { Traffic } from '../transport/listening.ts';
 import { bindUdp, type DatagramSocket } from '../transport/udp.ts';
 import { OverLimit } from '../wire/fault.ts';
@@ -9,6 +10,7 @@ import type { Events } from './vocabulary.ts';
 
 const MAX_PENDING_FROM_PEER = 256;
 const MAX_PENDING = 2048;
+const REPLY_UNIT_BYTES = 512;
 
 export type Send = (data: Buffer, to?: Address) => void;
 export type ServeDatagram<E extends Events, P> = (peer: Peer<E, P>, data: Buffer, send: Send) => MaybeAsync<void>;
@@ -29,6 +31,7 @@ class Sources {
   #serve: (source: Source, data: Buffer) => MaybeAsync<void>;
   #sources = new Map<string, Source>();
   #pending = 0;
+  #replies: Rates | undefined;
 
   constructor(host: Host, serve: (source: Source, data: Buffer) => MaybeAsync<void>) {
     this.#host = host;
@@ -66,6 +69,17 @@ class Sources {
     }
   }
 
+  /** A source can be forged, and replies without a limit would make us a weapon against it. */
+  #maySend(data: Buffer, { host }: Address): boolean {
+    const rate = Number(this.#host.params.max_replies_per_sec);
+    if (!rate || isLoopback(host)) return true;
+    this.#replies ??= new Rates(rate, Math.max(1, 2 * rate));
+    const network = networkOf(host, 24, 56);
+    if (this.#replies.allows(network, Math.max(1, data.length / REPLY_UNIT_BYTES))) return true;
+    this.#host.warn(`dropped a reply to ${host}: its network has had max_replies_per_sec`);
+    return false;
+  }
+
   #count(source: Source, change: number): void {
     source.pending += change;
     source.lastHeard = performance.now();
@@ -85,6 +99,7 @@ class Sources {
       session: this.#host.open(from, () => this.#forget(key), traffic),
       traffic,
       send: (data, to = from) => {
+        if (!this.#maySend(data, to)) return;
         traffic.bytesWritten += data.length;
         this.socket?.send(data, to);
       },
@@ -104,7 +119,7 @@ class Sources {
 
 /** A source's datagrams are answered in order, unless they are `independent` and carry their own ids. */
 export function overUdp<E extends Events, P>(serve: ServeDatagram<E, P>, { independent = false } = {}): Listener {
-  return async (address, host) => {
+  const listen: Listener = async (address, host) => {
     const sources = new Sources(host, ({ session, send, turns }, data) => {
       const work = (): MaybeAsync<void> => serve(session as unknown as Peer<E, P>, data, send);
       return independent ? work() : turns.take(work);
@@ -125,4 +140,5 @@ export function overUdp<E extends Events, P>(serve: ServeDatagram<E, P>, { indep
       },
     };
   };
+  return Object.assign(listen, { isDatagram: true });
 }

@@ -20,7 +20,7 @@ export interface Host {
   finish(failure?: Error): void;
 }
 
-export type Listener = (address: Address, host: Host) => Promise<Listening>;
+export type Listener = ((address: Address, host: Host) => Promise<Listening>) & { isDatagram?: boolean };
 
 export interface ServerDefinition {
   /** The well-known port, or 0 when there is none. */
@@ -59,6 +59,23 @@ function transportParams(firstByteSecs: number, idleSecs: number): z.ZodRawShape
   };
 }
 
+const proxyParams = {
+  proxy_protocol: z
+    .boolean()
+    .optional()
+    .describe("Each TCP connection must start with a load balancer's PROXY header, whose source is believed."),
+};
+
+const datagramParams = {
+  max_replies_per_sec: z
+    .number()
+    .min(0)
+    .default(50)
+    .describe(
+      'UDP replies of up to 512 bytes to one /24 or /56 other than loopback. A longer one counts as several. 0 lifts it.',
+    ),
+};
+
 const storeParams = {
   max_store_mb: z.number().positive().max(65_536).default(256).describe('Past this, the store refuses writes.'),
 };
@@ -66,6 +83,7 @@ const storeParams = {
 export function limitsOf(params: Fields): Limits {
   return {
     maxConnections: Number(params.max_connections),
+    isProxied: params.proxy_protocol === true,
     firstByteMs: Number(params.first_byte_timeout_secs) * 1000,
     idleMs: Number(params.idle_timeout_secs) * 1000,
   };
@@ -93,6 +111,8 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     ...server.params,
     ...(server.store && storeParams),
     ...limits,
+    ...(port !== 'local' && !server.listeners.every(({ isDatagram }) => isDatagram) && proxyParams),
+    ...(server.listeners.some(({ isDatagram }) => isDatagram) && datagramParams),
     send_first: sendFirst,
   } as z.ZodRawShape as F;
   return {

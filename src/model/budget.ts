@@ -1,5 +1,12 @@
 import { ModelError } from './backend.ts';
 
+export function windowSpent(limit: number, windowSecs: number): ModelError {
+  return new ModelError(
+    'over_budget',
+    `The budget of ${limit} tokens in ${windowSecs} s is spent. Wait, or raise --llm-token-limit.`,
+  );
+}
+
 /** Tokens spent in a sliding window. A call's cost is known only afterwards, so the last one may overshoot. */
 export class TokenBudget {
   #limit: number;
@@ -19,10 +26,7 @@ export class TokenBudget {
     if (this.#limit === 0) return;
     const start = this.#now() - this.#windowSecs * 1000;
     while (this.#spent[0] && this.#spent[0].at <= start) this.#total -= this.#spent.shift()?.tokens ?? 0;
-    if (this.#total >= this.#limit) {
-      const budget = `${this.#limit} tokens in ${this.#windowSecs} s`;
-      throw new ModelError('over_budget', `The budget of ${budget} is spent. Wait, or raise --llm-token-limit.`);
-    }
+    if (this.#total >= this.#limit) throw windowSpent(this.#limit, this.#windowSecs);
   }
 
   spend(tokens: number): void {

@@ -1,13 +1,15 @@
+import { createHash } from 'node:crypto';
 import { messageOf } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
 import { clip } from '../base/text.ts';
+import { Allowance } from './allowance.ts';
 import { type Backend, type Completion, type Message, ModelError, type Tokens } from './backend.ts';
-import { TokenBudget } from './budget.ts';
 import type { CallLimits } from './options.ts';
 import { CallQueue } from './queue.ts';
 import { jsonIn } from './reply-json.ts';
 import { fromModelForm, type Shape } from './shape.ts';
+import { Sharing } from './sharing.ts';
 
 const MAX_REPEATED_REPLY = 2_000;
 
@@ -22,6 +24,15 @@ export interface Question<T> {
   maxTokens: number;
   temperature: number;
   signal: AbortSignal;
+  /** The network of the peer that caused it, which has a rate and takes its turn. */
+  peer?: string;
+  /** The same messages may get the same reply. */
+  isStateless?: boolean;
+}
+
+interface Accepted<T> {
+  value: T;
+  text: string;
 }
 
 /** `name` overrides the model that the operator chose at the start. */
@@ -42,7 +53,8 @@ export class Model {
   #limits: CallLimits;
   #log: Log;
   #queue: CallQueue;
-  #budget: TokenBudget;
+  #allowance: Allowance;
+  #sharing: Sharing;
   #backend: Promise<Backend> | undefined;
   #label: string | undefined;
   #calls = 0;
@@ -54,7 +66,8 @@ export class Model {
     this.#limits = limits;
     this.#log = log;
     this.#queue = new CallQueue(limits);
-    this.#budget = new TokenBudget(limits.tokenLimit, limits.tokenWindowSecs);
+    this.#allowance = new Allowance(limits);
+    this.#sharing = new Sharing(limits);
   }
 
   get status(): ModelStatus {
@@ -88,16 +101,17 @@ export class Model {
   }
 
   async ask<T>(question: Question<T>): Promise<{ value: T; tokens: Tokens }> {
-    this.#budget.check();
-    return this.#queue.run(question.signal, async () => {
-      const tokens = { prompt: 0, output: 0 };
-      try {
-        return { value: await this.#converse(question, tokens), tokens };
-      } catch (error) {
-        if (error instanceof ModelError && tokens.prompt > 0) error.tokens = tokens;
-        throw error;
-      }
-    });
+    const tokens = { prompt: 0, output: 0 };
+    try {
+      const value = question.isStateless
+        ? await this.#share(question, tokens)
+        : (await this.#call(question, tokens)).value;
+      return { value, tokens };
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw error;
+      // Those who shared a call share its error too, and only one of them paid for it.
+      throw tokens.prompt > 0 ? Object.assign(new ModelError(error.failure, error.message), { tokens }) : error;
+    }
   }
 
   async close(): Promise<void> {
@@ -106,13 +120,40 @@ export class Model {
     await backend?.close?.();
   }
 
-  async #converse<T>(question: Question<T>, total: Tokens): Promise<T> {
+  async #call<T>(question: Question<T>, tokens: Tokens): Promise<Accepted<T>> {
+    this.#allowance.chargePeer(question.peer);
+    await this.#allowance.check();
+    return this.#queue.run(question.signal, () => this.#converse(question, tokens), question.peer);
+  }
+
+  /** Each asker checks the reply for itself. */
+  async #share<T>(question: Question<T>, tokens: Tokens): Promise<T> {
+    const { messages, shape, signal } = question;
+    const { label } = await unlessAborted(this.ready(), signal).catch((error: unknown) => {
+      throw error instanceof ModelError || signal.aborted ? error : new ModelError('unavailable', messageOf(error));
+    });
+    const key = createHash('sha256')
+      .update(JSON.stringify([label, messages]))
+      .digest('base64url');
+    let own: Accepted<T> | undefined;
+    const text = await this.#sharing.reply(key, signal, async (shared) => {
+      own = await this.#call({ ...question, signal: shared }, tokens);
+      return own.text;
+    });
+    try {
+      return own ? own.value : await question.accept(fromModelForm(jsonIn(text), shape));
+    } catch {
+      return (await this.#call(question, tokens)).value;
+    }
+  }
+
+  async #converse<T>(question: Question<T>, total: Tokens): Promise<Accepted<T>> {
     let messages = question.messages;
     for (let repairsLeft = question.repairs ?? 1; ; repairsLeft--) {
-      this.#budget.check();
+      await this.#allowance.check();
       const completion = await this.#complete(question, messages);
       const tokens = completion.tokens ?? estimateTokens(messages, completion.text);
-      this.#budget.spend(tokens.prompt + tokens.output);
+      await this.#allowance.spend(tokens.prompt + tokens.output);
       this.#calls++;
       for (const sum of [total, this.#spent]) {
         sum.prompt += tokens.prompt;
@@ -120,7 +161,8 @@ export class Model {
       }
       try {
         const reply = jsonIn(completion.text);
-        if (reply !== undefined) return await question.accept(fromModelForm(reply, question.shape));
+        if (reply !== undefined)
+          return { value: await question.accept(fromModelForm(reply, question.shape)), text: completion.text };
         throw new Error(completion.truncated ? 'it is too long and was cut off; be brief' : 'it holds no JSON object');
       } catch (error) {
         question.signal.throwIfAborted();

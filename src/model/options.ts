@@ -10,7 +10,23 @@ export interface BackendOptions {
   useEmbedded?: boolean;
 }
 
+/** What replicas have in common. Only `spent` rejects when it cannot be reached. */
+export interface SharedModelState {
+  spent(): Promise<{ window: number; total: number }>;
+  spend(tokens: number): Promise<void>;
+  recall(key: string): Promise<string | undefined>;
+  /** Gives whether it is kept. */
+  keep(key: string, reply: string, secs: number): Promise<boolean>;
+}
+
 export interface CallLimits extends QueueLimits {
+  /** For the whole run. */
+  tokenTotal?: number;
+  /** Calls a minute for each peer. 0 lifts the limit. */
+  peerRate?: number;
+  /** How long a reply to a stateless question is used again. */
+  cacheSecs?: number;
+  shared?: SharedModelState;
   requestTimeoutSecs: number;
   /** 0 means no budget. */
   tokenLimit: number;

@@ -1,5 +1,5 @@
 import { codeOf, messageOf, UsageError } from '../base/errors.ts';
-import { tryJson, valueAt } from '../base/json.ts';
+import { nestsDeeperThan, tryJson, valueAt } from '../base/json.ts';
 import { withTimeout } from '../base/maybe-async.ts';
 import { clip } from '../base/text.ts';
 import { StreamReader } from '../wire/stream-reader.ts';
@@ -8,6 +8,7 @@ import { ModelError, Unreachable } from './backend.ts';
 const MAX_RESPONSE_BYTES = 32 * 1024 * 1024;
 const MAX_LINE_BYTES = 4 * 1024 * 1024;
 const LOOKUP_TIMEOUT_MS = 10_000;
+const MAX_ERROR_DEPTH = 16;
 
 /** A model backend's HTTP API. */
 export interface Service {
@@ -88,6 +89,7 @@ export async function textOf(service: Service, response: Response): Promise<stri
 /** The message in either backend's error body. */
 export function errorIn(body: unknown): string | undefined {
   const error = valueAt(body, ['error', 'message']) ?? valueAt(body, ['error']);
+  if (nestsDeeperThan(error, MAX_ERROR_DEPTH)) return 'an error that nests too deeply to show';
   return error ? clip(typeof error === 'string' ? error : JSON.stringify(error), 300) : undefined;
 }
 

@@ -24,7 +24,7 @@ const THE_REST_WORKS =
 const INVENT = String.raw`\b(?:invent|make up|generate|fill|populate|seed|add|create)\w*\b`;
 const COUNT = String.raw`(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve|fifteen|twenty|thirty|fifty|a dozen|a few|some)`;
 const ROWS_ONCE = new RegExp(
-  String.raw`(?:${INVENT}|\bwith\b).*(?:\b${COUNT}\s+[a-z]|\b(?:rows|records)\b)|\b(?:sample|fake|example|test)\s+(?:data|rows)\b|\b(?:with|has|having|holds?|holding|contain\w*)\b.*\b(?:tables?|keys?)\b`,
+  String.raw`(?:${INVENT}|\bwith\b).*(?:\b${COUNT}\s+[a-z]|\b(?:rows|records)\b)|\b(?:sample|fake|example|test)\s+(?:data|rows)\b|\b(?:with|has|having|holds?|holding|contain\w*)\b.*\b(?:tables?|keys?)\b|\bkey\s+\S+\s+(?:is|holds|set to|=)`,
   'i',
 );
 const FROM_SCHEMA =
@@ -32,7 +32,12 @@ const FROM_SCHEMA =
 const ON_MISS =
   /\b(?:invent|make up|generate)\w*\b.*\b(?:missing|unknown|(?:does|do) ?n[o']t exist|not there)\b|\b(?:missing|unknown)\b.*\b(?:invented|made up)\b/i;
 
+const LOGIN =
+  /(?:\b(?:for|with|only|requir\w+)\s+)?(?:(?:the\s+)?\b(?:user(?:name)?|login)\s+"?([\w.@-]+)"?,?\s+(?:(?:with|and)\s+)?|(?<=(?:with|requir\w+|,)\s+))(?:the\s+)?password\s+(?:is\s+)?(?:"([^"]+)"|(?!(?:for|and|of|is|column|hash\w*)\b)(\S*[^\s,;.]))/gi;
+
 export interface DataHints {
+  /** The logins that are spelled out. A password with no name is for any name. */
+  users: Record<string, string>;
   files: string[];
   /** What the sentence says of data that the model is to write, once. */
   wanted: string;
@@ -88,10 +93,29 @@ function strikeFiles(clause: string, protocolWord: string, root: string, files: 
   });
 }
 
+/** Whether a sentence about a store says what particular requests get, and is more than a part to play. */
+export function asksForRules(sentence: string): boolean {
+  const plain = outsideQuotes(sentence).replace(/\banswer\w*/gi, '');
+  return (
+    RULE.test(plain) ||
+    givesPassword(plain) ||
+    isTimed(plain) ||
+    /"|\b(?:scripts?|select|says?)\b|\b(?!SQL|AI|LLM)[A-Z]{3,}\b/.test(plain)
+  );
+}
+
 /** `hasSchema` says that the server already has data. */
 export function readDataHints(sentence: string, protocolWord: string, root: string, hasSchema = false): DataHints {
   const files: string[] = [];
-  const clauses = clausesOf(sentence).map((clause) => strikeFiles(clause, protocolWord, root, files));
+  const users: Record<string, string> = {};
+  const withoutLogins = sentence.replace(LOGIN, (whole: string, name = '*', quoted?: string, bare?: string, at = 0) => {
+    // Among a table's columns, or in an error's text, it is no login.
+    if (/\b(?:table|columns?)\b[^.;]*$/i.test(sentence.slice(0, at)) || outsideQuotes(sentence)[at] !== whole[0])
+      return whole;
+    users[name] = quoted ?? String(bare);
+    return '\0';
+  });
+  const clauses = clausesOf(withoutLogins).map((clause) => strikeFiles(clause, protocolWord, root, files));
   const [wanted, rest, neutral]: [string[], string[], string[]] = [[], [], []];
   let inventsMisses = false;
   // A clause with no cue of its own, such as the next name in a list, goes with the one before it.
@@ -114,11 +138,16 @@ export function readDataHints(sentence: string, protocolWord: string, root: stri
     else if (ROWS_ONCE.test(plain)) current = wanted;
     current.push(clause);
   }
-  if (files.length + wanted.length === 0 && !inventsMisses && !clauses.some((clause) => THE_REST_WORKS.test(clause))) {
-    return { files, wanted: '', inventsMisses, rest: sentence };
+  if (
+    files.length + wanted.length === 0 &&
+    withoutLogins === sentence &&
+    !inventsMisses &&
+    !clauses.some((clause) => THE_REST_WORKS.test(clause))
+  ) {
+    return { users, files, wanted: '', inventsMisses, rest: sentence };
   }
   (wanted.length > 0 ? wanted : rest).unshift(...neutral);
-  return { files: [...new Set(files)], wanted: joined(wanted), inventsMisses, rest: joined(rest) };
+  return { users, files: [...new Set(files)], wanted: joined(wanted), inventsMisses, rest: joined(rest) };
 }
 
 const NUMBER_WORDS: Record<string, number> = {

@@ -5,6 +5,7 @@ import { Question } from '../answer/question.ts';
 import { NO_RESOURCES, type Resources } from '../answer/resources.ts';
 import type { WrittenHandler } from '../answer/written-rules.ts';
 import { FieldError } from '../base/errors.ts';
+import { own } from '../base/json.ts';
 import { Log } from '../base/log.ts';
 import { ConnectionState } from '../engine/connection-state.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
@@ -42,7 +43,11 @@ export async function dryRun(base: OpenServer, handler: WrittenHandler, root: st
     const resources: Resources = { ...NO_RESOURCES, ...files?.readers };
     const owner = { id: 1, role: 'server' as const, protocol, address, memory: new Memory(), resources };
     const about = { event, spec, owner, conversation: new ConnectionState(2, address) };
-    const outcome = await chain.answer(new Question(about, { ...spec.example, ...sampleFor(handler.match) }));
+    const sample = Object.entries(sampleFor(handler.match)).map(([name, value]) => [
+      name,
+      typeof value === 'string' ? (own(spec.normalize, name)?.(value) ?? value) : value,
+    ]);
+    const outcome = await chain.answer(new Question(about, { ...spec.example, ...Object.fromEntries(sample) }));
     // A script may need what the sample lacks, such as a JSON body or a database. That is no fault of the script's.
     const starved =
       !outcome.ok &&

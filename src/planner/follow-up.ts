@@ -118,8 +118,13 @@ export class FollowUps {
   async #change(server: Server, request: string, options: PlannerOptions): Promise<Fields> {
     const running = server.setup.action;
     const { entry } = findProtocol(server.protocol);
-    const { fields, rest: left } = await planStore(() => readyModel(options), entry, request, options, running.data);
-    const update = { type: 'update_server', server_id: server.id, ...fields };
+    const {
+      fields,
+      users: named,
+      rest: left,
+    } = await planStore(() => readyModel(options), entry, request, options, running.data);
+    const logins = named && { startup_params: { users: { ...(running.startup_params?.users as Fields), ...named } } };
+    const update = { type: 'update_server', server_id: server.id, ...fields, ...logins };
     if (!left) return update;
     const base: OpenServer = withoutEmpty({
       type: running.type,
@@ -147,7 +152,7 @@ export class FollowUps {
       ...update,
       event_handlers: mergeHandlers((server.setup.action.event_handlers ?? []) as WrittenHandler[], added),
       instruction: change.instruction && [running.instruction, change.instruction].filter(Boolean).join('\n'),
-      startup_params: users ? { users } : undefined,
+      startup_params: users ? { users: { ...users, ...named } } : logins?.startup_params,
       files: change.files,
       scheduled_tasks: change.scheduled_tasks,
       model: change.model,

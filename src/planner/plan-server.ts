@@ -8,6 +8,7 @@ import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
 import { filesIn, forbidsModel, givesPassword, isTimed, kindsFor, settlesTheRest } from './cues.ts';
+import { asksForRules } from './data-hints.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
 import { clausesWith, listed } from './grounding.ts';
 import { type Brief, ServerDraft } from './server-draft.ts';
@@ -79,6 +80,11 @@ export async function planServer(
     throw new UsageError('Logins are settled in code, so they cannot go with --handler llm.');
   if (options.handler === 'llm') return withLoginsSettled({ ...granted, instruction: sentence }, definition);
   const kinds = await kindsFor(sentence, options);
+  const hasRules = !definition.store || asksForRules(sentence);
+  if (!hasRules && kinds.llm) {
+    if (hasData) options.log.warn(`The store answers first, so "${sentence}" counts only where the model is asked.`);
+    return withLoginsSettled({ ...granted, instruction: sentence, ...(hasData && { store: true }) }, definition);
+  }
   const syllabus = { protocol: entry.name, definition, examples, kinds, files, timed: isTimed(sentence) };
   // A rehearsal has no use for the data, which may be large.
   const { data: _data, ...rehearsed } = granted;
@@ -96,7 +102,7 @@ export async function planServer(
   const problem = await write(model, brief, written, options);
   const { users } = written;
   options.log.secrets.addFrom({ users });
-  if (problem && (!kinds.llm || (needsLogins && !users))) {
+  if (problem && (!kinds.llm || (hasData && written.handlers.length === 0) || (needsLogins && !users))) {
     throw new RunError(`Nothing was started. ${problem}. Reword it, use a stronger model, or write a document.`);
   }
   if (problem) {

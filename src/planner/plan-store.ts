@@ -9,6 +9,7 @@ import { mentionsIn } from './mentions.ts';
 
 export interface StorePlan {
   fields: Pick<OpenServer, 'data' | 'on_miss'>;
+  users: Record<string, string> | undefined;
   /** The part of the sentence that is not about data. */
   rest: string;
 }
@@ -21,11 +22,14 @@ export async function planStore(
   options: PlannerOptions,
   held?: unknown,
 ): Promise<StorePlan> {
-  const { store } = await loadServer(entry);
-  if (!store) return { fields: {}, rest: sentence };
+  const { store, params } = await loadServer(entry);
+  if (!store) return { fields: {}, users: undefined, rest: sentence };
   const root = options.root ?? process.cwd();
   const word = mentionsIn(sentence).find((mention) => mention.entry === entry)?.text ?? '';
-  const { files, wanted, inventsMisses, rest } = readDataHints(sentence, word, root, held !== undefined);
+  const { users, files, wanted, inventsMisses, rest } = readDataHints(sentence, word, root, held !== undefined);
+  const hasLogins = Object.keys(users).length > 0;
+  if (hasLogins && !('users' in params.shape)) throw new UsageError(`${entry.name} has no logins.`);
+  options.log.secrets.addFrom({ users });
   const data: unknown[] = [...files];
   // A fault in a file is found before the model is troubled. With no model to ask, the engine's reading is the only one.
   if (wanted || (rest && files.length > 0)) {
@@ -38,5 +42,9 @@ export async function planStore(
     if (written) data.push(written);
   }
   const on_miss = inventsMisses ? ('model' as const) : undefined;
-  return { fields: withoutEmpty({ data: data.length > 1 ? data : data[0], on_miss }), rest };
+  return {
+    fields: withoutEmpty({ data: data.length > 1 ? data : data[0], on_miss }),
+    users: hasLogins ? users : undefined,
+    rest,
+  };
 }

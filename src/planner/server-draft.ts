@@ -1,6 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { z } from 'zod';
-import { inMatchOrder, mainEvent, toHandler, toHandlerBody, type WrittenHandler } from '../answer/written-rules.ts';
+import {
+  inMatchOrder,
+  mainEvent,
+  toHandler,
+  toHandlerBody,
+  type WrittenHandler,
+  type WrittenRule,
+} from '../answer/written-rules.ts';
 import { messageOf } from '../base/errors.ts';
 import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
@@ -9,6 +16,7 @@ import { asksToInvent, coversEverything } from './cues.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, isMentioned, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
+import { outsideQuotes } from './mentions.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 
 export interface Brief extends Syllabus {
@@ -76,6 +84,16 @@ export class ServerDraft {
     return !match && event_pattern === mainEvent(this.#brief.definition.events);
   }
 
+  /** "Any DELETE fails" is about one command, though a small model writes its one rule for all. */
+  #narrowed(rule: WrittenRule, all: readonly WrittenRule[]): WrittenRule {
+    const { definition, sentence } = this.#brief;
+    const [field] = definition.events[mainEvent(definition.events)]?.keys ?? [];
+    const [command, other] = outsideQuotes(sentence).match(/\b(?!SQL\b)[A-Z]{3,}\b/g) ?? [];
+    const isWide = all.length === 1 && Object.values(rule.when).every((value) => /^\*?$/.test(String(value)));
+    if (!definition.store || !isWide || !field || !command || other) return rule;
+    return { ...rule, when: { [field]: field === 'statement' ? `${command} *` : command } };
+  }
+
   /** A small model adds a rule for everything else unasked, and no query would then reach the store. */
   #hidesTheStore(handler: WrittenHandler, saysMore: boolean): boolean {
     const { definition, sentence, hasData } = this.#brief;
@@ -103,7 +121,9 @@ export class ServerDraft {
     if (logins.length > 0) this.users = { ...this.users, ...Object.fromEntries(logins) };
     const faults: string[] = [];
     const sound: WrittenHandler[] = [];
-    for (const handler of inMatchOrder(plan.rules.map((rule) => toHandler(rule, plannedEvents(definition), kinds)))) {
+    for (const handler of inMatchOrder(
+      plan.rules.map((rule) => toHandler(this.#narrowed(rule, plan.rules), plannedEvents(definition), kinds)),
+    )) {
       // A reply about a part of the sentence cannot know what everything else should get.
       if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
       if (this.#hidesTheStore(handler, plan.rules.length > 1 || Boolean(this.users))) continue;
@@ -137,8 +157,9 @@ export class ServerDraft {
     }
     this.tasks = [...tasks.values()];
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
-    const storeSuffices = definition.store && (this.users || this.#brief.hasData);
-    if (this.handlers.length + this.tasks.length === 0 && !storeSuffices) throw new Error('it has no rules');
+    const storeSuffices = definition.store && this.users;
+    if (this.handlers.length + this.tasks.length === 0 && !storeSuffices)
+      throw new Error(plan.rules.length > 0 ? 'its rule needs a "when"' : 'it has no rules');
     if (needsLogins && !this.users) throw new Error('it leaves out "users"');
   }
 

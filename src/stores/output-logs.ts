@@ -89,7 +89,7 @@ export class OutputLogs {
     for (let attempt = 1; ; attempt++) {
       const path = join(this.#folder, `netget_${name}_${time}${attempt > 1 ? `-${attempt}` : ''}.log`);
       try {
-        return new LineFile(path, this.#report, 'ax');
+        return new LineFile(path, this.#report, { flags: 'ax' });
       } catch (error) {
         if (codeOf(error) !== 'EEXIST' || attempt === MAX_SAME_SECOND) throw error;
       }

@@ -48,3 +48,13 @@ export function isLoopback(host: string): boolean {
 export function dialAddress(bound: Address): Address {
   return { ...bound, host: bound.host === '0.0.0.0' ? '127.0.0.1' : bound.host === '::' ? '::1' : bound.host };
 }
+
+/** The network around an address, as a key for limits. The lengths are in bits, and whole bytes. */
+export function networkOf(host: string, v4Bits: number, v6Bits: number): string {
+  if (!host.includes(':')) return host.split('.', v4Bits / 8).join('.');
+  if (isLoopback(host)) return host;
+  const [front = [], back = []] = host.split('::').map((half) => half.split(':').filter(Boolean));
+  const groups = [...front, ...Array<string>(Math.max(0, 8 - front.length - back.length)).fill('0'), ...back];
+  const digits = groups.map((group) => group.padStart(4, '0')).join('');
+  return `${digits.slice(0, v6Bits / 4).replace(/.{4}(?!$)/g, '$&:')}::/${v6Bits}`;
+}

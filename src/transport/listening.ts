@@ -2,6 +2,8 @@ import type { Address } from './address.ts';
 
 export interface Limits {
   maxConnections: number;
+  /** Each connection must begin with a PROXY header. */
+  isProxied?: boolean;
   /** How long a new peer may stay silent. */
   firstByteMs: number;
   /** How long a peer may keep us waiting afterwards, to send or to read. */

@@ -6,6 +6,7 @@ import { isIP } from 'node:net';
 import * as x509 from '@peculiar/x509';
 import { messageOf, RunError } from '../base/errors.ts';
 import { writeAtomically, writeIfAbsent } from '../base/files.ts';
+import { isStealthy } from '../base/stealth.ts';
 import { caKeyPath, caPath, type Identity } from './ca-files.ts';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
@@ -64,16 +65,18 @@ export async function localCa(): Promise<{ certificate: x509.X509Certificate; ke
 }
 
 export async function issueCertificate(subject: Subject): Promise<Identity> {
-  const ca = await localCa();
   const { keys, pem } = await newKeys();
+  // The CA has the product's name, so in stealth the certificate signs itself.
+  const ca = isStealthy() ? undefined : await localCa();
   const parts = { CN: subject.commonName, O: subject.organization, OU: subject.organizationalUnit };
+  const name = new x509.Name(
+    Object.entries(parts).flatMap(([id, text]) => (text ? [{ [id]: [{ utf8String: text }] }] : [])),
+  );
   const certificate = await x509.X509CertificateGenerator.create({
-    subject: new x509.Name(
-      Object.entries(parts).flatMap(([id, text]) => (text ? [{ [id]: [{ utf8String: text }] }] : [])),
-    ),
-    issuer: ca.certificate.subjectName,
+    subject: name,
+    issuer: ca?.certificate.subjectName ?? name,
     publicKey: keys.publicKey,
-    signingKey: ca.key,
+    signingKey: ca?.key ?? keys.privateKey,
     signingAlgorithm: ALGORITHM,
     ...validFor(subject.validityDays),
     extensions: [
@@ -83,7 +86,7 @@ export async function issueCertificate(subject: Subject): Promise<Identity> {
       new x509.SubjectAlternativeNameExtension(
         subject.names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value })),
       ),
-      await x509.AuthorityKeyIdentifierExtension.create(ca.certificate.publicKey),
+      await x509.AuthorityKeyIdentifierExtension.create(ca?.certificate.publicKey ?? keys.publicKey),
     ],
   });
   return { cert: certificate.toString('pem'), key: pem };

@@ -4,9 +4,11 @@ import { unlessAborted } from '../base/maybe-async.ts';
 import { type Address, peerAddress } from './address.ts';
 import { closeGently } from './connection.ts';
 import type { Limits, Listening } from './listening.ts';
+import { afterProxyHeader } from './proxy-protocol.ts';
 
 export const CONNECT_TIMEOUT_MS = 10_000;
 export const BACKLOG = 4096;
+const PROXY_HEADER_MS = 5000;
 const MAX_POLITE_REFUSALS = 64;
 
 /** Stacks a protocol such as TLS on a socket, and hands on the result once it is ready. */
@@ -33,8 +35,23 @@ export function streamServer(
 ): { server: Server; stop(): Promise<void> } {
   const admitted = new Set<Socket>();
   const refused = new Set<Socket>();
-  const accept = (socket: Socket): void => options.accept(socket, remoteOf(socket));
-  const admit = options.layer?.(accept) ?? accept;
+  const { isProxied, firstByteMs } = options.limits;
+  // A layer hands on a socket of its own, which has only its addresses in common with ours.
+  const sources = new Map<string, Address | undefined>();
+  const endsOf = (socket: Socket): string => `${socket.localAddress} ${socket.remoteAddress} ${socket.remotePort}`;
+  const accept = (socket: Socket): void => {
+    options.accept(socket, (isProxied && sources.get(endsOf(socket))) || remoteOf(socket));
+    if (isProxied && !options.layer) socket.resume();
+  };
+  const direct = options.layer?.(accept) ?? accept;
+  const proxied = (socket: Socket): void =>
+    afterProxyHeader(socket, Math.min(firstByteMs, PROXY_HEADER_MS), options.trouble, (source) => {
+      const ends = endsOf(socket);
+      sources.set(ends, source);
+      socket.on('close', () => sources.get(ends) === source && sources.delete(ends));
+      direct(socket);
+    });
+  const admit = isProxied ? proxied : direct;
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     const full = admitted.size >= options.limits.maxConnections;
     const group = full ? refused : admitted;

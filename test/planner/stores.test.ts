@@ -39,6 +39,11 @@ describe('with no model call', () => {
     ['postgres server, load the seed folder', { protocol: 'postgresql', data: 'seed' }],
     ['Redis from ./seed/', { protocol: 'redis', data: './seed/' }],
     ['MySQL, answer queries from seed/pets.csv', { protocol: 'mysql', data: 'seed/pets.csv' }],
+    [
+      'MySQL, read schema.json, user ada with password s3cret and user bob, password "a b"',
+      { protocol: 'mysql', data: 'schema.json', startup_params: { users: { ada: 's3cret', bob: 'a b' } } },
+    ],
+    ['Redis with password s3cret', { protocol: 'redis', startup_params: { users: { '*': 's3cret' } } }],
     ['Redis server, invent any key that is missing', { protocol: 'redis', on_miss: 'model' }],
   ])('%s', async ([sentence, fields]) => {
     const { read, ollama } = await planner();
@@ -150,10 +155,27 @@ test('one statement fails by rule, and the store keeps the rest whatever the mod
   expect(ollama.requests[0].prompt).not.toContain('pets.csv');
 });
 
+test('a rule that the model wrote for everything is narrowed to the command, or else nothing starts', async () => {
+  const { read } = await planner({
+    rules: [{ when: {}, do: [{ type: 'mysql_error_response', error_code: 1213, message: 'no' }] }],
+  });
+  expect((await read('MySQL, read schema.json. Any DELETE fails')).event_handlers).toMatchObject([
+    { match: { statement: { $glob: 'DELETE *' } } },
+  ]);
+  await expect(read('MySQL, read schema.json. Deleting a book fails')).rejects.toThrow(
+    /Nothing was started.*needs a "when"/,
+  );
+});
+
+test('facts about keys become data', async () => {
+  const { read } = await planner({ keys: [{ key: 'greeting', value: 'hello' }] });
+  expect((await read('Redis server where the key greeting is "hello"')).data).toEqual({ greeting: 'hello' });
+});
+
 test('with an instruction and no data the model answers each query, and no login', async () => {
   const answer = { actions: [{ type: 'mysql_query_response', columns: [{ name: 'n', type: 'int' }], rows: [['7']] }] };
-  const { read, serve, ollama } = await planner({ rules: [{ when: {}, do: [{ type: 'ask_model' }] }] }, answer);
+  const { read, serve, ollama } = await planner(answer);
   const { port } = await serve({ ...(await read('MySQL server for a haunted hotel')), port: 0 });
   expect(await rowsOf(port, 'select count(*) from ghosts')).toEqual([[7]]);
-  expect(ollama.requests).toHaveLength(2);
+  expect(ollama.requests).toHaveLength(1);
 });

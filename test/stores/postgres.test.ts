@@ -134,10 +134,10 @@ test("SQL reaches none of the host's files or programs, and cannot become the su
     'grant pg_read_server_files to postgres': '42501',
     'alter role postgres superuser': '42501',
     'update pg_authid set rolsuper = true': '42501',
-    'set role netget_system': '42501',
-    'set session authorization netget_system': '55P02',
+    'set role bootstrap_owner': '42501',
+    'set session authorization bootstrap_owner': '55P02',
     'do $$ begin reset session authorization; end $$': '55P02',
-    "select set_config('session_authorization', 'netget_system', false)": '55P02',
+    "select set_config('session_authorization', 'bootstrap_owner', false)": '55P02',
   };
   for (const [statement, code] of Object.entries(refusals)) expect(await sql(statement), statement).toBe(code);
   await sql('discard all');

@@ -44,7 +44,7 @@ export function fail(code: number, message: string): never {
 }
 
 export function unsupported(what: string): never {
-  return fail(1235, `This version of MySQL (netget) doesn't yet support '${what}'`);
+  return fail(1235, `This version of MySQL doesn't yet support '${what}'`);
 }
 
 export function failure(code: number, message: string): Failure {

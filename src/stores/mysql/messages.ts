@@ -5,7 +5,7 @@ import type { Expression } from './syntax/tree.ts';
 import type { SessionState, Warning } from './translate/context.ts';
 import type { Typed } from './values/types.ts';
 
-export const MAIN_DATABASE = 'netget';
+export const MAIN_DATABASE = 'app';
 export const MAX_MEMORY_BYTES = 1_500_000_000;
 
 export interface ProcessSetup {

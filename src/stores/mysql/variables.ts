@@ -32,7 +32,7 @@ const FIXED: Settings = {
   socket: '',
   system_time_zone: 'UTC',
   version: SERVER_VERSION,
-  version_comment: 'netget',
+  version_comment: 'MySQL Community Server - GPL',
   version_compile_machine: process.arch,
   version_compile_os: process.platform,
 };

@@ -51,7 +51,7 @@ const SETTINGS = [
 ];
 /** Peers get the name that tools expect, and the superuser another. */
 const ROLES = `
-  UPDATE pg_authid SET rolname = 'netget_system' WHERE oid = 10;
+  UPDATE pg_authid SET rolname = 'bootstrap_owner' WHERE oid = 10;
   CREATE ROLE postgres LOGIN CREATEROLE IN ROLE pg_checkpoint;
   ALTER DATABASE postgres OWNER TO postgres;
   GRANT SET ON PARAMETER session_replication_role TO postgres`;
@@ -98,7 +98,7 @@ async function giveUpSuperuser(database: PGlite): Promise<void> {
   const internals = database.Module as unknown as Internals;
   const context = internals._find_option(internals.stringToNewUTF8('session_authorization'), 0, 1, 0) + CONTEXT_OFFSET;
   if (internals.getValue(context, 'i32') === PGC_USERSET) internals.setValue(context, PGC_INTERNAL, 'i32');
-  const returned = await database.exec('SET SESSION AUTHORIZATION netget_system').catch(() => undefined);
+  const returned = await database.exec('SET SESSION AUTHORIZATION bootstrap_owner').catch(() => undefined);
   if (returned) throw new Error('this build of PGlite cannot give up the superuser');
 }
 

@@ -5,7 +5,7 @@ import { quoteName, quoteText, type Statement } from './statements.ts';
 const MAX_CUSTOM_SETTINGS = 256;
 const MAX_CHANNELS = 1024;
 const MAX_NAME_BYTES = 63;
-const HIDDEN = 'netget_hidden_';
+const HIDDEN = 'parked_by_server_';
 const CUSTOM_NAME = /\b[a-z_]\w{0,62}(?:\.[a-z_]\w{0,62}){1,3}/gi;
 const CLEAN_SLATE = ['RESET ROLE', 'RESET ALL', 'CLOSE ALL', 'DEALLOCATE ALL', 'DISCARD SEQUENCES'].join('; ');
 const DROPS: Record<string, string> = { r: 'TABLE', p: 'TABLE', v: 'VIEW', S: 'SEQUENCE' };

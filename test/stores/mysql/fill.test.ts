@@ -57,7 +57,7 @@ test('until a database is named, any name at login finds the main one', async ()
     await shop.rows('create database if not exists shop', 'use shop', 'select database(), count(*) from shop.books'),
   ).toEqual([['shop', '0']]);
   expect(await shop.rows('show databases')).toEqual([['information_schema'], ['shop']]);
-  expect((await connect()).session.database).toBe('netget');
+  expect((await connect()).session.database).toBe('app');
   await shop.rows('create database other');
   expect([(await connect({ database: 'shop' })).login.kind, (await connect({ database: 'new' })).login.code]).toEqual([
     'done',
@@ -72,7 +72,7 @@ test.for([
   const { connect } = await openStore([books([]), naming]);
   const { session, rows } = await connect();
   expect([session.database, await rows('show tables')]).toEqual(['library', [['books'], ['t']]]);
-  for (const database of ['shop', 'netget']) expect((await connect({ database })).login.code).toBe(1049);
+  for (const database of ['shop', 'app']) expect((await connect({ database })).login.code).toBe(1049);
 });
 
 test('an invention fills only what never existed', async () => {

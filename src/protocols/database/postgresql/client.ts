@@ -2,12 +2,14 @@ import { Socket } from 'node:net';
 import type { ClientConfig, DatabaseError, QueryArrayResult } from 'pg';
 import { z } from 'zod';
 import { unlessAborted } from '../../../base/maybe-async.ts';
+import { isStealthy } from '../../../base/stealth.ts';
 import { defineClient, heard, type Link } from '../../../kit/client.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
 import { sqlClientActions, sqlOf, tabSeparated } from '../../../kit/sql.ts';
 import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
 import { hidden } from '../../../kit/vocabulary.ts';
 import { formatAddress } from '../../../transport/address.ts';
+import { contain } from '../../../wire/contain.ts';
 import { nameOf } from './types.ts';
 
 const MAX_RESULT_BYTES = 32 * 1024 * 1024;
@@ -56,7 +58,7 @@ async function configFor({ target, params: given }: PostgresLink): Promise<Clien
     database: given.database,
     // Given no password, pg would send the one in PGPASSWORD or ~/.pgpass to whatever server this is.
     password: () => given.password ?? '',
-    application_name: 'netget',
+    application_name: isStealthy() ? undefined : 'netget',
     ssl: tls,
     types: { getTypeParser: () => String },
   };
@@ -126,6 +128,9 @@ export default defineClient({
       }
     }
 
+    const guard = (): void => contain(client.connection.stream, 'emit', 'the reply is not PostgreSQL', fail);
+    guard();
+    client.connection.on('sslconnect', guard);
     client.on('error', fail);
     await within(client.connect()).catch((error: unknown) => {
       broken.abort(error);

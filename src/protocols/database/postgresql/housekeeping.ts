@@ -83,7 +83,7 @@ function command(statement: Statement, facts: Facts): Result {
 type Fact = (facts: Facts, args: (string | null | undefined)[]) => unknown;
 
 const FACTS: Record<string, [type: string, value: Fact]> = {
-  version: ['text', () => `PostgreSQL ${SERVER_VERSION} on netget`],
+  version: ['text', () => `PostgreSQL ${SERVER_VERSION} on x86_64-pc-linux-gnu`],
   current_schema: ['name', () => 'public'],
   current_database: ['name', ({ database }) => database],
   current_catalog: ['name', ({ database }) => database],

@@ -1,3 +1,4 @@
+import { tagged } from '../../../base/stealth.ts';
 import { shellWord } from '../../../base/text.ts';
 import { answerInput, bytesReceived, type SendBytes, sendAliases, sendBytes } from '../../../kit/byte-stream.ts';
 import { bytesOf } from '../../../kit/bytes.ts';
@@ -39,7 +40,7 @@ async function serve(peer: Peer, stream: Connection): Promise<void> {
   const apply = (answer: Answer): void => {
     if (answer.ok) answer.actions.forEach(perform);
     // Failures in a row make one line, and a question that the close cancelled is no failure.
-    else if (answer.reason !== told && !stream.closed) writeStderr(`[netget] ${answer.reason}\n`);
+    else if (answer.reason !== told && !stream.closed) writeStderr(tagged(`${answer.reason}\n`));
     told = answer.ok ? undefined : answer.reason;
   };
   peer.onPush(perform);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { tagged } from '../../../base/stealth.ts';
 import { loginGate, loginParams } from '../../../kit/login.ts';
 import { overTcp } from '../../../kit/over-tcp.ts';
 import type { Peer } from '../../../kit/peer.ts';
@@ -85,7 +86,7 @@ class Terminal {
 
   /** Our own words, on a line of their own. */
   notify(text: string): void {
-    this.say(`${this.#midLine ? '\n' : ''}[netget] ${text}\n`);
+    this.say(`${this.#midLine ? '\n' : ''}${tagged(text)}\n`);
   }
 
   async readLine(): Promise<string | undefined> {
@@ -148,6 +149,6 @@ export default defineServer({
   events,
   pushes,
   legacy: { send_data: sendDataAs('send_telnet_message', 'message') },
-  listeners: [overTcp(serve, { busy: '[netget] too many connections\r\n' })],
+  listeners: [overTcp(serve, { busy: tagged('too many connections\r\n') })],
   tryWith: ({ host, port }) => `telnet ${host} ${port}`,
 });

@@ -107,11 +107,11 @@ export class Sqlite {
     if (code === FULL || /disk is full/.test(message))
       return new SqlError(1114, `The table is full: the store holds at most ${formatSize(this.#maxBytes)}`);
     if (code === MISMATCH)
-      return new SqlError(1235, "This version of MySQL (netget) doesn't yet support a primary key over 2^63");
+      return new SqlError(1235, "This version of MySQL doesn't yet support a primary key over 2^63");
     if (code === TOO_BIG) return new SqlError(1301, `A value or a group is over ${formatSize(MAX_TEXT_BYTES)}`);
     if (/misuse of (aggregate|window)|aggregate functions are not allowed/.test(message))
       return new SqlError(1111, 'Invalid use of group function');
-    return new SqlError(1235, `This version of MySQL (netget) doesn't yet support this statement (${message})`);
+    return new SqlError(1235, `This version of MySQL doesn't yet support this statement (${message})`);
   }
 
   #reuse(sql: string): StatementSyncInstance {
