@@ -10,7 +10,27 @@ const EDGE_WORDS = [
   ...`__proto__ constructor toString null true [] {} "" '' é 😀 % %00 %ff \\ \\u0000 \\ud800 {{event}} * ?`.split(' '),
   ...['{"toString":1}', '[[]]', '[null]', '\0', '\r\n', '\ufeff', ''],
 ];
-const OPENERS = ['(', '[', '{"a":', '*1\r\n', '- ', '"', "'", '/*', '\\', ' ', '-', '9', 'a.', '{{', '\n'];
+const OPENERS = [
+  '(',
+  '[',
+  '{"a":',
+  '*1\r\n',
+  '- ',
+  '"',
+  "'",
+  '/*',
+  '\\',
+  ' ',
+  '-',
+  '9',
+  'a.',
+  '{{',
+  '\n',
+  ';',
+  '0',
+  '$',
+  ',',
+];
 const WORD = /"[^"\n]{0,40}"|'[^'\n]{0,40}'|\w+/g;
 
 type Change = (bytes: Buffer, at: number, dice: Dice, other: Buffer) => Buffer;
@@ -59,7 +79,7 @@ const RESIZING: Change[] = [
   (bytes, at, dice) => splice(bytes, at, 0, dice.bytes(1 + dice.below(8))),
   (bytes, at, dice) => splice(bytes, at, 0, dice.pick(EDGE_WORDS)),
   (bytes, at, dice, other) => splice(bytes, at, 0, sliceOf(other, dice)),
-  (bytes, at, dice) => splice(bytes, at, 0, dice.pick(OPENERS).repeat(dice.pick([1, 3, 70, 300, 20_000]))),
+  (bytes, at, dice) => splice(bytes, at, 0, dice.pick(OPENERS).repeat(dice.pick([1, 3, 70, 300, 20_000, 120_000]))),
   (bytes, _, dice) => {
     const at = dice.below(bytes.length);
     const part = bytes.subarray(at, at + 1 + dice.below(24));

@@ -28,6 +28,8 @@ import { Stage } from './stage.ts';
 import { type Session, SLIP, showBytes, type Target } from './target.ts';
 
 const STORE_BYTES = 16 * 1024 * 1024;
+/** The YAML library takes seconds over long runs of errors, and that is not what is under test. */
+const MAX_YAML_LENGTH = 8192;
 const MYSQL_SCENES = new URL('../../test/interop/mysql-scenes.sql', import.meta.url);
 const EVENT = { method: 'GET', path: '/a"<b>\\', query: { n: '4' }, headers: { host: 'alpha' }, body: 'x\n' };
 
@@ -40,10 +42,10 @@ async function mayRefuse(work: () => unknown): Promise<void> {
   }
 }
 
-function overText(corpus: readonly string[], parse: (text: string) => unknown): Session {
+function overText(corpus: readonly string[], parse: (text: string) => unknown, maxLength?: number): Session {
   return {
     next(dice) {
-      const input = mutateText(corpus, dice);
+      const input = mutateText(corpus, dice).slice(0, maxLength);
       return { input, run: () => mayRefuse(() => parse(input)) };
     },
   };
@@ -66,7 +68,7 @@ async function documents(folder: string): Promise<Session> {
     }
   }
   const check = async (text: string): Promise<void> => (await engine.check(await parseDocument(text, 'doc'))).discard();
-  return { ...overText(corpus, check), close: () => engine.close() };
+  return { ...overText(corpus, check, MAX_YAML_LENGTH), close: () => engine.close() };
 }
 
 async function templates(): Promise<Session> {
@@ -92,7 +94,10 @@ async function dataFiles(folder: string): Promise<Session> {
     next(dice) {
       const [ending, texts] = dice.pick(Object.entries(samples.DATA_FILES));
       const corpus = texts.map((text) => Buffer.from(text));
-      const bytes = mutate(dice.pick(corpus), corpus, dice);
+      const bytes = mutate(dice.pick(corpus), corpus, dice).subarray(
+        0,
+        ending === 'yaml' ? MAX_YAML_LENGTH : undefined,
+      );
       const name = `data.${ending}`;
       async function run(): Promise<void> {
         writeFileSync(join(folder, name), bytes);

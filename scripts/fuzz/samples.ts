@@ -63,6 +63,25 @@ export const DEEPER_STEPS: Record<string, Action[]> = {
   memcached: MEMCACHED_COMMANDS.map((command) => ({ type: 'execute_memcached_command', command })),
 };
 
+/** Statements that a server reads for itself before a store or a handler sees them. */
+export const MORE_STATEMENTS: Record<string, string[]> = {
+  mysql: lines(`
+    /*!40101 SET NAMES utf8mb4 COLLATE utf8mb4_bin */
+    SET SESSION sql_mode = 'ANSI', autocommit = 0, @a := 1
+    SELECT @@version_comment, DATABASE() LIMIT 1
+    SHOW VARIABLES LIKE 'max%' -- note
+    USE \`app\`
+  `),
+  postgresql: lines(`
+    SET application_name TO 'a'; SHOW server_version; RESET ALL
+    SELECT version(), current_setting('a.b', true)
+    BEGIN ISOLATION LEVEL SERIALIZABLE; SAVEPOINT s; ROLLBACK TO s; COMMIT
+    PREPARE p (int) AS SELECT $1; EXECUTE p (1); DEALLOCATE ALL
+    LISTEN c; NOTIFY c, $t$text$t$; DISCARD ALL
+    COPY (SELECT 1) TO STDOUT (FORMAT csv) /* note */
+  `),
+};
+
 export const DATA_FILES: Record<string, string[]> = {
   csv: [
     'id,name,born,price,ok\n1,"Ada, L",1815-12-10,"1,200.50",true\n2,"say ""hi""",2024-02-29 10:00:00,-3e2,no\n',

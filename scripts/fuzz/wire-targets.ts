@@ -1,6 +1,6 @@
 // Every protocol with a port, in both roles. Its examples are the corpus, so a new one needs nothing here.
 import type { Socket } from 'node:net';
-import { RunError } from '../../src/base/errors.ts';
+import { RunError, UsageError } from '../../src/base/errors.ts';
 import type { Server } from '../../src/engine/server.ts';
 import type { Example } from '../../src/kit/about.ts';
 import type { Action } from '../../src/kit/vocabulary.ts';
@@ -9,8 +9,8 @@ import { type Entry, PROTOCOLS } from '../../src/protocols/registry.ts';
 import { type Conversation, record, replay, saidBy, sayInDatagrams, sayOnStream, type Turn } from './conversation.ts';
 import type { Dice } from './dice.ts';
 import { openEndpoint } from './endpoint.ts';
-import { mutate } from './mutate.ts';
-import { DEEPER_STEPS } from './samples.ts';
+import { mutate, mutateText } from './mutate.ts';
+import { DEEPER_STEPS, MORE_STATEMENTS } from './samples.ts';
 import { Stage } from './stage.ts';
 import { type Session, SLIP, showBytes, type Target } from './target.ts';
 
@@ -18,10 +18,17 @@ const PROBE_WAIT_MS = 10_000;
 /** How long a mock server waits for the client's turn before it takes its own. */
 const PATIENCE_MS = 15;
 const REPLY_TIMEOUT_SECS = 0.1;
+/** Fields of a step that hold a language, and never an address. */
+const STATEMENT_FIELDS = ['query', 'command'];
 
 interface Scene extends Conversation {
   server: Server;
   example: Example;
+}
+
+function refusalOf(error: unknown): string {
+  if (error instanceof RunError || error instanceof UsageError) return error.message;
+  throw error;
 }
 
 async function recordScenes(stage: Stage, entry: Entry): Promise<Scene[]> {
@@ -108,10 +115,7 @@ async function fuzzClient(entry: Entry, folder: string): Promise<Session> {
       const startup_params = { ...scene.example.client?.startup_params, reply_timeout_secs: REPLY_TIMEOUT_SECS };
       async function run(): Promise<void> {
         turns = spoilt;
-        const failure = await stage.talk({ ...client, startup_params }).catch((error: unknown) => {
-          if (error instanceof RunError) return error.message;
-          throw error;
-        });
+        const failure = await stage.talk({ ...client, startup_params }).catch(refusalOf);
         stage.engine.failures.length = 0;
         if (failure && SLIP.test(failure)) throw new Error(failure);
       }
@@ -121,7 +125,46 @@ async function fuzzClient(entry: Entry, folder: string): Promise<Session> {
   };
 }
 
-export const WIRE_TARGETS: Target[] = PROTOCOLS.filter(({ server, local }) => server && !local).flatMap((entry) => [
-  { name: `${entry.name}-server`, open: (folder: string) => fuzzServer(entry, folder) },
-  ...(entry.client ? [{ name: `${entry.name}-client`, open: (folder: string) => fuzzClient(entry, folder) }] : []),
-]);
+/** Spoils the text of a step and has the real client frame it, which reaches the parsers behind a length field. */
+async function fuzzStatements(entry: Entry, folder: string): Promise<Session> {
+  const stage = new Stage(folder);
+  const { server, example } = (await recordScenes(stage, entry)).at(-1) as Scene;
+  const client = exampleActions(entry.name, example, server.address.port)[1] as Action;
+  const steps = example.client?.steps ?? [];
+  const field = STATEMENT_FIELDS.find((name) => steps[0]?.[name]) as string;
+  const corpus = [...steps.map((step) => String(step[field])), ...(MORE_STATEMENTS[entry.name] ?? [])];
+  const startup_params = { ...example.client?.startup_params, reply_timeout_secs: 2 };
+  return {
+    next(dice) {
+      const input = mutateText(corpus, dice);
+      async function run(): Promise<void> {
+        const step = { ...dice.pick(steps), [field]: input };
+        const failure = await stage.talk({ ...client, startup_params, steps: [step] }).catch(refusalOf);
+        stage.engine.failures.length = 0;
+        const [bug] = stage.bugs.splice(0);
+        if (bug || SLIP.test(failure ?? '')) throw new Error(bug ?? failure);
+      }
+      return { input, run };
+    },
+    close: () => stage.engine.close(),
+  };
+}
+
+async function targetsOf(entry: Entry): Promise<Target[]> {
+  const { examples } = (await entry.about()).default;
+  const hasStatements =
+    entry.family === 'database' &&
+    examples.every(({ client }) => STATEMENT_FIELDS.some((name) => client?.steps[0]?.[name]));
+  const kinds = {
+    server: fuzzServer,
+    ...(entry.client && { client: fuzzClient }),
+    ...(hasStatements && { statements: fuzzStatements }),
+  };
+  return Object.entries(kinds).map(([kind, open]) => ({
+    name: `${entry.name}-${kind}`,
+    open: (folder) => open(entry, folder),
+  }));
+}
+
+const withPorts = PROTOCOLS.filter(({ server, local }) => server && !local);
+export const WIRE_TARGETS: Target[] = (await Promise.all(withPorts.map(targetsOf))).flat();

@@ -90,6 +90,7 @@ export async function parseYaml(text: string): Promise<Parsed> {
   const [error] = [...document.errors, ...document.warnings];
   if (error?.code === 'MULTIPLE_DOCS')
     throw new SyntaxFault(error.pos[0], 'a file holds one document. Remove the --- between them');
+  if (error?.code === 'RESOURCE_EXHAUSTION') throw new SyntaxFault(error.pos[0], 'it nests too deeply');
   if (error) throw new SyntaxFault(error.pos[0], error.message);
   visit(document, {
     Pair(_, { key }) {

@@ -1,12 +1,11 @@
-#!/usr/bin/env node
 import { codeOf, messageOf, RunError, UsageError } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
 import { version } from '../base/version.ts';
 import { Console } from './console.ts';
 import { command, type Flags, parseFlags } from './flags.ts';
 
-/** How long a stop may take before the process exits regardless. */
-const STOP_TIMEOUT_MS = 5000;
+/** How long a stop may take before the process ends regardless. It leaves room to be gone within 2 s of the signal. */
+const STOP_TIMEOUT_MS = 1800;
 const INTERRUPTED = 130;
 
 /** Resolves to the exit status. Each command loads its own code, so that none pays for the others. */
@@ -25,12 +24,21 @@ async function dispatch(flags: Flags, terminal: Console, signal: AbortSignal): P
   return 0;
 }
 
+/** Ends a stop that has run out of time. If the run is over and only unread output holds us, its status stands. */
+function giveUp(): void {
+  if (process.exitCode === undefined)
+    process.stderr.write(`error: The stop took over ${STOP_TIMEOUT_MS} ms, so the journal and logs may lack lines.\n`);
+  // An exit waits for file operations, and a write to a stuck pipe or disk never returns.
+  if (process.getActiveResourcesInfo().some((name) => name.startsWith('FSReq'))) process.kill(process.pid, 'SIGKILL');
+  process.exit(process.exitCode ?? 1);
+}
+
 async function main(argv: readonly string[]): Promise<number> {
   const stopping = new AbortController();
   const stop = (): void => {
     if (stopping.signal.aborted) return;
     stopping.abort();
-    setTimeout(() => process.exit(1), STOP_TIMEOUT_MS).unref();
+    setTimeout(giveUp, STOP_TIMEOUT_MS).unref();
   };
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']) process.on(name, stop);
   // When the reader of our results has gone, there is nothing left to do. Lost status is no reason to stop serving.
@@ -55,4 +63,6 @@ async function main(argv: readonly string[]): Promise<number> {
   }
 }
 
-process.exitCode = await main(process.argv.slice(2));
+void main(process.argv.slice(2)).then((status) => {
+  process.exitCode = status;
+});

@@ -1,7 +1,7 @@
 // One data file's bytes, as a script, a table of text or a JSON value.
 import { readFile, stat } from 'node:fs/promises';
 import { gunzipSync } from 'node:zlib';
-import { RunError } from '../../base/errors.ts';
+import { messageOf, RunError } from '../../base/errors.ts';
 import { fileProblem } from '../../base/files.ts';
 import { parseYaml, SyntaxFault } from '../../base/syntax.ts';
 import { formatSize } from '../../base/text.ts';
@@ -48,7 +48,8 @@ async function yamlValue(text: string, name: string): Promise<unknown> {
   try {
     return (await parseYaml(text)).value;
   } catch (error) {
-    if (!(error instanceof SyntaxFault)) throw error;
+    if (error instanceof RangeError) throw new RunError(`${name} nests too deeply.`);
+    if (!(error instanceof SyntaxFault)) throw new RunError(`${name}: ${messageOf(error)}.`);
     throw new RunError(`${name}:${text.slice(0, error.offset).split('\n').length}: ${error.message}.`);
   }
 }

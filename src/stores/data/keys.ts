@@ -28,15 +28,15 @@ function typedValue(type: string, value: unknown, where: string): SeedValue {
 function keyOf(key: string, { type, value, ttl }: Fields, source: string): SeedKey {
   const where = `${source}, key ${JSON.stringify(key)}`;
   const natural = Array.isArray(value) ? 'list' : isFields(value) ? 'hash' : 'string';
-  const ttlSecs = ttl === undefined || ttl === null || ttl === '' ? undefined : Number(ttl);
+  const ttlSecs = ttl === undefined || ttl === null || ttl === '' ? undefined : Number(text(ttl));
   if (ttlSecs !== undefined && !(ttlSecs > 0)) throw new RunError(`${where}: ttl must be a number of seconds.`);
-  return { kind: 'key', source, key, ttlSecs, ...typedValue(String(type || natural), value, where) };
+  return { kind: 'key', source, key, ttlSecs, ...typedValue(text(type || natural), value, where) };
 }
 
 function isTyped(value: unknown): value is Fields {
   if (!isFields(value) || !('value' in value) || !Object.keys(value).every((key) => TYPED_FIELDS.has(key)))
     return false;
-  return value.type ? TYPES.has(String(value.type)) : 'ttl' in value || 'key' in value;
+  return value.type ? TYPES.has(text(value.type)) : 'ttl' in value || 'key' in value;
 }
 
 /** Rows of `key` and `value` are those keys. Other rows are hashes, named as `users:7` by the file and the row's id. */

@@ -4,7 +4,7 @@ import type { SeedColumn } from './seed.ts';
 
 const NAME = String.raw`(?:[\`"]?\w+[\`"]?\.)?[\`"]?(\w+)[\`"]?`;
 const CREATE = new RegExp(String.raw`\bcreate\s+table\s+(?:if\s+not\s+exists\s+)?${NAME}\s*\(([^;]*)`, 'gi');
-const FILL = new RegExp(String.raw`^\s*(?:insert\s+(?:ignore\s+)?into|copy)\s+${NAME}[^\n]{0,4000}(\n\\\.)?`, 'gim');
+const FILL = new RegExp(String.raw`^[ \t]*(?:insert\s+(?:ignore\s+)?into|copy)\s+${NAME}[^\n]{0,4000}(\n\\\.)?`, 'gim');
 const NOT_A_COLUMN =
   /^(?:primary|foreign|unique|key|index|constraint|check|fulltext)\b|\bgenerated\s+always\s+as\s*\(/i;
 
@@ -39,7 +39,8 @@ function columnOf(part: string): SeedColumn[] {
 
 export function tablesInScript(text: string): TableOutline[] {
   const filled = [...text.matchAll(FILL)].filter(([, , isEmpty]) => !isEmpty).map(([, name]) => name?.toLowerCase());
-  return [...text.replace(/--[^'\n]*$/gm, '').matchAll(CREATE)].map(([, name = '', body = '']) => ({
+  const code = text.replace(/--[^'\n]*('?)/g, (dashes, quote) => (quote ? dashes : ''));
+  return [...code.matchAll(CREATE)].map(([, name = '', body = '']) => ({
     name,
     columns: partsOf(body).flatMap(columnOf),
     hasRows: filled.includes(name.toLowerCase()),

@@ -23,7 +23,8 @@ function typeOfValues(name: string, values: readonly unknown[]): Omit<SeedColumn
   const given = values.filter((value) => value !== null && value !== undefined);
   const all = (type: string): boolean => given.every((value) => typeof value === type);
   if (given.length === 0) return {};
-  if (sameName(name, 'id') && given.every((value) => /^[1-9]\d{0,8}$/.test(String(value)))) return { type: 'integer' };
+  if (sameName(name, 'id') && given.every((value) => /^[1-9]\d{0,8}$/.test(cellOf(value) ?? '')))
+    return { type: 'integer' };
   if (all('boolean')) return { type: 'boolean' };
   if (all('object')) return { type: 'json' };
   // JSON does not keep 2.50, so two places in every value tell nothing.
@@ -65,7 +66,7 @@ function tableOf(name: string, written: Fields, { source, note }: Origin): SeedT
   for (const field of Object.keys(written)) {
     if (!DEFINITION.has(field) && !REMARKS.has(field)) note(`${where}: "${field}" is not used.`);
   }
-  for (const key of [written.primary_key ?? written.primaryKey ?? []].flat()) {
+  for (const key of [written.primary_key ?? written.primaryKey ?? []].flat().map(cellOf)) {
     const column = columns.find((one) => sameName(one.name, String(key)));
     if (!column) throw new RunError(`${where}: the primary key ${key} is not a column.`);
     column.primaryKey = true;

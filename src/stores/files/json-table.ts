@@ -28,9 +28,13 @@ function parseValue(text: string, name: string, firstLine: number): unknown {
   const fail: Fail = (offset, problem) =>
     new RunError(`${name}:${firstLine + text.slice(0, offset).split('\n').length - 1}: ${problem}.`);
   const errors: ParseError[] = [];
-  const tree = parseTree(text, errors, { allowTrailingComma: true });
+  try {
+    const tree = parseTree(text, errors, { allowTrailingComma: true });
+    if (tree && errors.length === 0) return valueIn(tree, text, fail);
+  } catch (error) {
+    throw error instanceof RangeError ? new RunError(`${name} nests too deeply.`) : error;
+  }
   const [error] = errors;
-  if (tree && !error) return valueIn(tree, text, fail);
   const cause = error ? printParseErrorCode(error.error).replace(/\B[A-Z]/g, ' $&') : 'it is empty';
   throw fail(error?.offset ?? 0, `this is not valid JSON (${cause.toLowerCase()})`);
 }

@@ -48,6 +48,11 @@ export class Cursors {
     return [number * OFFSETS + to, scan.names.slice(from, to)];
   }
 
+  clear(): void {
+    this.#scans.clear();
+    this.#bytes = 0;
+  }
+
   #forget(number: number): void {
     this.#bytes -= this.#scans.get(number)?.bytes ?? 0;
     this.#scans.delete(number);

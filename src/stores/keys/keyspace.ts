@@ -140,6 +140,12 @@ export class Keyspace {
     for (const [key, entry] of this.#entries) this.#remove(key, entry);
   }
 
+  /** Drops every key at once, with no bookkeeping. It is for a store that is closing. */
+  release(): void {
+    this.#entries = new Map();
+    this.#expiries = new SortedSet();
+  }
+
   neverHeld(key: Bytes): boolean {
     return !this.entry(key) && !this.store.graves.has(this.index, key);
   }

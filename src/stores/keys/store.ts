@@ -69,7 +69,11 @@ export class KeyStore implements Store {
     }
   }
 
-  async close(): Promise<void> {}
+  /** The journal keeps a closed server in reach for a while, and must not keep its keys with it. */
+  async close(): Promise<void> {
+    for (const keyspace of this.databases) keyspace.release();
+    this.cursors.clear();
+  }
 }
 
 export const keysKind: StoreKind<KeyStore> = {

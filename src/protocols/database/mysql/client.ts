@@ -1,5 +1,6 @@
 import type { Connection, ConnectionOptions, FieldPacket, Query, QueryError, ResultSetHeader } from 'mysql2';
 import { z } from 'zod';
+import { codeOf } from '../../../base/errors.ts';
 import { unlessAborted } from '../../../base/maybe-async.ts';
 import { connected, defineClient, heard, type Link } from '../../../kit/client.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
@@ -8,9 +9,11 @@ import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
 import { hidden } from '../../../kit/vocabulary.ts';
 import { formatAddress, isLoopback } from '../../../transport/address.ts';
 import { connectTcp } from '../../../transport/tcp.ts';
+import { contain } from '../../../wire/contain.ts';
 
 const MAX_RESULT_BYTES = 32 * 1024 * 1024;
 const WATCH_MS = 50;
+const NOT_MYSQL = 'the reply is not MySQL';
 
 const params = {
   username: z.string().default('root'),
@@ -60,6 +63,11 @@ async function optionsFor({ target, params: given }: MysqlLink): Promise<Connect
     flags: ['-LOCAL_FILES'],
     disableEval: true,
   };
+}
+
+/** mysql2 reads past the end of a malformed packet, and passes on the runtime's complaint. */
+function plainly(error: unknown): unknown {
+  return error instanceof RangeError || error instanceof TypeError ? new Error(NOT_MYSQL, { cause: error }) : error;
 }
 
 /** Each statement's reply, up to the first error. It rejects if the connection is lost. */
@@ -115,10 +123,17 @@ export default defineClient({
     const ended = AbortSignal.any([broken.signal, link.signal]);
     const secs = link.params.reply_timeout_secs;
     let isBusy = true;
-    connection.on('error', (error: QueryError) => {
+    const fail = (error: Error): void => {
       broken.abort(error);
-      if (!isBusy && !link.signal.aborted) link.ended(error.code === 'PROTOCOL_CONNECTION_LOST' ? undefined : error);
+      if (isBusy || link.signal.aborted) return;
+      link.ended(codeOf(error) === 'PROTOCOL_CONNECTION_LOST' ? undefined : plainly(error));
+    };
+    // mysql2 prints a warning past our log for each packet out of order. MySQL itself sends one, as it hangs up.
+    let warnings = 0;
+    connection.on('error', fail).on('warn', (warning) => {
+      if (++warnings > 1) throw warning;
     });
+    contain(connection, 'handlePacket', NOT_MYSQL, fail);
 
     async function within<T>(work: Promise<T>): Promise<T> {
       const [start, deadline] = [socket.bytesRead, Date.now() + secs * 1000];
@@ -132,7 +147,7 @@ export default defineClient({
         return await unlessAborted(work, ended);
       } catch (error) {
         socket.destroy();
-        throw error;
+        throw plainly(error);
       } finally {
         isBusy = false;
         clearInterval(watch);

@@ -10,6 +10,7 @@ import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
 import { hidden } from '../../../kit/vocabulary.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { contain } from '../../../wire/contain.ts';
+import { ReplyCheck } from './reply-check.ts';
 import { nameOf } from './types.ts';
 
 const MAX_RESULT_BYTES = 32 * 1024 * 1024;
@@ -128,9 +129,14 @@ export default defineClient({
       }
     }
 
-    const guard = (): void => contain(client.connection.stream, 'emit', 'the reply is not PostgreSQL', fail);
-    guard();
-    client.connection.on('sslconnect', guard);
+    function guard(): void {
+      const check = new ReplyCheck();
+      const stream = client.connection.stream.prependListener('data', (chunk: Buffer) => check.add(chunk));
+      contain(stream, 'emit', 'the reply is not PostgreSQL', fail);
+    }
+
+    if (config.ssl) client.connection.on('sslconnect', guard);
+    else guard();
     client.on('error', fail);
     await within(client.connect()).catch((error: unknown) => {
       broken.abort(error);

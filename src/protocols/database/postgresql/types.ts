@@ -67,7 +67,13 @@ const TYPES: Type[] = [
   { oid: 19, names: ['name'], ...asText, size: 64 },
   { oid: 21, names: ['int2', 'smallint', 'tinyint'], ...integer(2) },
   { oid: 23, names: ['int4', 'int', 'integer', 'serial'], ...integer(4) },
-  { oid: 26, names: ['oid'], ...integer(4) },
+  {
+    oid: 26,
+    names: ['oid'],
+    size: 4,
+    toBinary: (text) => sized(4, (bytes) => bytes.writeUInt32BE(Number(whole(text)))),
+    fromBinary: (bytes) => String(bytes.readUInt32BE()),
+  },
   {
     oid: 20,
     names: ['int8', 'bigint', 'bigserial'],

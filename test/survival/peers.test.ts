@@ -1,0 +1,226 @@
+// Badly behaved peers, against every protocol with a port. Its examples drive this, so a new one needs nothing here.
+import { once } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { dial, record, saidBy, sayInDatagrams, sayOnStream } from '../../scripts/fuzz/conversation.ts';
+import { Dice } from '../../scripts/fuzz/dice.ts';
+import { Stage } from '../../scripts/fuzz/stage.ts';
+import { SLIP } from '../../scripts/fuzz/target.ts';
+import { FieldError } from '../../src/base/errors.ts';
+import { exampleActions } from '../../src/manual/protocol-page.ts';
+import { PROTOCOLS } from '../../src/protocols/registry.ts';
+import { until } from '../support/waiting.ts';
+import { MEBIBYTE, watchForLeaks } from './leaks.ts';
+
+const NESTS = ['(', '[', '{"a":', '*1\r\n'].map((opener) => opener.repeat(20_000));
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+/** The first example for each way that the protocol travels, cut into its opening and the requests that rules answer. */
+async function scenesOf(entry) {
+  const stage = new Stage();
+  const scenes = {};
+  for (const example of (await entry.about()).default.examples) {
+    if (!example.server.event_handlers?.every(({ handler }) => handler.type === 'static')) continue;
+    const server = await stage.open(exampleActions(entry.name, example, 0)[0]);
+    for (const { over, turns } of await record(stage, server, example)) {
+      const first = turns.findIndex(({ asks }) => asks);
+      if (first < 0) continue;
+      const opening = saidBy('client', turns.slice(0, first));
+      const requests = turns.filter(({ asks }) => asks).map(({ bytes }) => bytes);
+      scenes[over] ??= { over, example, opening, requests };
+    }
+    if (Object.keys(scenes).length >= server.definition.listeners.length) break;
+  }
+  await stage.engine.close();
+  return Object.values(scenes);
+}
+
+/** With longer replies, a peer that never reads fills the kernel's buffers in fewer requests. */
+function wordy(handlers) {
+  const lengthen = (_, value) => (/^\w+ text\n?$/.test(value) && value.trim ? value.padStart(8000, 'x') : value);
+  return handlers.map((rule) => ({ ...rule, handler: JSON.parse(JSON.stringify(rule.handler), lengthen) }));
+}
+
+async function open(protocol, { over, example, opening, requests }, { params, change } = {}) {
+  const leaks = watchForLeaks();
+  const stage = new Stage();
+  onTestFinished(() => stage.engine.close());
+  const [action] = exampleActions(protocol, example, 0);
+  const server = await stage.open({ ...action, startup_params: { ...action.startup_params, ...params }, ...change });
+  const answers = new Map();
+  stage.engine.journal.listen(({ question: { spec, conversation }, outcome }) => {
+    const { port } = conversation.remote;
+    if (outcome.by === 'rule' && spec.kind === 'request') answers.set(port, (answers.get(port) ?? 0) + 1);
+  });
+  const whole = [...opening, requests[0]];
+
+  /** A peer that keeps nothing of what it hears. With `reads` off it takes nothing from its socket either. */
+  async function join({ reads = true } = {}) {
+    const peer = dial(server);
+    onTestFinished(() => void peer.socket.destroy());
+    if (reads) peer.socket.resume();
+    await Promise.race([once(peer.tcp, 'connect').catch(() => {}), peer.closed]);
+    const { localPort } = peer.tcp;
+    answers.delete(localPort);
+    return { ...peer, answers: () => answers.get(localPort) ?? 0 };
+  }
+
+  async function isServed() {
+    if (over === 'datagrams') return (await sayInDatagrams(server, whole, 1000)).length > 0;
+    const peer = await join();
+    peer.socket.end(Buffer.concat(whole));
+    await peer.closed;
+    return peer.answers() > 0;
+  }
+
+  return {
+    stage,
+    server,
+    whole: Buffer.concat(whole),
+    join,
+    isServed,
+    /** A datagram may be lost, and so may a connection while the server's timeouts are short. */
+    servesOthers: () => until(isServed),
+    async expectWhole() {
+      await until(isServed);
+      if (over === 'stream') await until(() => server.peers.size === 0);
+      expect(stage.bugs).toEqual([]);
+      await leaks.expectNone(stage.engine);
+    },
+  };
+}
+
+function overStreams(protocol, scene) {
+  test('slow senders are answered, and hold up nobody', async () => {
+    const rig = await open(protocol, scene);
+    const peers = await Promise.all(times(20, () => rig.join()));
+    for (const [at, byte] of rig.whole.entries()) {
+      if (at % 16 === 1) expect(await rig.isServed()).toBe(true);
+      for (const { socket } of peers) socket.write(Buffer.of(byte));
+      await nextTurn();
+    }
+    await until(() => peers.every((peer) => peer.answers() > 0));
+    for (const { socket } of peers) socket.end();
+    await rig.expectWhole();
+  });
+
+  test('peers that stall in the middle of a message are dropped', async () => {
+    const rig = await open(protocol, scene, { params: { first_byte_timeout_secs: 0.2, idle_timeout_secs: 0.2 } });
+    const dice = new Dice('stalls');
+    const peers = await Promise.all(times(20, () => rig.join()));
+    for (const { socket } of peers) socket.write(rig.whole.subarray(0, 1 + dice.below(rig.whole.length - 1)));
+    await rig.servesOthers();
+    await Promise.all(peers.map(({ closed }) => closed));
+    await rig.expectWhole();
+  });
+
+  test('a peer that asks for ever and never reads is dropped', async () => {
+    const change = { event_handlers: wordy(scene.example.server.event_handlers) };
+    const rig = await open(protocol, scene, { params: { idle_timeout_secs: 0.3 }, change });
+    const { socket, closed, answers } = await rig.join({ reads: false });
+    const requests = Buffer.concat(scene.requests);
+    const batch = Buffer.alloc(requests.length * Math.ceil(32_768 / requests.length), requests);
+    const pour = (error) => error || socket.write(batch, (failure) => setImmediate(pour, failure));
+    socket.write(rig.whole, pour);
+    await rig.servesOthers();
+    await closed;
+    expect(answers()).toBeGreaterThan(0);
+    expect(rig.server.traffic.bytesWritten).toBeLessThan(64 * MEBIBYTE);
+    await rig.expectWhole();
+  });
+
+  test('resets in the middle of a request or a reply cost only those connections', async () => {
+    const change = { event_handlers: wordy(scene.example.server.event_handlers) };
+    const rig = await open(protocol, scene, { change });
+    const dice = new Dice('resets');
+    const pipeline = Buffer.concat([rig.whole, ...times(50, () => scene.requests).flat()]);
+    for (let round = 0; round < 4; round++) {
+      const peers = await Promise.all(times(10, () => rig.join()));
+      for (const [index, { socket, tcp, answers }] of peers.entries()) {
+        const reset = () => tcp.destroyed || tcp.resetAndDestroy();
+        if (index % 2) socket.on('data', () => answers() > 0 && reset()).write(pipeline);
+        else socket.write(rig.whole.subarray(0, 1 + dice.below(rig.whole.length)), () => setImmediate(reset));
+      }
+      expect(await rig.isServed()).toBe(true);
+      await Promise.all(peers.map(({ closed }) => closed));
+    }
+    await rig.expectWhole();
+  });
+
+  test('a flood past the connection cap does not disturb a peer that is already in', async () => {
+    const rig = await open(protocol, scene, { params: { max_connections: 8 } });
+    const resident = await rig.join();
+    resident.socket.write(rig.whole);
+    await until(() => resident.answers() === 1);
+    const flood = await Promise.all(times(100, () => rig.join()));
+    await until(() => flood.filter(({ socket }) => !socket.destroyed).length === 7);
+    resident.socket.write(scene.requests[0]);
+    await until(() => resident.answers() === 2);
+    expect(rig.server.peers.size).toBeLessThanOrEqual(8);
+    for (const { socket } of [resident, ...flood]) socket.destroy();
+    await rig.expectWhole();
+  });
+
+  test('oversize and deeply nested input after a sound opening costs only that connection', async () => {
+    const rig = await open(protocol, scene);
+    const start = scene.requests[0].subarray(0, 1);
+    for (const filler of [Buffer.alloc(MEBIBYTE, 0xfe), Buffer.alloc(MEBIBYTE, '9'), ...NESTS]) {
+      const sent = [[], [start]].map((head) =>
+        sayOnStream(rig.server, [...scene.opening, ...head, Buffer.from(filler)]),
+      );
+      expect(await rig.isServed()).toBe(true);
+      await Promise.all(sent);
+    }
+    await rig.expectWhole();
+  });
+}
+
+function overDatagrams(protocol, scene) {
+  test('a flood from more sources than the cap locks nobody out', async () => {
+    const rig = await open(protocol, scene, { params: { max_connections: 8 } });
+    for (let round = 0; round < 10; round++) {
+      const burst = times(5, () => scene.requests[0]);
+      await Promise.all(times(30, () => sayInDatagrams(rig.server, burst)));
+      await rig.servesOthers();
+      expect(rig.server.peers.size).toBeLessThanOrEqual(8);
+    }
+    await rig.expectWhole();
+  });
+
+  test('datagrams that are cut short, nested or as large as can be are survived', async () => {
+    const rig = await open(protocol, scene);
+    const cuts = times(rig.whole.length, (length) => rig.whole.subarray(0, length));
+    const large = ['\xc0', '\xff', ...NESTS].map((filler) => Buffer.alloc(65_000, filler, 'latin1'));
+    for (const datagram of [...cuts, ...large, ...large.map((tail) => Buffer.concat([rig.whole, tail]))]) {
+      await sayInDatagrams(rig.server, [datagram]);
+      await rig.servesOthers();
+    }
+    await rig.expectWhole();
+  });
+}
+
+for (const entry of PROTOCOLS.filter(({ server, local }) => server && !local)) {
+  const scenes = await scenesOf(entry);
+  describe(entry.name, () => {
+    test('has an example that a rule answers', () => expect(scenes).not.toEqual([]));
+    for (const scene of scenes) (scene.over === 'stream' ? overStreams : overDatagrams)(entry.name, scene);
+
+    const { example } = scenes[0] ?? {};
+    test.runIf(example?.client)('deep nesting inside a well-framed request is survived', async () => {
+      const rig = await open(entry.name, scenes[0]);
+      const [, client] = exampleActions(entry.name, example, rig.server.address.port);
+      const { type, ...fields } = client.steps[0];
+      const [name, text] = Object.entries(fields).sort(([, a], [, b]) => String(b).length - String(a).length)[0];
+      const nested = `${text.replace(/(?<= ).*/s, '')}${'('.repeat(10_000)}1${')'.repeat(10_000)}`;
+      const steps = [{ type, ...fields, [name]: nested }];
+      const startup_params = { ...client.startup_params, reply_timeout_secs: 'data' in fields ? 0.2 : 30 };
+      const talked = rig.stage.talk({ ...client, steps, startup_params }).catch((error) => {
+        // The protocol cannot carry such a value, and its client says so.
+        if (!(error instanceof FieldError)) throw error;
+      });
+      await rig.servesOthers();
+      expect((await talked) ?? '').not.toMatch(SLIP);
+      await rig.expectWhole();
+    });
+  });
+}
