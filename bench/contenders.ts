@@ -1,9 +1,9 @@
 // The servers that are compared, each set up to give the same answer.
 import { dirname } from 'node:path';
 import { BODY, RECORD } from './loads.ts';
-import { type Command, file, MOUNTEBANK, netget, node, WIREMOCK } from './programs.ts';
+import { type Command, file, freePort, MOUNTEBANK, netget, node, WIREMOCK } from './programs.ts';
 
-export type Contender = (port: number) => Command;
+export type Contender = (port: number) => Command | Promise<Command>;
 
 function rule(path: string, body: string): object {
   const actions = [{ type: 'send_http_response', status: 200, body }];
@@ -18,12 +18,12 @@ function script(handler: object): Contender {
 }
 
 function mountebank(response: object): Contender {
-  return (port) => {
+  return async (port) => {
     const stubs = [{ predicates: [{ equals: { method: 'GET', path: '/hello' } }], responses: [response] }];
     const imposter = { port, protocol: 'http', stubs, defaultResponse: { headers: { Connection: 'keep-alive' } } };
     const flags = [
       '--port',
-      0,
+      await freePort(),
       '--localOnly',
       '--allowInjection',
       '--noParse',

@@ -10,7 +10,7 @@ import { Redis } from 'ioredis';
 import mysql from 'mysql2/promise';
 import pg from 'pg';
 
-const NETGET = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+const NETGET = fileURLToPath(new URL('../dist/cli/netget.cjs', import.meta.url));
 const SIZES = [1, 100_000, 1_000_000];
 const ROUNDS = 3;
 const host = '127.0.0.1';

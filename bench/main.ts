@@ -23,7 +23,12 @@ async function compare(loadFor: (name: Name) => Load, comparisons: Comparison[])
   const entrants = [];
   for (const name of names) {
     const [load, port] = [loadFor(name), await freePort()];
-    entrants.push({ name, load, rates: [] as number[], server: await start(CONTENDERS[name](port), port, load.check) });
+    entrants.push({
+      name,
+      load,
+      rates: [] as number[],
+      server: await start(await CONTENDERS[name](port), port, load.check),
+    });
     await load.run(port, WARM_UP_SECS[name] ?? SECS);
   }
   for (let round = 0; round < ROUNDS; round++) {

@@ -10,7 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
 const ROOT = fileURLToPath(new URL('../', import.meta.url));
-export const NETGET = join(ROOT, 'dist/cli/main.js');
+export const NETGET = join(ROOT, 'dist/cli/netget.cjs');
 const PEERS = join(ROOT, '.peers/bench');
 export const WIREMOCK = join(PEERS, 'node_modules/wiremock/build/wiremock-standalone-3.13.2.jar');
 export const MOUNTEBANK = join(PEERS, 'node_modules/@mbtest/mountebank/bin/mb');

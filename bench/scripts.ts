@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
-const NETGET = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+const NETGET = fileURLToPath(new URL('../dist/cli/netget.cjs', import.meta.url));
 const CONNECTIONS = 16;
 const WARM_UP_MS = 700;
 const MEASURE_MS = 1500;

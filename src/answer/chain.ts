@@ -12,10 +12,10 @@ import type { Model } from '../model/model.ts';
 import type { Handler, ScriptHandler } from './handler-schema.ts';
 import { remember } from './history.ts';
 import type { Intercepts } from './intercepts.ts';
-import { matches } from './match.ts';
 import { Offer, type Reach } from './offer.ts';
 import { failed, type Outcome, UNANSWERED } from './outcome.ts';
 import type { Question } from './question.ts';
+import { RuleIndex } from './rule-index.ts';
 import { compileHandler, type Rule } from './rules.ts';
 import { askScript, type Script } from './script-handler.ts';
 import type { ScriptShelf } from './script-shelf.ts';
@@ -55,6 +55,7 @@ export class Chain {
   #settings: ChainSettings;
   #offers: Map<string, Offer>;
   #rules = new Map<string, Rule[]>();
+  #indexes = new Map<string, RuleIndex>();
   #scripts: Script[] = [];
 
   private constructor(settings: ChainSettings) {
@@ -72,6 +73,7 @@ export class Chain {
     try {
       for (const [index, handler] of settings.handlers.entries())
         await under(['event_handlers', index], () => chain.#add(handler));
+      for (const [event, rules] of chain.#rules) chain.#indexes.set(event, new RuleIndex(rules));
       return chain;
     } catch (error) {
       await chain.close();
@@ -145,26 +147,16 @@ export class Chain {
     );
   }
 
-  /** The index of the first rule from `start` that matches, or -1. */
-  #find(rules: readonly Rule[], start: number, question: Question): number {
-    const first = (fields: () => Fields): number => {
-      for (let index = start; index < rules.length; index++) {
-        const { conditions } = rules[index] as Rule;
-        if (conditions.length === 0 || matches(conditions, fields())) return index;
-      }
-      return -1;
-    };
-    const direct = first(() => question.fields);
-    const alsoAs = question.options?.alsoAs;
-    if (!alsoAs || rules[direct]?.conditions.some(({ field }) => field in alsoAs)) return direct;
-    const fields = { ...question.fields, ...alsoAs };
-    const standIn = first(() => fields);
-    return standIn < 0 ? direct : standIn;
-  }
-
   #fromRule(start: number, question: Question): MaybeAsync<Outcome> {
-    const rules = this.#rules.get(question.event) ?? [];
-    const index = this.#find(rules, start, question);
+    const rules = this.#rules.get(question.event);
+    const found = this.#indexes.get(question.event);
+    if (!rules || !found) return this.#fromStore(question);
+    let index = found.first(question, start);
+    const alsoAs = question.options?.alsoAs;
+    if (alsoAs && !rules[index]?.conditions.some(({ field }) => field in alsoAs)) {
+      const standIn = found.first({ fields: { ...question.fields, ...alsoAs } }, start);
+      if (standIn >= 0) index = standIn;
+    }
     const rule = rules[index];
     if (!rule) return this.#fromStore(question);
     if (rule.type === 'static') return rule.answer(question);

@@ -9,6 +9,8 @@ const SPARE_IDLE_MS = 30_000;
 /** A thread or a process that runs one script job at a time. */
 export interface Lane {
   readonly alive: boolean;
+  /** It takes no job for now, though it has room. */
+  readonly isStalled?: boolean;
   close(): Promise<void>;
 }
 
@@ -44,10 +46,12 @@ export class Lanes<L extends Lane> {
     return [...this.#lanes.keys()];
   }
 
-  async use<T>(work: (lane: L) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  /** A job that a lane has given back keeps its place, by saying `since` when it has waited. */
+  async use<T>(work: (lane: L) => Promise<T>, signal?: AbortSignal, since: number = performance.now()): Promise<T> {
     if (this.#waiting.length >= MAX_WAITING) throw new HandlerFault('overloaded', `${MAX_WAITING} events wait for it`);
     const lane = await new Promise<L>((start, refuse) => {
-      this.#waiting.push({ since: performance.now(), signal, start, refuse });
+      const place = this.#waiting.findLastIndex((other) => other.since <= since) + 1;
+      this.#waiting.splice(place, 0, { since, signal, start, refuse });
       this.#dispatch();
     });
     try {
@@ -91,9 +95,9 @@ export class Lanes<L extends Lane> {
   #free(now: number): L | undefined {
     let stalled = true;
     for (const [lane, { jobs, since }] of this.#lanes) {
-      if (jobs < this.#depth && lane.alive) return lane;
-      if (jobs === 0) this.#lanes.delete(lane);
-      else stalled &&= now - since >= STALL_MS;
+      if (jobs < this.#depth && lane.alive && !lane.isStalled) return lane;
+      if (jobs === 0 && !lane.alive) this.#lanes.delete(lane);
+      else stalled &&= lane.isStalled ?? now - since >= STALL_MS;
     }
     if (!stalled || this.#lanes.size >= this.#most) return undefined;
     if (this.#lanes.size > 0) this.#trim ??= setInterval(() => this.#closeSpares(), SPARE_IDLE_MS).unref();

@@ -28,9 +28,12 @@ export interface Condition {
   test: Test;
   /** It picks out some values, where `$not` or a bare `*` only leaves some out. */
   selective: boolean;
+  /** Only a scalar that reads as one of these can match, or one that starts so. */
+  only?: string[];
+  prefix?: string;
 }
 
-function isScalar(value: unknown): value is string | number | boolean {
+export function isScalar(value: unknown): value is string | number | boolean {
   return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
 }
 
@@ -116,6 +119,14 @@ function subjectOf(field: string, spec: EventSpec): Subject {
   return { normalize: own(spec.normalize, field) ?? ((text) => text), scalar: SCALAR_TYPES.includes(String(type)) };
 }
 
+function narrowing(wanted: unknown, { normalize }: Subject): Pick<Condition, 'only' | 'prefix'> {
+  const { $in: listed = [wanted], $glob: glob } = isFields(wanted) ? wanted : {};
+  if (typeof glob === 'string') return { prefix: /^[^*?]+/.exec(normalize(glob))?.[0] };
+  if (!Array.isArray(listed) || !listed.every(isScalar)) return {};
+  const numbers = listed.map(numberIn).filter((number) => !Number.isNaN(number));
+  return { only: [...listed.map((one) => (typeof one === 'string' ? normalize(one) : one)), ...numbers].map(String) };
+}
+
 /** Compiles a handler's `match` for one event, so that answering parses nothing. */
 export function compileMatch(match: Fields, spec: EventSpec): Promise<Condition[]> {
   return Promise.all(
@@ -124,12 +135,14 @@ export function compileMatch(match: Fields, spec: EventSpec): Promise<Condition[
       path: eventPath(field, spec) ?? [field],
       test: await under([field], () => compileTest(wanted, subjectOf(field, spec))),
       selective: !isFields(wanted) || !('$not' in wanted || wanted.$glob === '*'),
+      ...narrowing(wanted, subjectOf(field, spec)),
     })),
   );
 }
 
 export function matches(conditions: readonly Condition[], event: Fields): boolean {
-  return conditions.every(({ path, test }) => test(valueAt(event, path) ?? null));
+  for (const { path, test } of conditions) if (!test(valueAt(event, path) ?? null)) return false;
+  return true;
 }
 
 /** Values that satisfy the plain and glob conditions of a `match`. */

@@ -12,6 +12,7 @@ import type { Answerer, Outcome, Success } from './outcome.ts';
 import type { Question } from './question.ts';
 
 export const MAX_ACTIONS = 256;
+const NO_EFFECTS: readonly Action[] = [];
 const CLOSINGS = ['close_connection', 'close_this_connection', 'disconnect', 'close_socket'];
 /** The runtime fills these in, so they are accepted and ignored. */
 const CORRELATION_IDS = ['query_id', 'tag', 'packet_id', 'message_id', 'connection_id'];
@@ -100,6 +101,8 @@ export class Offer {
 
   /** Sorts valid actions into an outcome. `path` is where they were written. */
   conclude(all: readonly Action[], by: Answerer, path: Path = ['actions']): Outcome {
+    const only = all.length === 1 && own(this.actions, (all[0] as Action).type);
+    if (only) return { ok: true, decision: only.effect ?? 'answered', by, actions: all, effects: NO_EFFECTS };
     const actions = all.filter(({ type }) => own(this.actions, type));
     const [first] = actions;
     const together = (other: Action): boolean => other.type === first?.type && Boolean(this.specOf(other.type).repeats);

@@ -22,8 +22,8 @@ function inputFor({ event, fields, owner, conversation }: Question, instruction:
   const remote_addr = formatAddress(conversation.remote);
   return {
     event_type_id: event,
-    ...(owner.role === 'server' && { server: { id, port: address.port, stack: protocol, memory, instruction } }),
-    ...(owner.role === 'client' && { client: { id, remote_addr, protocol, memory, instruction } }),
+    server: owner.role === 'server' ? { id, port: address.port, stack: protocol, memory, instruction } : undefined,
+    client: owner.role === 'client' ? { id, remote_addr, protocol, memory, instruction } : undefined,
     connection: { id: conversation.id, remote_addr, memory: conversation.memory.text },
     event: fields,
   };
@@ -33,7 +33,8 @@ function inputFor({ event, fields, owner, conversation }: Question, instruction:
 function replyIn(output: string): unknown {
   const text = output.trim();
   const reply = tryJson(text) ?? tryJson(text.slice(text.lastIndexOf('\n') + 1));
-  if (nestsDeeperThan(reply, MAX_DEPTH)) throw new Error(`its answer nests deeper than ${MAX_DEPTH}`);
+  if (text.length > 2 * MAX_DEPTH && nestsDeeperThan(reply, MAX_DEPTH))
+    throw new Error(`its answer nests deeper than ${MAX_DEPTH}`);
   if (reply !== undefined) return reply;
   throw new Error(
     text

@@ -15,7 +15,7 @@ export class Secrets {
 
   add(secret: string | undefined): void {
     if (!secret || secret.length < MIN_LENGTH) return;
-    const forms = [secret, JSON.stringify(secret).slice(1, -1)];
+    const forms = [secret, JSON.stringify(secret).slice(1, -1), Buffer.from(secret).toString('hex')];
     this.#values = [...new Set([...this.#values, ...forms])].sort((a, b) => b.length - a.length);
   }
 

@@ -44,27 +44,33 @@ export function journalLine({ id, time, durationMs, question, outcome }: Exchang
 function sizeOf(value: unknown): number {
   if (typeof value === 'string') return value.length;
   if (typeof value !== 'object' || value === null) return 8;
-  return Object.entries(value).reduce((size, [key, item]) => size + key.length + sizeOf(item), 8);
+  let size = 8;
+  if (Array.isArray(value)) for (const item of value) size += 8 + sizeOf(item);
+  else for (const key in value) size += key.length + sizeOf((value as Fields)[key]);
+  return size;
 }
 
 /** A fixed rule's actions are shared by all its exchanges, so they weigh nothing. */
 function weightOf({ question, outcome }: Exchange): number {
   let bytes = question.options?.bytes ?? 0;
-  for (const action of outcome.ok ? [...outcome.actions, ...outcome.effects] : []) {
-    if (!Object.isFrozen(action)) bytes += sizeOf(action);
-  }
+  if (!outcome.ok) return bytes;
+  for (const action of outcome.actions) if (!Object.isFrozen(action)) bytes += sizeOf(action);
+  for (const effect of outcome.effects) if (!Object.isFrozen(effect)) bytes += sizeOf(effect);
   return bytes;
 }
 
 /** The latest exchanges of all instances: at most 1,000 of them, and 16 MiB of their bodies. */
 export class Journal {
-  #kept: { exchange: Exchange; bytes: number }[] = [];
+  /** A ring, in which an exchange's place follows from its id. */
+  #kept = Array<Exchange | undefined>(MAX_EXCHANGES).fill(undefined);
+  #weights = new Float64Array(MAX_EXCHANGES);
   #bytes = 0;
+  #oldest = 1;
   #count = 0;
   #listeners: readonly ((exchange: Exchange) => void)[] = [];
 
   get exchanges(): Exchange[] {
-    return this.#kept.map(({ exchange }) => exchange);
+    return Array.from({ length: this.#count - this.#oldest + 1 }, (_, at) => this.find(this.#oldest + at));
   }
 
   /** The id of the latest exchange, which is also how many there have been. */
@@ -81,22 +87,24 @@ export class Journal {
   }
 
   find(id: number): Exchange {
-    const first = this.#kept[0]?.exchange.id;
-    const found = first && this.#kept[id - first]?.exchange;
-    if (found) return found;
-    throw new RunError(
-      `There is no exchange ${id}. ${first ? `Kept: ${first} to ${this.#count}.` : 'There has been none yet.'}`,
-    );
+    const found = this.#kept[id % MAX_EXCHANGES];
+    if (found?.id === id) return found;
+    const kept = this.#count > 0 ? `Kept: ${this.#oldest} to ${this.#count}.` : 'There has been none yet.';
+    throw new RunError(`There is no exchange ${id}. ${kept}`);
   }
 
   record(question: Question, outcome: Outcome, durationMs: number): void {
-    const exchange = { id: ++this.#count, time: Date.now() - durationMs, durationMs, question, outcome };
+    const id = ++this.#count;
+    const exchange = { id, time: Date.now() - durationMs, durationMs, question, outcome };
     const bytes = weightOf(exchange);
-    this.#kept.push({ exchange, bytes });
     this.#bytes += bytes;
-    while (this.#kept.length > MAX_EXCHANGES || (this.#bytes > MAX_BYTES && this.#kept.length > 1)) {
-      this.#bytes -= this.#kept.shift()?.bytes ?? 0;
+    while (id - this.#oldest >= MAX_EXCHANGES || (this.#bytes > MAX_BYTES && this.#oldest < id)) {
+      const place = this.#oldest++ % MAX_EXCHANGES;
+      this.#bytes -= Number(this.#weights[place]);
+      this.#kept[place] = undefined;
     }
+    this.#kept[id % MAX_EXCHANGES] = exchange;
+    this.#weights[id % MAX_EXCHANGES] = bytes;
     for (const listener of this.#listeners) listener(exchange);
   }
 }

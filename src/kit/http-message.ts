@@ -74,8 +74,8 @@ export function bodyEscapes(action: Action): Record<string, Escape | undefined> 
 /** Checks a message and gives what goes on the wire. */
 export function encodeMessage(message: Message): { headers: Record<string, string | string[]>; body: Buffer } {
   const headers: [string, string | string[]][] = [];
-  for (const [name, given] of Object.entries(message.headers ?? {})) {
-    if (!TOKEN.test(name)) throw new Invalid(['headers', name], 'is not a header name');
+  for (const [name, given] of message.headers ? Object.entries(message.headers) : []) {
+    if (!TOKEN.test(name) || name === '__proto__') throw new Invalid(['headers', name], 'is not a header name');
     const values = [given].flat().map(String);
     if (values.some((value) => /[^\t\x20-\x7e\x80-\uffff]/.test(value))) {
       throw new Invalid(['headers', name], 'holds a line break or a control character');
@@ -94,7 +94,9 @@ export function encodeMessage(message: Message): { headers: Record<string, strin
     const json = typeof content !== 'string' || isJson(text);
     headers.push(['Content-Type', binary ? 'application/octet-stream' : json ? TYPES.json : TYPES.text]);
   }
-  return { headers: Object.fromEntries(headers), body };
+  const byName: Record<string, string | string[]> = {};
+  for (const [name, value] of headers) byName[name] = value;
+  return { headers: byName, body };
 }
 
 /** Node reads each byte of a header as one character. Bytes that are UTF-8 are taken as that. */
@@ -106,15 +108,23 @@ function headerText(value: string | string[] = ''): string {
   return isUtf8(bytes) ? bytes.toString() : text;
 }
 
+function headersAsText(headers: IncomingHttpHeaders): Record<string, string> {
+  for (const name in headers) {
+    if (headerText(headers[name]) === headers[name]) continue;
+    return Object.fromEntries(Object.entries(headers).map(([key, value]) => [key, headerText(value)]));
+  }
+  return headers as Record<string, string>;
+}
+
 export function describeMessage(
   headers: IncomingHttpHeaders,
   bytes: Buffer,
 ): z.output<z.ZodObject<typeof incomingMessage>> {
   const binary = bytes.length > 0 && (bytes.includes(0) || !isUtf8(bytes));
-  const body = bytes.toString(binary ? 'base64' : 'utf8');
-  const json = !binary && bytes.length <= MAX_JSON_BYTES && /^\s*[[{]/.test(body) ? tryJson(body) : undefined;
+  const body = bytes.length === 0 ? '' : bytes.toString(binary ? 'base64' : 'utf8');
+  const json = body && !binary && bytes.length <= MAX_JSON_BYTES && /^\s*[[{]/.test(body) ? tryJson(body) : undefined;
   return {
-    headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, headerText(value)])),
+    headers: headersAsText(headers),
     body,
     encoding: binary ? 'base64' : 'utf8',
     json: nestsDeeperThan(json, MAX_JSON_DEPTH) ? undefined : json,

@@ -1,4 +1,4 @@
-import { isIP, isIPv6 } from 'node:net';
+import { isIPv4, isIPv6 } from 'node:net';
 
 export interface Address {
   host: string;
@@ -22,7 +22,7 @@ const TARGET = /^(?:([a-z][a-z\d+.-]*):\/\/)?(?:\[([^\]]+)\]|([\w][\w.-]*))(?::(
 
 export function formatAddress({ host, port, local }: Address): string {
   if (local !== undefined) return local;
-  return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
+  return host.includes(':') && isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
 /** Reads `host`, `host:port`, `[v6]:port` or a URL. A missing port is the scheme's, or `defaultPort`. */
@@ -37,11 +37,11 @@ export function parseTarget(text: string, defaultPort?: number): Target | undefi
 
 /** A dual-stack socket shows an IPv4 peer as ::ffff:a.b.c.d. */
 export function peerAddress(host: string | undefined, port: number | undefined): Address {
-  return { host: (host ?? '').replace(/^::ffff:(?=\d+\.)/, ''), port: port ?? 0 };
+  return { host: host?.startsWith(':') ? host.replace(/^::ffff:(?=\d+\.)/, '') : (host ?? ''), port: port ?? 0 };
 }
 
 export function isLoopback(host: string): boolean {
-  return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
+  return host === 'localhost' || host === '::1' || (host.startsWith('127.') && isIPv4(host));
 }
 
 /** The address at which this machine reaches a server that is bound to `bound`. */

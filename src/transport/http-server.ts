@@ -7,6 +7,7 @@ import { OverLimit, PeerFault } from '../wire/fault.ts';
 import type { Address } from './address.ts';
 import { closeGently } from './connection.ts';
 import { Deadline } from './deadline.ts';
+import { serveDirect } from './http-direct.ts';
 import type { Listening } from './listening.ts';
 import { listenTcp, type TcpOptions } from './tcp.ts';
 
@@ -81,15 +82,12 @@ class HttpConnection {
   #lastResponse: ServerResponse | undefined;
   #queuedBytes = 0;
 
-  constructor(socket: Socket, peer: HttpPeer, options: HttpOptions, held: { bytes: number }) {
+  constructor(socket: Socket, peer: HttpPeer, deadline: Deadline, options: HttpOptions, held: { bytes: number }) {
     this.#socket = socket;
     this.#peer = peer;
+    this.#deadline = deadline;
     this.#options = options;
     this.#held = held;
-    this.#deadline = new Deadline(() => socket.destroy());
-    // It runs until the first request's head is whole, so a trickle of header bytes does not extend it.
-    this.#deadline.arm(options.limits.firstByteMs);
-    socket.on('close', () => this.#deadline.cancel());
   }
 
   request(request: IncomingMessage, response: ServerResponse): void {
@@ -208,7 +206,7 @@ class HttpConnection {
     if (this.#socket.destroyed) return release?.();
     this.#deadline.arm(this.#options.limits.idleMs);
     const bodiless = status === 204 || status === 304;
-    response.writeHead(status, whole && !bodiless ? { ...headers, 'content-length': body.length } : headers);
+    response.writeHead(status, whole && !bodiless ? { 'content-length': body.length, ...headers } : headers);
     if (bodiless || method === 'HEAD') {
       release?.();
       return this.#end(response, NO_BODY);
@@ -258,8 +256,18 @@ export function listenHttp(options: HttpOptions): Promise<Listening> {
     ...options,
     busy: bareResponse(503),
     accept(socket, remote) {
-      connections.set(socket, new HttpConnection(socket, options.accept(socket, remote), options, held));
-      server.emit('connection', socket);
+      const peer = options.accept(socket, remote);
+      const deadline = new Deadline(() => socket.destroy());
+      // It runs until the first request's head is whole, so a trickle of header bytes does not extend it.
+      deadline.arm(options.limits.firstByteMs);
+      socket.on('close', () => deadline.cancel());
+      serveDirect(socket, peer, deadline, options, (known) => {
+        if (socket.destroyed) return known && !Buffer.isBuffer(known.body) ? releaseOf(known.body)() : undefined;
+        const answers = known ? [known] : [];
+        const respond = (request: HttpRequest): MaybeAsync<HttpResponse> => answers.pop() ?? peer.respond(request);
+        connections.set(socket, new HttpConnection(socket, { ...peer, respond }, deadline, options, held));
+        server.emit('connection', socket);
+      });
     },
   });
 }

@@ -1,4 +1,5 @@
-import { createSocket, type RemoteInfo } from 'node:dgram';
+import { createSocket, type RemoteInfo, type SocketOptions } from 'node:dgram';
+import { lookup as lookUpName } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { isIPv4, isIPv6 } from 'node:net';
@@ -18,13 +19,18 @@ export interface DatagramListener {
   trouble(error: Error): void;
 }
 
+/** Node asks its resolver before every send, which costs a turn even for an address. */
+const lookUpAtOnce: SocketOptions['lookup'] = (host, family, found) =>
+  isIPv4(host) ? found(null, host, 4) : lookUpName(host, family, found);
+
 async function open(host: string, port: number, listener: DatagramListener, peer?: Address): Promise<DatagramSocket> {
   const v6 = isIPv6(host);
-  const socket = createSocket(v6 ? 'udp6' : 'udp4');
+  const socket = createSocket({ type: v6 ? 'udp6' : 'udp4', lookup: peer ? undefined : lookUpAtOnce });
   try {
+    const ready = once(socket, peer ? 'connect' : 'listening');
     if (peer) socket.connect(peer.port, peer.host);
     else socket.bind({ address: host, port });
-    await once(socket, peer ? 'connect' : 'listening');
+    await ready;
   } catch (error) {
     socket.close();
     throw error;

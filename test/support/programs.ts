@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { scratch } from './scratch.ts';
 import { until } from './waiting.ts';
 
-export const NETGET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const NETGET = fileURLToPath(new URL('../../dist/cli/netget.cjs', import.meta.url));
 
 /** Starts a program that is ended with the test. One that is missing rejects `exited`, and so fails the test. */
 export function start(command, args, { input, ...options } = {}) {

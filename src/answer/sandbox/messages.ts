@@ -6,6 +6,7 @@ export interface Setup {
   replies: MessagePort;
   /** Set to 1 once it has. The worker blocks on this, since a script's calls are synchronous. */
   replied: Int32Array;
+  board: SharedArrayBuffer;
 }
 
 export interface Source {
@@ -15,8 +16,6 @@ export interface Source {
 
 export interface Job {
   script: number;
-  /** Sent with a worker's first job for the script. */
-  source?: Source;
   /** Which copy of a resident script's variables to use: a connection's id, or 0 for the shared one. */
   copy: number;
   /** JSON. Without it, the script is only compiled. */
@@ -24,11 +23,20 @@ export interface Job {
   timeoutMs: number;
 }
 
-export type ToWorker = { job: Job } | { forget: { script: number; copy?: number } };
+export interface Batch {
+  /** Of the scripts that this worker has not had yet. */
+  sources: [script: number, Source][];
+  jobs: Job[];
+  /** Dropped once the jobs are done. */
+  forgotten: { script: number; copy?: number }[];
+}
 
-export type FromWorker = Result | { call: string };
+/** `job` counts within the batch. A plain output goes on the board instead. */
+export type FromWorker = 'idle' | { job: number; result: Result } | { job: number; call: string };
 
 export interface Result {
+  /** The thread has given the job back, to be run elsewhere or later. */
+  isNotStarted?: boolean;
   output?: string;
   error?: string;
   /** Which limit stopped the script. */

@@ -6,7 +6,8 @@ import { HandlerFault } from '../outcome.ts';
 import type { Question } from '../question.ts';
 import type { Script } from '../script-handler.ts';
 import { ScriptServices } from '../script-services.ts';
-import type { Result } from './messages.ts';
+import { MAX_BATCH } from './board.ts';
+import type { Job, Result } from './messages.ts';
 import { SandboxThread } from './thread.ts';
 
 const MAX_THREADS = 4;
@@ -31,7 +32,7 @@ export class Sandbox {
     const { code, resident, memory_mb, timeout_secs = DEFAULT_TIMEOUT_SECS } = handler;
     const script = this.#nextId++;
     const pool = (!resident && this.#shared.get(memory_mb)) || {
-      lanes: new Lanes(() => new SandboxThread(memory_mb), resident ? 1 : MAX_THREADS),
+      lanes: new Lanes(() => new SandboxThread(memory_mb), resident ? 1 : MAX_THREADS, MAX_BATCH),
       users: 0,
     };
     if (!resident) this.#shared.set(memory_mb, pool);
@@ -49,9 +50,15 @@ export class Sandbox {
       if (limit === 'time') return `it ran over its time limit of ${timeout_secs} s${reset}`;
       return limit ? `it ran over its memory limit of ${memory_mb} MB${reset}` : error && error + reset;
     };
-    const compiled = await pool.lanes.use((thread) =>
-      thread.run({ script, copy: 0, timeoutMs: COMPILE_TIMEOUT_MS }, { code, resident }),
-    );
+    const source = { code, resident };
+    const perform = async (job: Job, question?: Question): Promise<Result> => {
+      const services = question && new ScriptServices(question);
+      for (const since = performance.now(); ; ) {
+        const result = await pool.lanes.use((thread) => thread.run(job, source, services), question?.signal, since);
+        if (!result.isNotStarted) return result;
+      }
+    };
+    const compiled = await perform({ script, copy: 0, timeoutMs: COMPILE_TIMEOUT_MS });
     const problem = problemOf(compiled);
     if (problem) {
       await close();
@@ -59,13 +66,11 @@ export class Sandbox {
     }
     const copies = new WeakSet<object>();
     const run = async (input: string, question: Question): Promise<string> => {
-      const { conversation, signal } = question;
+      const { conversation } = question;
       const copy = resident && handler.scope === 'connection' ? conversation.id : 0;
       if (copy && !copies.has(conversation)) conversation.signal.addEventListener('abort', () => forget(copy));
       if (copy) copies.add(conversation);
-      const job = { script, copy, input, timeoutMs: timeout_secs * 1000 };
-      const services = new ScriptServices(question);
-      const result = await pool.lanes.use((thread) => thread.run(job, { code, resident }, services), signal);
+      const result = await perform({ script, copy, input, timeoutMs: timeout_secs * 1000 }, question);
       for (const note of result.notes ?? []) this.#log.traffic('info', () => `script: ${note}`);
       if (result.output !== undefined) return result.output;
       throw new HandlerFault(result.limit ? 'over_limit' : 'bad_action', String(problemOf(result)));

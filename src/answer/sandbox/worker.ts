@@ -14,7 +14,8 @@ import { messageOf } from '../../base/errors.ts';
 import { isFields, tryJson } from '../../base/json.ts';
 import { clip } from '../../base/text.ts';
 import { MAX_CALL_LENGTH, MAX_CALLS, refusal, TOO_MANY_CALLS } from '../script-services.ts';
-import type { Job, Result, Setup, Source, ToWorker } from './messages.ts';
+import { Board } from './board.ts';
+import type { Batch, FromWorker, Job, Result, Setup, Source } from './messages.ts';
 import { asFunction, MAX_OUTPUT_LENGTH, PRELUDE } from './prelude.ts';
 
 declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: number }) => object };
@@ -22,7 +23,8 @@ declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: num
 const PAGES_A_MEGABYTE = 16;
 const STACK_BYTES = 512 * 1024;
 const NO_COPY = -1;
-const { memoryMb, replies, replied } = workerData as Setup;
+const { memoryMb, replies, replied, board: shared } = workerData as Setup;
+const board = new Board(shared);
 
 /** What a script threw, as opposed to a failure of the engine under it. */
 class Thrown extends Error {}
@@ -36,8 +38,16 @@ const quickjs = await newQuickJSWASMModuleFromVariant(
   newVariant(variant as unknown as QuickJSSyncVariant, { wasmMemory }),
 );
 const scripts = new Map<number, { context: QuickJSContext; call: QuickJSHandle }>();
+/** Those that are not compiled yet. */
+const sources = new Map<number, Source>();
+/** Which job of the batch runs. */
+let current = 0;
 let deadline = Infinity;
 let calls = 0;
+
+function post(message: FromWorker): void {
+  parentPort?.postMessage(message);
+}
 
 /** A string that does not fit leaves QuickJS writing through a null pointer, so that is ruled out first. */
 function fits(text: string): boolean {
@@ -51,7 +61,7 @@ function callService(request: string): string {
   calls++;
   const started = performance.now();
   Atomics.store(replied, 0, 0);
-  parentPort?.postMessage({ call: request });
+  post({ job: current, call: request });
   while (Atomics.load(replied, 0) === 0) Atomics.wait(replied, 0, 0);
   const reply: string = receiveMessageOnPort(replies)?.message;
   deadline += performance.now() - started;
@@ -136,13 +146,15 @@ function run(job: Job): Result {
   deadline = performance.now() + job.timeoutMs;
   calls = 0;
   try {
-    if (job.source) compile(job.script, job.source);
+    const source = sources.get(job.script);
+    if (source) compile(job.script, source);
+    if (source) sources.delete(job.script);
     if (job.input === undefined) return {};
     if (!fits(job.input)) return { limit: 'memory' };
     const text = call(job.script, job.copy, job.input);
     if (text.length > MAX_OUTPUT_LENGTH) return { error: 'too much output' };
     const split = text.indexOf('\n');
-    return { output: text.slice(split + 1), notes: notesIn(text.slice(0, split)) };
+    return { output: text.slice(split + 1), notes: split > '[]'.length ? notesIn(text.slice(0, split)) : undefined };
   } catch (error) {
     if (/out of memory|string too long/i.test(messageOf(error))) return { limit: 'memory', broken: true };
     if (performance.now() > deadline) return { limit: 'time', broken: !(error instanceof Thrown) };
@@ -158,10 +170,17 @@ function forget({ script, copy }: { script: number; copy?: number }): void {
   scripts.get(script)?.call.dispose();
   scripts.get(script)?.context.dispose();
   scripts.delete(script);
+  sources.delete(script);
 }
 
-parentPort?.on('message', (message: ToWorker) => {
-  if ('job' in message) parentPort?.postMessage(run(message.job));
-  else forget(message.forget);
+parentPort?.on('message', (batch: Batch) => {
+  for (const [script, source] of batch.sources) sources.set(script, source);
+  for (current = 0; current < batch.jobs.length && board.claim(current); current++) {
+    const result = run(batch.jobs[current] as Job);
+    if (!board.finish(current, result.notes ? undefined : result.output)) post({ job: current, result });
+    if (result.broken) return;
+  }
+  batch.forgotten.forEach(forget);
+  post('idle');
 });
-parentPort?.postMessage({});
+post('idle');

@@ -4,7 +4,7 @@ import { toBytes } from '../../../kit/bytes.ts';
 import type { Peer } from '../../../kit/peer.ts';
 import type { ActionOf } from '../../../kit/vocabulary.ts';
 import { type Query, RCODE, type Reply, readQuery, TCP_FRAME, udpLimit, writeReply } from './messages.ts';
-import { normalName, toWire } from './records.ts';
+import { type DnsRecord, normalName, toWire } from './records.ts';
 import type { answers, events } from './vocabulary.ts';
 
 const MAX_ALIASES = 8;
@@ -13,7 +13,7 @@ export type DnsPeer = Peer<typeof events>;
 type Transport = 'udp' | 'tcp';
 
 /** Resolvers need an SOA to cache a negative answer, and to tell it from a referral (RFC 2308). */
-function negative(rcode: number, { name }: Question): Reply {
+function negative(rcode: number, { name }: Question, aliases: Answer[]): Reply {
   // The asked spelling is known to fit, while a label in punycode may be over 63 bytes.
   const labels = name.split('.');
   const zone = (rcode === RCODE.NXDOMAIN ? labels.slice(1) : labels.slice(-2)).join('.') || '.';
@@ -26,7 +26,7 @@ function negative(rcode: number, { name }: Question): Reply {
     expire: 86400,
     minimum: 60,
   };
-  return { rcode, authorities: [{ type: 'SOA', name: zone, ttl: 60, data }] };
+  return { rcode, answers: aliases, authorities: [{ type: 'SOA', name: zone, ttl: 60, data }] };
 }
 
 /** A name that a rule answers for exists, even when that rule is for another type. */
@@ -35,15 +35,28 @@ function exists(peer: DnsPeer, domain: string): boolean {
   return rules.length > 0 && !rules.some((types) => types.includes('send_dns_nxdomain'));
 }
 
+/** What a fixed rule's record came to, and for which name. */
+const lastAnswers = new WeakMap<DnsRecord, { asked: string; answer: Answer }>();
+
+function answerOf(record: DnsRecord, asked: string, isFixed: boolean): Answer {
+  const last = lastAnswers.get(record);
+  if (last?.asked === asked) return last.answer;
+  const answer = toWire(record, asked);
+  // The asked spelling goes back, since some resolvers vary its case to detect forgery.
+  if (answer.name !== asked && normalName(answer.name) === normalName(asked)) answer.name = asked;
+  if (isFixed) lastAnswers.set(record, { asked, answer: Object.freeze(answer) });
+  return answer;
+}
+
 function recordsIn(actions: readonly ActionOf<typeof answers>[], { name, type }: Question): Answer[] {
-  return (
-    actions
-      .flatMap((step) => (step.type === 'send_dns_records' ? step.records : []))
-      .filter((record) => record.type === type || record.type === 'CNAME' || String(type) === 'ANY')
-      .map((record) => toWire(record, name))
-      // The asked spelling goes back, since some resolvers vary its case to detect forgery.
-      .map((record) => (normalName(record.name) === normalName(name) ? { ...record, name } : record))
-  );
+  const found: Answer[] = [];
+  for (const step of actions) {
+    for (const record of step.type === 'send_dns_records' ? step.records : []) {
+      const fits = record.type === type || record.type === 'CNAME' || String(type) === 'ANY';
+      if (fits) found.push(answerOf(record, name, Object.isFrozen(step)));
+    }
+  }
+  return found;
 }
 
 function lookUp(
@@ -74,8 +87,7 @@ function lookUp(
     if (first?.type === 'send_dns_response') return toBytes(first.data, 'hex');
     const missing = first?.type === 'send_dns_nxdomain' && !exists(peer, domain);
     const records = recordsIn(answer.actions, question);
-    if (records.length === 0)
-      return { ...negative(missing ? RCODE.NXDOMAIN : RCODE.NOERROR, question), answers: chain };
+    if (records.length === 0) return negative(missing ? RCODE.NXDOMAIN : RCODE.NOERROR, question, chain);
     // A stub resolver does not follow an alias, so one whose target has a rule here is followed for it.
     const all = [...chain, ...records];
     const alias = records.at(-1);

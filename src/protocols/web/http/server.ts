@@ -40,14 +40,29 @@ const params = {
   ...httpParams,
 };
 
+/** Most queries have nothing to decode, and splitting is several times quicker. */
+function queryOf(text: string): Record<string, string> {
+  if (/[%+?\x80-\uffff]|__proto__/.test(text)) return Object.fromEntries(new URLSearchParams(text));
+  const query: Record<string, string> = {};
+  for (let at = 0, end = 0; at < text.length; at = end + 1) {
+    end = text.indexOf('&', at);
+    if (end < 0) end = text.length;
+    const pair = text.slice(at, end);
+    const equals = pair.indexOf('=');
+    if (equals >= 0) query[pair.slice(0, equals)] = pair.slice(equals + 1);
+    else if (pair) query[pair] = '';
+  }
+  return query;
+}
+
 function describe({ method, url, headers, body }: HttpRequest): Request {
   // A request to a proxy has the origin in front.
   const target = url[0] === '/' ? url : url.replace(/^[a-z]+:\/\/[^/?]*\/?/i, '/');
   const mark = target.indexOf('?');
   const query_string = mark < 0 ? '' : target.slice(mark + 1);
-  const query = query_string ? Object.fromEntries(new URLSearchParams(query_string)) : {};
+  const query = queryOf(query_string);
   const path = decodePath(mark < 0 ? target : target.slice(0, mark));
-  return { method, path, query_string, query, ...describeMessage(headers, body) };
+  return Object.assign({ method, path, query_string, query }, describeMessage(headers, body));
 }
 
 function passes(request: Request, { methods, path, headers = {} }: z.output<typeof filter>): boolean {
@@ -66,8 +81,9 @@ const encoded = new WeakMap<Reply, HttpResponse>();
 function encode(answer: Reply): HttpResponse {
   const known = encoded.get(answer);
   if (known) return known;
-  const response = { status: answer.status, ...encodeMessage(answer) };
-  if (Object.isFrozen(answer)) encoded.set(answer, response);
+  const { headers, body } = encodeMessage(answer);
+  const response = { status: answer.status, headers, body };
+  if (Object.isFrozen(answer)) encoded.set(answer, Object.freeze(response));
   return response;
 }
 
