@@ -1,4 +1,4 @@
-// The parsers that are not on a wire.
+// The parsers that no protocol's examples reach.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { compileMatch, matches } from '../../src/answer/match.ts';
@@ -21,7 +21,9 @@ import { splitStatements as splitMysql } from '../../src/stores/mysql/statements
 import { mysqlStore } from '../../src/stores/mysql/store.ts';
 import { nextStatement } from '../../src/stores/postgres/statements.ts';
 import { splitStatements as splitSqlite } from '../../src/stores/sql/statements.ts';
+import { readProxyHeader } from '../../src/transport/proxy-protocol.ts';
 import { KeyDecoder } from '../../src/tui/keys.ts';
+import { PeerFault } from '../../src/wire/fault.ts';
 import { EDGE_NUMBERS, mutate, mutateText } from './mutate.ts';
 import * as samples from './samples.ts';
 import { Stage } from './stage.ts';
@@ -165,6 +167,23 @@ function splitSql(text: string): void {
   tablesInScript(text);
 }
 
+async function proxyHeaders(): Promise<Session> {
+  const corpus = samples.PROXY_HEADERS.map((text) => Buffer.from(text, 'latin1'));
+  return {
+    next(dice) {
+      const bytes = mutate(dice.pick(corpus), corpus, dice);
+      function run(): void {
+        try {
+          if ((readProxyHeader(bytes)?.length ?? 0) > bytes.length) throw new Error('the header outruns its input');
+        } catch (error) {
+          if (!(error instanceof PeerFault)) throw error;
+        }
+      }
+      return { input: showBytes(bytes), run };
+    },
+  };
+}
+
 function decodeKeys(text: string): void {
   const decoder = new KeyDecoder();
   decoder.decode(text);
@@ -181,5 +200,6 @@ export const PARSER_TARGETS: Target[] = Object.entries({
   'redis-scripts': async () => overText([samples.REDIS_SCRIPT.join('\n')], runRedisScript),
   'redis-commands': redisCommands,
   'model-replies': async () => overText(samples.MODEL_REPLIES, jsonIn),
+  'proxy-headers': proxyHeaders,
   'key-presses': async () => overText(samples.KEY_PRESSES, decodeKeys),
 }).map(([name, open]) => ({ name, open }));

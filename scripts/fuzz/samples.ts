@@ -125,3 +125,10 @@ export const MODEL_REPLIES = [
 ];
 
 export const KEY_PRESSES = ['ab\x1b[A\x1b[1;5C\x1bOH\x1b[3~\x1bb\x7f\r', '\x1b[200~pasted\r\ntext\x1b[201~é😀\x03\t'];
+
+export const PROXY_HEADERS = [
+  'PROXY TCP4 192.0.2.1 192.0.2.2 4000 80\r\nGET',
+  'PROXY TCP6 2001:db8::1 ::ffff:192.0.2.2 4000 80\r\n',
+  '\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c\xc0\0\x02\x01\xc0\0\x02\x02\x0f\xa0\0\x50',
+  `\r\n\r\n\0\r\nQUIT\n\x21\x21\0\x24${'\x20\x01\x0d\xb8'.repeat(8)}\x0f\xa0\0\x50`,
+];

@@ -6,6 +6,7 @@ import { framed } from '../../src/protocols/database/mysql/packets.ts';
 import { readData } from '../../src/stores/data/read.ts';
 import { tablesInScript } from '../../src/stores/data/script-tables.ts';
 import { frame } from '../../src/stores/postgres/frames.ts';
+import { openStore } from '../stores/mysql/rig.ts';
 import { serve, testEngine } from '../support/engine.ts';
 import { scratch } from '../support/scratch.ts';
 import { dial, listen } from '../support/sockets.ts';
@@ -97,3 +98,8 @@ test.for([
 ])('the fault in %s is reported with its name', ([name, text, problem]) =>
   expect(readData(name, 'tables', scratch({ [name]: text }), () => {})).rejects.toThrow(problem),
 );
+
+test('a SET with a long chain of operators is refused as too deep', async () => {
+  const { code } = await (await openStore()).connect();
+  expect(await code(`SET @a = 1${' = -9'.repeat(3000)}`)).toBe(1473);
+});

@@ -44,17 +44,20 @@ export function watchForLeaks({ heapMargin = 24 * MEBIBYTE } = {}) {
   onTestFinished(() => void hook.disable());
   const [handles, bytes] = [countHandles(), heldBytes()];
 
-  function heapGrowth() {
+  function forgetEndedTimers() {
     for (const entry of timers) if (entry.timer.deref()?._destroyed !== false) timers.delete(entry);
+  }
+
+  function heapGrowth() {
+    forgetEndedTimers();
     const growth = heldBytes() - bytes;
     return growth > heapMargin ? { heap: growth } : {};
   }
 
-  /** What is held now and was not at the start. */
-  function found() {
+  function stillOpen() {
+    forgetEndedTimers();
     const more = Object.entries(countHandles()).map(([kind, count]) => [kind, count - handles[kind]]);
     return {
-      ...heapGrowth(),
       ...Object.fromEntries(more.filter(([, count]) => count > 0)),
       ...(timers.size > 0 && { timers: [...timers].map(({ origin }) => origin) }),
     };
@@ -62,12 +65,13 @@ export function watchForLeaks({ heapMargin = 24 * MEBIBYTE } = {}) {
 
   const settles = (look) => vi.waitFor(() => expect(look()).toEqual({}), { timeout: 20_000, interval: 50 });
   return {
-    found,
+    /** What is held now and was not at the start. */
+    found: () => ({ ...heapGrowth(), ...stillOpen() }),
     /** Checks the heap while `engine` runs, since its stop would free what it has hoarded, and all the rest after. */
     async expectNone(engine) {
       await settles(heapGrowth);
       await engine?.close();
-      await settles(found);
+      await settles(stillOpen);
     },
   };
 }

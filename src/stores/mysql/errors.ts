@@ -52,6 +52,9 @@ export function failure(code: number, message: string): Failure {
 }
 
 export function failureOf(error: unknown): Failure {
+  // A long chain of operators is parsed in a loop, and its tree can be too deep to send to the store's process.
+  if (error instanceof RangeError && error.message.includes('call stack'))
+    return failure(1473, 'The statement nests too deeply');
   if (!(error instanceof SqlError)) return failure(1105, error instanceof Error ? error.message : String(error));
   const { code, message, missingTable } = error;
   return missingTable ? { ...failure(code, message), missingTable } : failure(code, message);
