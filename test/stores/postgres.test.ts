@@ -64,6 +64,24 @@ describe('tables as data', () => {
     expect(await sql(`insert into books("Shelf ""No""") values ('c')`)).toBe('23514');
   });
 
+  test('give a bare column the type that its name implies, and need no quotes for accents', async () => {
+    const names = ['Prénom', 'age', 'isAdmin', 'unit price', 'created_at', 'due_date', 'page'];
+    await store.fill([
+      table(
+        'Élèves',
+        names.map((name) => ({ name })),
+        [],
+      ),
+    ]);
+    const sql = connect();
+    await sql("insert into Élèves values ('Zoé', 9, true, 2.5, now(), '2024-03-14', 'home')");
+    expect(
+      await sql(
+        'select Prénom, age + 1, "unit price" * 2, due_date + 1 from Élèves where isAdmin and created_at <= now()',
+      ),
+    ).toEqual([['Zoé', '10', '5.0', '2024-03-15']]);
+  });
+
   test('name the row that does not fit, and leave nothing behind', async () => {
     const rows = Array.from({ length: 25_000 }, (_, at) => [at === 22_000 ? 'x' : String(at)]);
     await expect(store.fill([table('bad', [{ name: 'n', type: 'integer' }], rows)])).rejects.toThrow(

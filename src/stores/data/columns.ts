@@ -48,7 +48,7 @@ export function isMeasure(name: string): boolean {
   return MEASURE.test(name) && !/_(?:id|count|cents)$/i.test(name);
 }
 
-/** Whole numbers in JSON, or under a bare name, do not show that a price will always be whole. */
+/** Whole numbers in a file do not show that a price will always be whole. */
 export function widened(column: SeedColumn): SeedColumn {
   return column.type === 'integer' && isMeasure(column.name) ? { ...column, type: 'double' } : column;
 }

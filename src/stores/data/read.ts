@@ -4,10 +4,11 @@ import { basename, join, resolve } from 'node:path';
 import { FieldError, RunError } from '../../base/errors.ts';
 import { isFields, nestsDeeperThan } from '../../base/json.ts';
 import type { StoreKind } from '../store.ts';
-import { sameName, widened } from './columns.ts';
+import { sameName } from './columns.ts';
 import { type DataFile, readDataFile } from './data-file.ts';
 import { keysOfText, keysOfValue } from './keys.ts';
-import type { Note, Seed, SeedTable } from './seed.ts';
+import { tablesInScript } from './script-tables.ts';
+import type { Note, Seed, SeedColumn, SeedTable } from './seed.ts';
 import { tableOfText } from './text-table.ts';
 import { type Origin, tablesOfValue } from './value-tables.ts';
 
@@ -71,7 +72,7 @@ function joined(table: SeedTable, earlier: SeedTable | undefined): SeedTable {
     const declared = earlier.columns.find(({ name }) => sameName(name, column.name));
     if (!declared)
       throw new RunError(`${table.source}: ${earlier.source} gives ${table.name} no column ${column.name}.`);
-    if (!declared.type) Object.assign(declared, { type: widened(column).type, size: column.size, scale: column.scale });
+    if (!declared.type) Object.assign(declared, { type: column.type, size: column.size, scale: column.scale });
     return { ...column, name: declared.name };
   });
   return { ...table, name: earlier.name, database: earlier.database, columns };
@@ -91,9 +92,13 @@ function itemsOf(content: Content, holds: StoreKind['holds'], before: readonly I
     return 'table' in content ? keysOfText(content.table, origin) : keysOfValue(content.value, origin);
   const earlier = (name: string): SeedTable | undefined =>
     before.find((item): item is SeedTable => item.kind === 'table' && sameName(item.name, name));
+  const declared = (): SeedColumn[] | undefined =>
+    before
+      .flatMap((item) => (item.kind === 'script' ? tablesInScript(item.text) : []))
+      .find(({ name }) => sameName(name, stem))?.columns ?? earlier(stem)?.columns;
   const tables: SeedTable[] =
     'table' in content
-      ? [{ kind: 'table', source, name: stem, ...tableOfText(content.table, source, note, earlier(stem)?.columns) }]
+      ? [{ kind: 'table', source, name: stem, ...tableOfText(content.table, source, note, declared()) }]
       : tablesOfValue(content.value, origin);
   return tables.map((table) => joined(table, earlier(table.name)));
 }

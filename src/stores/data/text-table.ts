@@ -2,7 +2,7 @@
 import { RunError } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import type { TextTable } from '../files/delimited.ts';
-import { isMeasure, sameName, withCountingId } from './columns.ts';
+import { isMeasure, sameName, widened, withCountingId } from './columns.ts';
 import { readDate } from './dates.ts';
 import { type Mark, numberType, readNumber } from './numbers.ts';
 import type { Cell, Note, SeedColumn, SeedTable } from './seed.ts';
@@ -168,6 +168,6 @@ export function tableOfText(
   const reader = new Reader(table, source, note, isText);
   const readings = table.columns.map((name, column) => ({ name, ...reader.read(column) }));
   const rows = table.rows.map((_, row) => readings.map(({ cells }) => cells[row] ?? null));
-  const columns = readings.map(({ cells: _cells, ...column }) => column);
+  const columns = readings.map(({ cells: _cells, ...column }) => widened(column));
   return { columns: withCountingId(columns, rows), rows };
 }

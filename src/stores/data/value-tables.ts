@@ -23,8 +23,10 @@ function typeOfValues(name: string, values: readonly unknown[]): Omit<SeedColumn
   const given = values.filter((value) => value !== null && value !== undefined);
   const all = (type: string): boolean => given.every((value) => typeof value === type);
   if (given.length === 0) return {};
-  if (sameName(name, 'id') && given.every((value) => /^[1-9]\d{0,8}$/.test(cellOf(value) ?? '')))
-    return { type: 'integer' };
+  const areIds = (digits: RegExp): boolean =>
+    sameName(name, 'id') && given.every((value) => digits.test(cellOf(value) ?? ''));
+  if (areIds(/^[1-9]\d{0,8}$/)) return { type: 'integer' };
+  if (areIds(/^(?:[1-9]\d{0,17}|[1-8]\d{18})$/)) return { type: 'bigint' };
   if (all('boolean')) return { type: 'boolean' };
   if (all('object')) return { type: 'json' };
   // JSON does not keep 2.50, so two places in every value tell nothing.

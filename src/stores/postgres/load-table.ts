@@ -19,6 +19,14 @@ const TYPES: Record<ColumnType, string> = {
   uuid: 'uuid',
   blob: 'bytea',
 };
+/** For a column with neither a type nor rows. As text, `age > 18` and `sum(quantity)` would be errors. */
+const TYPES_BY_NAME: [RegExp, ColumnType][] = [
+  [/^(?:is|has|can)_|^(?:active|enabled|verified|done|in_stock)$/, 'boolean'],
+  [/(?:^|_)(?:id|age|year|count|quantity|qty|stock|pages|cents)$|^(?:num|number_of)_/, 'integer'],
+  [/(?:^|_)(?:price|cost|amount|total|balance|salary|fee|rate|rating|score|weight|latitude|longitude)$/, 'decimal'],
+  [/_at$|^timestamp$/, 'datetime'],
+  [/(?:^|_)date$|^(?:date_of_birth|birthday|dob)$/, 'date'],
+];
 const NOW: Partial<Record<ColumnType, string>> = { date: 'CURRENT_DATE', time: 'LOCALTIME' };
 
 /** Runs a statement and gives its rows, or rejects with its SqlError. */
@@ -26,14 +34,15 @@ export type Run = (sql: string, copyData?: Buffer) => Promise<string[][]>;
 
 /** PostgreSQL folds the names in a query to lower case, so a column kept as Title would need quotes every time. */
 function folded(name: string): string {
-  return /^[A-Za-z_][\w$]*$/.test(name) ? name.toLowerCase() : name;
+  return /^[\p{L}_][\p{L}\p{N}_$]*$/u.test(name) ? name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : name;
 }
 
 function typeOf({ name, type, counts, defaultsToNow }: SeedColumn): ColumnType {
   if (type) return type;
   if (defaultsToNow) return 'datetime';
-  if (counts || /(?:^|_)id$/i.test(name)) return 'integer';
-  return /(?:^|_)(?:price|cost|amount)$/i.test(name) ? 'decimal' : 'text';
+  if (counts) return 'integer';
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])| /g, '_').toLowerCase();
+  return TYPES_BY_NAME.find(([pattern]) => pattern.test(words))?.[1] ?? 'text';
 }
 
 function definitionOf(column: SeedColumn): string {

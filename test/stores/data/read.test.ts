@@ -83,12 +83,31 @@ describe('CSV', () => {
     expect((await read({ 't.csv': 'a;b\n2,5;1.234\n' })).rows).toEqual([['2.5', '1234']]);
   });
 
+  test('a price that is whole so far may take fractions, and a count may not', async () => {
+    const { columns } = await read({ 't.csv': 'price,pages\n10,200\n' });
+    expect(columns.map(({ type }) => type)).toEqual(['double', 'integer']);
+  });
+
+  test('a column that SQL declares as text is left as it is written', async () => {
+    const { seed } = await read({
+      'schema.sql': 'create table t (size varchar(9), born text, cost decimal(6,2));',
+      't.csv': 'size;born;cost\n1,5;14.03.2024;2,50\n',
+    });
+    expect(seed[1].rows).toEqual([['1,5', '14.03.2024', '2.50']]);
+  });
+
   test('an id that repeats is no key', async () => {
     expect((await read({ 't.csv': 'id,a\n1,x\n1,y' })).columns[0]).toEqual({ name: 'id', type: 'integer' });
   });
 });
 
 describe('schemas', () => {
+  test('an id too large for a double is still the key, and counts up', async () => {
+    const { columns, rows } = await read({ 't.json': '[{"id": 1234567890123456789}, {"id": 2}]' });
+    expect(columns).toEqual([{ name: 'id', type: 'bigint', primaryKey: true, counts: true }]);
+    expect(rows).toEqual([['1234567890123456789'], ['2']]);
+  });
+
   test('bare names take anything, and id counts up', async () => {
     const { seed } = await read({
       'schema.json': { database: 'library', tables: [{ name: 'books', columns: ['id', 'title', 'due date'] }] },

@@ -18,6 +18,35 @@ test('a bare column gives back what was written, and its numbers are numbers', a
   ).toEqual([['21.5', '10.00', '2', '1', '1']]);
 });
 
+test('a bare column tells long numbers apart', async () => {
+  const codes = ['1234567890123456788', '1234567890123456789', '89441000301234567890', '89441000301234567891'];
+  const { rows } = await (await openStore([books(codes.map((code) => [null, code, null]))])).connect();
+  for (const code of codes) expect(await rows(`select title from books where title = '${code}'`)).toEqual([[code]]);
+});
+
+test("a boolean column takes PostgreSQL's spellings", async () => {
+  const cells = [['t'], ['No'], ['YES'], ['false'], [null]];
+  const { rows } = await (await openStore([table('flags', [{ name: 'ok', type: 'boolean' }], cells)])).connect();
+  expect((await rows('select ok from flags')).flat()).toEqual(['1', '0', '1', '0', null]);
+});
+
+test('only a use of rows reports a table as missing', async () => {
+  const { session } = await (await openStore()).connect();
+  const missed = async (sql) => {
+    const { code, missingTable } = await session.query(sql);
+    return [code, missingTable?.name];
+  };
+  for (const sql of ['describe t', 'show create table t', 'show index from t', 'alter table t add a int', 'truncate t'])
+    expect(await missed(sql), sql).toEqual([1146, undefined]);
+  for (const sql of [
+    '(select * from t)',
+    'with c as (select 1) select * from t',
+    'insert t values (1)',
+    'delete from t',
+  ])
+    expect(await missed(sql), sql).toEqual([1146, 't']);
+});
+
 test('typed columns keep their types, defaults and keys', async () => {
   const columns = [
     { name: 'code', type: 'text', size: 3, unique: true },

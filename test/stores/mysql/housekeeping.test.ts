@@ -70,3 +70,11 @@ test('a variable refuses what it cannot be', async () => {
   for (const sql of refused) codes.push(await code(sql));
   expect(codes).toEqual([1193, 1238, 1231, 1298, 1235]);
 });
+
+test('DO evaluates its expressions and gives no rows', async () => {
+  const { session, rows, code } = await (await openStore()).connect();
+  expect(await session.query("DO GET_LOCK('job', 0), LAST_INSERT_ID(7)")).toMatchObject({ kind: 'done' });
+  expect(await rows("select is_free_lock('job'), last_insert_id()")).toEqual([['0', '7']]);
+  expect(await session.describe('DO ? + 1')).toEqual([]);
+  expect(await code('DO nothing')).toBe(1054);
+});

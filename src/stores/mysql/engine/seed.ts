@@ -11,6 +11,9 @@ import { createTable } from './tables.ts';
 
 const MAX_VARCHAR = 16_383;
 const bitOf = (cell: Cell): Cell => (cell === 'true' ? '1' : cell === 'false' ? '0' : cell);
+/** PostgreSQL's other spellings of a boolean, so that one file loads into both. */
+const flagOf = (cell: Cell): Cell =>
+  cell?.replace(/^(?:t|true|y|yes|on)$/i, '1').replace(/^(?:f|false|n|no|off)$/i, '0') ?? null;
 
 function dataTypeOf({ type, size, scale, choices, counts }: SeedColumn): DataType {
   if (choices) return { name: 'enum', choices };
@@ -73,12 +76,14 @@ export function seedRows(run: Run, name: string, columns: SeedColumn[], rows: Ce
   );
   maker.placing.row = firstRow;
   const targets = columns.map((column) => table.columns[positionOf(table, column.name)] as ColumnDefinition);
-  const isWhole = targets.map(({ type }) => typeOf(type).kind === 'int');
+  const readers = targets.map(({ type }) =>
+    type.name === 'tinyint' ? flagOf : typeOf(type).kind === 'int' ? bitOf : undefined,
+  );
   const takesDefault = targets.map((column) => column.notNull && column.default);
   for (const cells of rows) {
     const row = maker.make(
       cells.map((cell, at) =>
-        cell === null && takesDefault[at] ? undefined : { value: isWhole[at] ? bitOf(cell) : cell, type: TEXT },
+        cell === null && takesDefault[at] ? undefined : { value: readers[at]?.(cell) ?? cell, type: TEXT },
       ),
     );
     if (!tryInsert(run, table, row)) failConflict(run, table, row);

@@ -36,8 +36,8 @@ export function firstWord(sql: string, dialect: Dialect): string {
 export function parseLocal(sql: string, dialect: Dialect): Parsed | undefined {
   const word = firstWord(sql, dialect);
   if (CONTROL.test(word)) return sql.length <= MAX_CONTROL_LENGTH ? parse(sql, dialect, MAX_TOKENS) : undefined;
-  if (sql.length > MAX_PROBE_LENGTH || !(word === 'SHOW' || (word === 'SELECT' && !/\sFROM\s+(?!DUAL\b)/i.test(sql))))
-    return undefined;
+  const readsNoTable = (word === 'SELECT' || word === 'DO') && !/\sFROM\s+(?!DUAL\b)/i.test(sql);
+  if (sql.length > MAX_PROBE_LENGTH || !(word === 'SHOW' || readsNoTable)) return undefined;
   try {
     return parse(sql, dialect);
   } catch (error) {

@@ -18,6 +18,15 @@ const MAX_VARIABLE_BYTES = 1_000_000;
 const ALLOWANCE = 50_000_000;
 const VARIABLE_OVERHEAD = 256;
 const WRITES = /^(INSERT|REPLACE|UPDATE|DELETE)$/;
+const USES_ROWS = /^(SELECT|WITH|INSERT|REPLACE|UPDATE|DELETE|\()$/;
+
+/** DO gives no rows. And only a use of rows misses a table: DESCRIBE and the like ask whether there is one. */
+function asAnswerTo(word: string, result: Result): Result {
+  if (result.kind === 'rows' && word === 'DO') return done();
+  return result.kind === 'error' && result.missingTable && !USES_ROWS.test(word)
+    ? failure(result.code, result.message)
+    : result;
+}
 
 export class Session implements MysqlSession, Member {
   readonly state: SessionState;
@@ -80,7 +89,7 @@ export class Session implements MysqlSession, Member {
     const warnings: Warning[] = [];
     const dialect = dialectOf(this.state.settings);
     const word = firstWord(sql, dialect);
-    const result = await this.#track(async () => {
+    const result = await this.#track(word, async () => {
       const statement = parseLocal(sql, dialect)?.statement;
       const local = statement && (await this.#answerLocally(statement, this.#context(params, warnings)));
       if (local) return local;
@@ -96,8 +105,9 @@ export class Session implements MysqlSession, Member {
   }
 
   async describe(sql: string): Promise<Column[] | Failure> {
-    const result = await this.#track(async () => {
-      const statement = parseLocal(sql, dialectOf(this.state.settings))?.statement;
+    const dialect = dialectOf(this.state.settings);
+    const result = await this.#track(firstWord(sql, dialect), async () => {
+      const statement = parseLocal(sql, dialect)?.statement;
       if (statement && statement.kind !== 'query' && statement.kind !== 'show') return done();
       const local = statement && (await this.#answerLocally(statement, this.#context([], []), true));
       if (local || !this.#options.storeIsOn()) return local ?? done();
@@ -145,7 +155,7 @@ export class Session implements MysqlSession, Member {
     return reply;
   }
 
-  async #track(work: () => Promise<Result>): Promise<Result> {
+  async #track(word: string, work: () => Promise<Result>): Promise<Result> {
     if (this.#isClosed) return failure(1053, 'The connection is closed');
     if (this.#cancel.signal.aborted) this.#cancel = new AbortController();
     this.#transactions.signal = this.#cancel.signal;
@@ -153,7 +163,7 @@ export class Session implements MysqlSession, Member {
     this.#current = current;
     const result = await current;
     this.#current = undefined;
-    return result;
+    return asAnswerTo(word, result);
   }
 
   #choose(name: string, isLogin: boolean): Done | Failure {

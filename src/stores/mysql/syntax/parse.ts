@@ -2,7 +2,7 @@ import { fail, unsupported } from '../errors.ts';
 import { parseSet, parseShow } from './controls.ts';
 import { Cursor } from './cursor.ts';
 import { parseAlteration, parseCreateTable, parseIndexParts, parseOptions } from './definitions.ts';
-import { parseQuery, parseWith, refuseFiles } from './queries.ts';
+import { parseDo, parseQuery, parseWith, refuseFiles } from './queries.ts';
 import type { Dialect } from './tokens.ts';
 import type { Change, Statement, TableName } from './tree.ts';
 import { parseDelete, parseInsert, parseUpdate } from './writes.ts';
@@ -49,6 +49,7 @@ function parseStatement(cursor: Cursor): Statement {
   if (common.length > 0 || cursor.at('SELECT', '(')) return parseQuery(cursor, common);
   const verb = cursor.take('INSERT', 'REPLACE');
   if (verb) return parseInsert(cursor, verb === 'REPLACE');
+  if (cursor.take('DO')) return parseDo(cursor);
   if (cursor.take('SET')) return parseSet(cursor);
   if (cursor.take('SHOW')) return parseShow(cursor);
   if (cursor.take('USE')) return { kind: 'use', name: cursor.name() };

@@ -69,6 +69,13 @@ export function parseQuery(cursor: Cursor, common = parseWith(cursor)): Query {
   return query;
 }
 
+/** DO is a SELECT of expressions, whose row the session drops. */
+export function parseDo(cursor: Cursor): Query {
+  const items = cursor.list(() => parseItem(cursor));
+  const body: Select = { kind: 'select', distinct: false, items, group: [], windows: [] };
+  return { kind: 'query', with: [], body, order: [] };
+}
+
 function parseCompound(cursor: Cursor, operators: ('UNION' | 'EXCEPT' | 'INTERSECT')[], term: () => Body): Body {
   let left = term();
   for (let operator = cursor.take(...operators); operator; operator = cursor.take(...operators)) {

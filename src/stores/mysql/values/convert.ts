@@ -22,7 +22,10 @@ export function fold(text: string): string {
 /** What a value of no declared type compares by. */
 export function loose(text: string): Present {
   if (!NUMERAL.test(text)) return fold(text);
-  return /^-?\d{1,18}$/.test(text) ? BigInt(text) : Number(text);
+  const whole = /^-?\d{1,19}$/.test(text) ? BigInt(text) : undefined;
+  if (whole !== undefined && BigInt.asIntN(64, whole) === whole) return whole;
+  // As doubles, long serial numbers that differ would be equal, and so would hashes such as 12e3456.
+  return /^\d{19,}$/.test(text) || !Number.isFinite(Number(text)) ? fold(text) : Number(text);
 }
 
 export function formatDouble(value: number): string {
