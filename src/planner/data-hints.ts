@@ -16,6 +16,7 @@ const DATA_WORDS = new Set(
   which data database db store schema tables table keys rows file files folder directory dump csv json yaml sql seeded
   filled backed by based preloaded containing contents also now`.split(/\s+/),
 );
+const DETERMINER = /^(?:an?|the|this|that|my|our|its|each|every|any|current|same)$/i;
 const JOINT = /[,;.:]\s+(?:(?:and|but|then)\s+)?|\s+(?:and|but|while)\s+|\n/g;
 const RULE =
   /\b(?:fail\w*|errors?|return\w*|repl(?:y|ies)|respond\w*|gives?|gets?|refuse\w*|reject\w*|den(?:y|ies)|deadlocks?|when(?:ever)?|if|answers?)\b/i;
@@ -75,18 +76,22 @@ function strikeFiles(clause: string, protocolWord: string, root: string, files: 
   );
   return clause.replace(PATH, (whole: string, quoted: string | undefined, bare: string, at: number) => {
     const name = quoted ?? bare;
-    const isRead = READS.test(clause.slice(0, at));
-    const isCalledFolder =
-      /^\s+(?:folder|directory)\b/i.test(clause.slice(at + whole.length)) ||
-      /\b(?:folder|directory)\s+$/i.test(clause.slice(0, at));
+    const isRead = READS.test(
+      clause.slice(0, at).replace(/\b(?:(?:the|my|our)\s+)?(?:(?:folder|directory)\s+)?$/i, ''),
+    );
+    const after = clause.slice(at + whole.length);
+    const isLast = /^\W*(?:and\W*)?$/.test(after);
+    const isBeforeFolder = /^\s+(?:folder|directory)\b/i.test(after);
+    const isCalledFolder = isBeforeFolder || /\b(?:folder|directory)\s+$/i.test(clause.slice(0, at));
     const isFile = DATA_FILE.test(name);
     if (!isFile && !name.includes('/') && !isRead && !isCalledFolder) return whole;
     const found = name.length < 256 && statSync(resolve(root, name), { throwIfNoEntry: false });
     const isPath = isFile || name.includes('/');
+    const namesFolder = isCalledFolder && (isBeforeFolder || isLast) && !DETERMINER.test(name) && !RULE.test(clause);
     const counts = found
       ? (isRead || !RULE.test(clause) || FROM_SCHEMA.test(clause)) &&
-        (isPath || isCalledFolder || clause.slice(at + whole.length).search(/^\W*(?:and\W*)?$/) === 0)
-      : isPath && (isList || (isRead && isFile));
+        (isPath || isCalledFolder || (isLast && READS.test(clause.slice(0, at))))
+      : (isPath && isList) || (isRead && (isFile || namesFolder));
     if (!counts) return whole;
     files.push(name);
     return '\0';

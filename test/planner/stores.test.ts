@@ -51,14 +51,17 @@ describe('with no model call', () => {
     expect(ollama.requests).toEqual([]);
   });
 
-  test.for(['MySQL, read nope.json', 'MySQL from nope.csv, invent ten books', 'MySQL with /nope/x.sql. DELETE fails'])(
-    'a missing file is an error: %s',
-    async (sentence) => {
-      const { read, serve, ollama } = await planner();
-      await expect(read(sentence).then(serve)).rejects.toThrow(/Cannot read \S*nope\S*: no such file/);
-      expect(ollama.requests).toEqual([]);
-    },
-  );
+  test.for([
+    'MySQL, read nope.json',
+    'MySQL from nope.csv, invent ten books',
+    'MySQL with /nope/x.sql. DELETE fails',
+    'MySQL, load the nope folder',
+    'Redis, read the directory nope',
+  ])('a missing file is an error: %s', async (sentence) => {
+    const { read, serve, ollama } = await planner();
+    await expect(read(sentence).then(serve)).rejects.toThrow(/Cannot read \S*nope\S*: no such file/);
+    expect(ollama.requests).toEqual([]);
+  });
 
   test.for([
     [
