@@ -35,6 +35,13 @@ const SWITCHES: Record<string, 'primaryKey' | 'counts' | 'notNull' | 'unique'> =
   unique: 'unique',
 };
 const MEASURE = /(?:^|_)(?:price|cost|amount|total|balance|salary|fee|rate|rating|score|weight)s?(?:_|$)/i;
+const TYPES_BY_NAME: [RegExp, ColumnType][] = [
+  [/^(?:is|has|can)_|^(?:active|enabled|verified|done|in_stock)$/, 'boolean'],
+  [/(?:^|_)(?:id|age|year|count|quantity|qty|stock|pages|cents)$|^(?:num|number_of)_/, 'integer'],
+  [/(?:^|_)(?:price|cost|amount|total|balance|salary|fee|rate|rating|score|weight|latitude|longitude)$/, 'decimal'],
+  [/_at$|^timestamp$/, 'datetime'],
+  [/(?:^|_)date$|^(?:date_of_birth|birthday|dob)$/, 'date'],
+];
 const REMARKS = new Set(['name', 'type', 'description', 'comment']);
 
 type Traits = Omit<SeedColumn, 'name'>;
@@ -51,6 +58,12 @@ export function isMeasure(name: string): boolean {
 /** Whole numbers in a file do not show that a price will always be whole. */
 export function widened(column: SeedColumn): SeedColumn {
   return column.type === 'integer' && isMeasure(column.name) ? { ...column, type: 'double' } : column;
+}
+
+/** For a column with neither a type nor rows. */
+export function typeImpliedBy(name: string): ColumnType | undefined {
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])| /g, '_').toLowerCase();
+  return TYPES_BY_NAME.find(([pattern]) => pattern.test(words))?.[1];
 }
 
 export function cellOf(value: unknown): Cell {

@@ -1,4 +1,5 @@
 import { RunError } from '../../base/errors.ts';
+import { typeImpliedBy } from '../data/columns.ts';
 import type { Cell, ColumnType, SeedColumn, SeedTable } from '../data/seed.ts';
 import { quoteName, quoteText } from './statements.ts';
 
@@ -19,14 +20,6 @@ const TYPES: Record<ColumnType, string> = {
   uuid: 'uuid',
   blob: 'bytea',
 };
-/** For a column with neither a type nor rows. As text, `age > 18` and `sum(quantity)` would be errors. */
-const TYPES_BY_NAME: [RegExp, ColumnType][] = [
-  [/^(?:is|has|can)_|^(?:active|enabled|verified|done|in_stock)$/, 'boolean'],
-  [/(?:^|_)(?:id|age|year|count|quantity|qty|stock|pages|cents)$|^(?:num|number_of)_/, 'integer'],
-  [/(?:^|_)(?:price|cost|amount|total|balance|salary|fee|rate|rating|score|weight|latitude|longitude)$/, 'decimal'],
-  [/_at$|^timestamp$/, 'datetime'],
-  [/(?:^|_)date$|^(?:date_of_birth|birthday|dob)$/, 'date'],
-];
 const NOW: Partial<Record<ColumnType, string>> = { date: 'CURRENT_DATE', time: 'LOCALTIME' };
 
 /** Runs a statement and gives its rows, or rejects with its SqlError. */
@@ -41,8 +34,7 @@ function typeOf({ name, type, counts, defaultsToNow }: SeedColumn): ColumnType {
   if (type) return type;
   if (defaultsToNow) return 'datetime';
   if (counts) return 'integer';
-  const words = name.replace(/(?<=[a-z])(?=[A-Z])| /g, '_').toLowerCase();
-  return TYPES_BY_NAME.find(([pattern]) => pattern.test(words))?.[1] ?? 'text';
+  return typeImpliedBy(name) ?? 'text';
 }
 
 function definitionOf(column: SeedColumn): string {

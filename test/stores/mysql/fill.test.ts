@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { RunError } from '../../../src/base/errors.ts';
+import { TYPE } from '../../../src/stores/mysql/contract.ts';
 import { openStore, script, table } from './rig.ts';
 
 const ID = { name: 'id', type: 'integer', primaryKey: true, counts: true };
@@ -16,6 +17,23 @@ test('a bare column gives back what was written, and its numbers are numbers', a
   expect(
     await rows("select sum(cost), max(cost), sum(cost > 3), sum(cost = '2.50'), sum(title = 'EMMA') from books"),
   ).toEqual([['21.5', '10.00', '2', '1', '1']]);
+});
+
+test('drivers get a bare column as the type that its name implies, while its values fit', async () => {
+  const columns = ['cost', 'user_id', 'active', 'created_at', 'title'].map((name) => ({ name }));
+  const { session, rows } = await (await openStore([table('t', columns, [])])).connect();
+  const types = async () => (await session.query('select * from t')).columns.map(({ type }) => type);
+  await rows('insert into t values (2.5, 7, false, now(), 1984)');
+  expect(await types()).toEqual([TYPE.NEWDECIMAL, TYPE.LONGLONG, TYPE.TINY, TYPE.DATETIME, TYPE.VAR_STRING]);
+  await rows("insert into t values ('free', '007', 'maybe', '2024-02-30 00:00:00', 'Emma')");
+  expect(await types()).toEqual(columns.map(() => TYPE.VAR_STRING));
+});
+
+test('in a bare column, a fraction of zero changes no moment', async () => {
+  const { rows } = await (await openStore([books([[null, '2024-03-14 10:00:00', null]])])).connect();
+  expect(await rows("select title = '2024-03-14 10:00:00.000', title = '2024-03-14 10:00:00.001' from books")).toEqual([
+    ['1', '0'],
+  ]);
 });
 
 test('a bare column tells long numbers apart', async () => {

@@ -4,6 +4,7 @@ import { fail } from '../errors.ts';
 import { done, type Reply } from '../messages.ts';
 import type { Query } from '../syntax/tree.ts';
 import type { Field } from '../translate/context.ts';
+import { impliedColumn } from '../values/implied.ts';
 import { cellOf, columnOf } from '../values/results.ts';
 import type { Type, Value } from '../values/types.ts';
 import { settingOf } from '../variables.ts';
@@ -56,5 +57,8 @@ export function runSelect(run: Run, query: Query): Reply {
       foundRows = Number(count);
     });
   }
-  return { result: { kind: 'rows', columns: fields.map(resultColumn), rows }, changes: { foundRows } };
+  const columns = fields
+    .map(resultColumn)
+    .map((column, at) => (types[at]?.kind === 'any' ? impliedColumn(column, rows, at) : column));
+  return { result: { kind: 'rows', columns, rows }, changes: { foundRows } };
 }

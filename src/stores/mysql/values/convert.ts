@@ -7,6 +7,8 @@ import { isTemporal, type Present, type Type, type Value } from './types.ts';
 
 const MAX_DISPLAY_WIDTH = 255;
 const ASCII = /^[ -~]*$/;
+/** One driver writes the same moment with and without a fraction. */
+const WHOLE_SECOND = /^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\.0{1,6}$/;
 const EXPANSIONS: Record<string, string> = { ß: 'ss', æ: 'ae', œ: 'oe', ø: 'o', ł: 'l', đ: 'd', ς: 'σ' };
 
 /** What texts compare by, without case or accents. */
@@ -21,7 +23,7 @@ export function fold(text: string): string {
 
 /** What a value of no declared type compares by. */
 export function loose(text: string): Present {
-  if (!NUMERAL.test(text)) return fold(text);
+  if (!NUMERAL.test(text)) return fold(text.replace(WHOLE_SECOND, '$1'));
   const whole = /^-?\d{1,19}$/.test(text) ? BigInt(text) : undefined;
   if (whole !== undefined && BigInt.asIntN(64, whole) === whole) return whole;
   // As doubles, long serial numbers that differ would be equal, and so would hashes such as 12e3456.
