@@ -29,5 +29,6 @@ for (const entry of PROTOCOLS) emit(`${PAGES}${entry.name}.md`, await protocolPa
 for (const file of readdirSync(new URL(PAGES, ROOT))) {
   if (!PROTOCOLS.some(({ name }) => file === `${name}.md`)) emit(PAGES + file, null);
 }
+emit('src/library/protocols.generated.ts', await (await import('./library-types.ts')).libraryTypes());
 emit('docs/actions.md', actionsPage());
 emit('docs/document.schema.json', await documentSchema());

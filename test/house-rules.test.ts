@@ -3,6 +3,8 @@ import { posix } from 'node:path';
 import { expect, test } from 'vitest';
 
 const LAYERS = [
+  'index.ts',
+  'library',
   'cli',
   'tui',
   'mcp',

@@ -7,18 +7,21 @@ import type { Role } from '../kit/about.ts';
 import { passwordFor } from '../kit/login.ts';
 import type { Missing } from '../kit/peer.ts';
 import type { Legacy } from '../kit/server.ts';
-import type { EventSpec, Events } from '../kit/vocabulary.ts';
+import type { Action, EventSpec, Events } from '../kit/vocabulary.ts';
 import type { Model } from '../model/model.ts';
+import { askFunction } from './function-handler.ts';
 import type { Handler, ScriptHandler } from './handler-schema.ts';
 import { remember } from './history.ts';
 import type { Intercepts } from './intercepts.ts';
 import { Offer, type Reach } from './offer.ts';
-import { failed, type Outcome, UNANSWERED } from './outcome.ts';
+import { CANCELLED, failed, type Outcome, UNANSWERED } from './outcome.ts';
 import type { Question } from './question.ts';
+import type { Recording, Source } from './recording.ts';
 import { RuleIndex } from './rule-index.ts';
-import { compileHandler, type Rule } from './rules.ts';
+import { compileHandler, type Rule, type RuleContext, type Upstream } from './rules.ts';
 import { askScript, type Script } from './script-handler.ts';
 import type { ScriptShelf } from './script-shelf.ts';
+import { Tally } from './tally.ts';
 
 /** All that decides how an instance answers. */
 export interface ChainSettings {
@@ -27,6 +30,12 @@ export interface ChainSettings {
   legacy: Legacy;
   params: Fields;
   handlers: readonly Handler[];
+  /** They go in front of the handlers. */
+  faults?: readonly Handler[];
+  /** What `chance`, jitter and garbage follow from. */
+  seed?: number;
+  recording?: Recording;
+  openUpstream?: RuleContext['openUpstream'];
   instruction: string;
   store: boolean;
   /** The model invents what the store lacks. */
@@ -52,11 +61,14 @@ function samePassword(a: string, b: string): boolean {
 export class Chain {
   readonly usesModel: boolean;
   readonly usesStore: boolean;
+  /** An instruction is answered, by the model or by a recording. */
+  readonly followsInstruction: boolean;
   #settings: ChainSettings;
   #offers: Map<string, Offer>;
   #rules = new Map<string, Rule[]>();
   #indexes = new Map<string, RuleIndex>();
   #scripts: Script[] = [];
+  #tallies = new Map<string, Tally>();
 
   private constructor(settings: ChainSettings) {
     const { events, legacy, reach, model, instruction, handlers, inventsMisses = false } = settings;
@@ -65,15 +77,19 @@ export class Chain {
     this.#offers = new Map(Object.entries(events).map(([id, spec]) => [id, new Offer(spec, legacy, reach)]));
     this.usesModel =
       Boolean(model) && (instruction !== '' || inventsMisses || handlers.some(({ handler }) => handler.type === 'llm'));
+    this.followsInstruction = this.usesModel || Boolean(settings.recording);
   }
 
   /** Rejects with a FieldError under `event_handlers` for a handler that could never work. */
   static async compile(settings: ChainSettings): Promise<Chain> {
     const chain = new Chain(settings);
     try {
+      for (const [index, fault] of settings.faults?.entries() ?? [])
+        await under(['faults', index], () => chain.#add(fault));
       for (const [index, handler] of settings.handlers.entries())
         await under(['event_handlers', index], () => chain.#add(handler));
       for (const [event, rules] of chain.#rules) chain.#indexes.set(event, new RuleIndex(rules));
+      settings.shelf.tallies = chain.#tallies;
       return chain;
     } catch (error) {
       await chain.close();
@@ -105,6 +121,21 @@ export class Chain {
       .map((rule) => (rule.type === 'static' ? rule.types : []));
   }
 
+  /** Whether a proxy handler with no conditions has this event, which makes the upstream the one true server. */
+  forwardsAll(event: string): boolean {
+    return this.#upstreamFor(event) !== undefined;
+  }
+
+  /** Has that upstream run housekeeping too. It is no exchange. Resolves to its answer, or to undefined in a replay. */
+  async relay(question: Question): Promise<Action[] | undefined> {
+    return this.#settings.recording?.isReplay ? undefined : this.#upstreamFor(question.event)?.forward(question);
+  }
+
+  #upstreamFor(event: string): Upstream | undefined {
+    const rule = this.#rules.get(event)?.find(({ type, conditions }) => type === 'proxy' && conditions.length === 0);
+    return rule?.type === 'proxy' ? rule.upstream : undefined;
+  }
+
   async close(): Promise<void> {
     await Promise.all(this.#scripts.splice(0).map((script) => script.close()));
   }
@@ -114,11 +145,22 @@ export class Chain {
       events: this.#settings.events,
       offerFor: (event) => this.#offer(event),
       starMatches: (spec) => this.#starMatches(spec),
+      openUpstream: this.#settings.openUpstream,
+      tally: () => this.#tallyFor(handler),
       loadScript: (script) => this.#loadScript(script, handler),
     });
     for (const [event, rule] of compiled) {
       if (!this.#rules.get(event)?.push(rule)) this.#rules.set(event, [rule]);
     }
+  }
+
+  #tallyFor(handler: Handler): Tally {
+    const { shelf, seed = Math.random() } = this.#settings;
+    let key = JSON.stringify(handler);
+    while (this.#tallies.has(key)) key += '+';
+    const tally = shelf.tallies.get(key) ?? new Tally(handler, `${seed} ${key}`);
+    this.#tallies.set(key, tally);
+    return tally;
   }
 
   async #loadScript(body: ScriptHandler, { event_pattern, match }: Handler): Promise<Script> {
@@ -147,25 +189,57 @@ export class Chain {
     );
   }
 
+  /** The first rule from `start` that matches and whose turn it is. Faults on the way mark the question. */
+  #find(rules: readonly Rule[], start: number, question: Question): number {
+    const found = this.#indexes.get(question.event) as RuleIndex;
+    const alsoAs = question.options?.alsoAs;
+    for (let index = start; ; index++) {
+      const from = index;
+      index = found.first(question, from);
+      if (alsoAs && !rules[index]?.conditions.some(({ field }) => field in alsoAs)) {
+        const standIn = found.first({ fields: { ...question.fields, ...alsoAs } }, from);
+        if (standIn >= 0) index = standIn;
+      }
+      const rule = rules[index];
+      if (!rule?.tally) return index;
+      if (!rule.tally.takes(question.conversation)) continue;
+      if (rule.type !== 'fault') return index;
+      question.spoiling = { fault: { ...rule.fault, ...question.spoiling?.fault }, random: rule.tally.random };
+    }
+  }
+
   #fromRule(start: number, question: Question): MaybeAsync<Outcome> {
     const rules = this.#rules.get(question.event);
-    const found = this.#indexes.get(question.event);
-    if (!rules || !found) return this.#fromStore(question);
-    let index = found.first(question, start);
-    const alsoAs = question.options?.alsoAs;
-    if (alsoAs && !rules[index]?.conditions.some(({ field }) => field in alsoAs)) {
-      const standIn = found.first({ fields: { ...question.fields, ...alsoAs } }, start);
-      if (standIn >= 0) index = standIn;
-    }
-    const rule = rules[index];
-    if (!rule) return this.#fromStore(question);
+    const index = rules ? this.#find(rules, start, question) : -1;
+    const rule = rules?.[index];
+    if (!rule || rule.type === 'fault') return this.#fromStore(question);
     if (rule.type === 'static') return rule.answer(question);
-    if (rule.type === 'manual')
-      return this.#settings.intercepts.park(question, this.#offer(question.event), rule.timeout_secs);
+    const offer = this.#offer(question.event);
+    if (rule.type === 'manual') return this.#settings.intercepts.park(question, offer, rule.timeout_secs);
     if (rule.type === 'llm') return this.#fromModel(question, rule.instruction);
-    return askScript(rule.script, question, this.#offer(question.event), this.#settings.instruction).then(
-      (outcome) => outcome ?? this.#fromRule(index + 1, question),
-    );
+    if (rule.type === 'proxy') return this.#fromUpstream(question, rule.upstream);
+    const asked =
+      rule.type === 'function'
+        ? askFunction(rule.run, question, offer)
+        : askScript(rule.script, question, offer, this.#settings.instruction);
+    return asked.then((outcome) => outcome ?? this.#fromRule(index + 1, question));
+  }
+
+  #recorded(question: Question, kind: Source['kind'], name: string, ask: () => Promise<Outcome>): Promise<Outcome> {
+    const { recording, stateless = false } = this.#settings;
+    return recording
+      ? recording.answer(question, this.#offer(question.event), { kind, name, isStateless: stateless }, ask)
+      : ask();
+  }
+
+  #fromUpstream(question: Question, upstream: Upstream): Promise<Outcome> {
+    return this.#recorded(question, 'proxy', `upstream of ${question.owner.id}`, async () => {
+      try {
+        return this.#offer(question.event).accept(await upstream.forward(question), 'proxy', question);
+      } catch (error) {
+        return question.signal.aborted ? CANCELLED : failed('unavailable', 'proxy', messageOf(error));
+      }
+    });
   }
 
   #fromStore(question: Question): MaybeAsync<Outcome> {
@@ -174,7 +248,7 @@ export class Chain {
     const offer = this.#offer(question.event);
     if (spec.kind === 'notice') {
       const due = (spec.asksModel || this.#starMatches(spec)) && !options?.handlersOnly;
-      return due && instruction && this.usesModel ? this.#fromModel(question) : UNANSWERED;
+      return due && instruction && this.followsInstruction ? this.#fromModel(question) : UNANSWERED;
     }
     if (spec.kind === 'gate' && (store || !instruction) && !this.isHandled(question.event)) {
       return offer.conclude([{ type: 'accept_login' }], 'store');
@@ -206,15 +280,17 @@ export class Chain {
     }
   }
 
-  async #fromModel(question: Question, addition?: string): Promise<Outcome> {
-    const { model, instruction, log } = this.#settings;
-    if (!model) return failed('unavailable', undefined, 'only the model could answer, and it is off');
-    try {
-      const { askModel } = await import('./ask-model.ts');
-      const whole = log.secrets.redact([instruction, addition].filter(Boolean).join('\n'));
-      return await askModel(await model(), question, this.#offer(question.event), whole, this.#settings.stateless);
-    } catch (error) {
-      return failed('unavailable', 'model', messageOf(error));
-    }
+  #fromModel(question: Question, addition?: string): Promise<Outcome> {
+    const { model, instruction, stateless, log } = this.#settings;
+    const whole = log.secrets.redact([instruction, addition].filter(Boolean).join('\n'));
+    return this.#recorded(question, 'model', whole, async () => {
+      if (!model) return failed('unavailable', undefined, 'only the model could answer, and it is off');
+      try {
+        const { askModel } = await import('./ask-model.ts');
+        return await askModel(await model(), question, this.#offer(question.event), whole, stateless);
+      } catch (error) {
+        return failed('unavailable', 'model', messageOf(error));
+      }
+    });
   }
 }

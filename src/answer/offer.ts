@@ -121,7 +121,7 @@ export class Offer {
     const actions = written.map((item, index) =>
       under(['actions', index], () => {
         const respelt = this.respell(item);
-        const settled = by !== 'script' && by !== 'rule' ? this.settle(respelt) : respelt;
+        const settled = by === 'model' || by === 'operator' ? this.settle(respelt) : respelt;
         const takesBytes = 'encoding' in (this.specOf(settled.type).schema as unknown as { shape: Fields }).shape;
         const action = this.validate(takesBytes ? keepEncoding(settled, question.fields) : settled, {
           scalarsAsText: true,

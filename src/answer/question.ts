@@ -3,6 +3,7 @@ import type { Role } from '../kit/about.ts';
 import type { AskOptions } from '../kit/peer.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
 import { type Address, networkOf } from '../transport/address.ts';
+import type { Fault } from '../transport/faults.ts';
 import type { Memory } from './memory.ts';
 import type { Resources } from './resources.ts';
 
@@ -47,6 +48,8 @@ export class Question {
   readonly owner: Owner;
   readonly conversation: Conversation;
   readonly options: QuestionOptions | undefined;
+  /** What fault handlers have marked its reply for. */
+  spoiling: { fault: Fault; random: () => number } | undefined;
   #fields: Fields | (() => Fields);
 
   constructor(

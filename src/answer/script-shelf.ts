@@ -2,9 +2,12 @@ import type { Log } from '../base/log.ts';
 import { isSandboxed, type ScriptHandler } from './handler-schema.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
 import type { Script } from './script-handler.ts';
+import type { Tally } from './tally.ts';
 
-/** An instance's running scripts. It outlives updates, so a handler that is left as it was keeps its variables. */
+/** An instance's running scripts and counts. It outlives updates, so a handler that is left as it was keeps them. */
 export class ScriptShelf {
+  /** The counts of the handlers that were compiled last. */
+  tallies: ReadonlyMap<string, Tally> = new Map();
   #log: Log;
   #sandbox: Promise<Sandbox> | undefined;
   #loaded = new Map<string, { script: Script; users: number }>();

@@ -3,7 +3,7 @@ import type { EventSpec } from '../kit/vocabulary.ts';
 import type { Offer } from './offer.ts';
 import { failed, type Outcome } from './outcome.ts';
 import type { Question } from './question.ts';
-import { compileTemplate } from './template.ts';
+import { compileTemplate, type Template } from './template.ts';
 
 export interface StaticHandler {
   /** The types of its actions. */
@@ -16,11 +16,18 @@ function overlaps(a: Path, b: Path): boolean {
 }
 
 /** Checks all that can be known before an event arrives. Actions without templates are then never checked again. */
-export function compileStatic(written: readonly unknown[], spec: EventSpec, offer: Offer): StaticHandler {
+export function compileStatic(
+  written: readonly unknown[],
+  spec: EventSpec,
+  offer: Offer,
+  isLiteral = false,
+): StaticHandler {
   const compiled = written.map((item, index) =>
     under(['actions', index], () => {
-      const action = offer.settle(offer.respell(item));
-      const template = compileTemplate(action, spec, offer.specOf(action.type).escapes?.(action) ?? {});
+      const action = isLiteral ? offer.respell(item) : offer.settle(offer.respell(item));
+      const template: Template = isLiteral
+        ? { render: () => action, holes: [] }
+        : compileTemplate(action, spec, offer.specOf(action.type).escapes?.(action) ?? {});
       const { holes } = template;
       const checked = offer.validate(action, { excuse: (path) => holes.some((hole) => overlaps(hole, path)) });
       if (holes.length === 0) offer.checkTarget(checked);

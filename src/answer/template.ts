@@ -23,16 +23,16 @@ function asText(value: unknown): string {
   return typeof value === 'string' ? value : value === undefined || value === null ? '' : JSON.stringify(value);
 }
 
-function writerFor(mode: Escape | undefined, before: string): (value: unknown) => string {
+function writerFor(mode: Escape | undefined, inString: boolean): (value: unknown) => string {
   if (mode === 'html') return (value) => asText(value).replace(/[&<>"']/g, (character) => String(ENTITIES[character]));
   if (mode !== 'json') return asText;
-  const inString = (before.replace(/\\./gs, '').split('"').length - 1) % 2 === 1;
   return inString ? (value) => JSON.stringify(asText(value)).slice(1, -1) : (value) => JSON.stringify(value ?? null);
 }
 
 function compileText(text: string, spec: EventSpec, mode: Escape | undefined, at: Path): Render | undefined {
   const pieces: ((event: Fields) => string)[] = [];
   let end = 0;
+  let quotes = 0;
   for (const found of text.matchAll(REFERENCE)) {
     const dotted = (found[1] ?? found[2] ?? '').slice(1);
     const path = dotted ? eventPath(dotted, spec) : [];
@@ -43,7 +43,8 @@ function compileText(text: string, spec: EventSpec, mode: Escape | undefined, at
     const raw = found[1] !== undefined;
     if (found[0] === text && (raw || mode !== 'html')) return (event) => valueAt(event, path) ?? null;
     const literal = text.slice(end, found.index);
-    const write = writerFor(raw ? undefined : mode, text.slice(0, found.index));
+    quotes += literal.replace(/\\./gs, '').split('"').length - 1;
+    const write = writerFor(raw ? undefined : mode, quotes % 2 === 1);
     pieces.push((event) => literal + write(valueAt(event, path)));
     end = found.index + found[0].length;
   }

@@ -1,6 +1,6 @@
 // Handlers as a model writes them, which is flatter than a document's. The planner and feedback both use this form.
 import { z } from 'zod';
-import { type Fields, isFields } from '../base/json.ts';
+import { type Fields, isFields, own } from '../base/json.ts';
 import { type Actions, type EventSpec, type Events, isHidden } from '../kit/vocabulary.ts';
 import { objectShape, type Shape, type ShapeField, STRING, unionShape } from '../model/shape.ts';
 import { type OfferedAction, offered, offeredActions } from './action-shapes.ts';
@@ -21,6 +21,9 @@ export type WrittenRule = z.output<typeof ruleSchema>;
 export interface WrittenHandler {
   event_pattern: string;
   match?: Fields;
+  times?: number;
+  every?: number;
+  chance?: number;
   handler: Fields;
 }
 
@@ -30,6 +33,7 @@ export interface Kinds {
   /** The language of its scripts, if it may write any. */
   script: Language | undefined;
   llm: boolean;
+  faults?: boolean;
 }
 
 const SCRIPT_FORMS: Record<string, string> = {
@@ -38,10 +42,24 @@ const SCRIPT_FORMS: Record<string, string> = {
   go: 'Go: func handle(eventType string, event map[string]any, message map[string]any) any returns',
 };
 
-export function choicesFor(answers: Actions, { fixed, script, llm }: Kinds): OfferedAction[] {
+/** Faults as a model writes them: the handler's field, and the one that gives its amount. */
+const FAULTS: Record<string, [field: string, about: string, amount?: string]> = {
+  delay_reply: ['delay_ms', 'Answer as usual, but late.', 'ms'],
+  drop_reply: ['drop', 'Lose the reply.'],
+  reset_connection: ['reset', 'Reset the connection.'],
+  stall_connection: ['stall', 'Hang, and never answer.'],
+  corrupt_reply: ['garbage', 'Send garbage.'],
+  cut_reply: ['close_after_bytes', 'Close after this many bytes.', 'bytes'],
+  trickle_reply: ['one_byte_writes', 'Send a byte at a time.'],
+};
+
+export function choicesFor(answers: Actions, { fixed, script, llm, faults }: Kinds): OfferedAction[] {
   const form = SCRIPT_FORMS[script ?? ''] ?? 'JavaScript: function handle(type, event) returns';
   return [
     ...(fixed ? offeredActions(answers) : []),
+    ...Object.entries(faults ? FAULTS : {}).map(([type, [, about, amount]]) =>
+      offered(type, objectShape(amount ? { [amount]: { kind: 'integer' } } : {}), about),
+    ),
     ...(script
       ? [
           offered(
@@ -113,6 +131,11 @@ function toMatch(value: string | number): unknown {
 
 /** The handler that a list of actions means. A script's language is never the model's to choose. */
 export function toHandlerBody(actions: WrittenRule['do'], answers: Actions, kinds: Kinds): Fields {
+  const faults = actions.flatMap((action) => {
+    const [field, , amount] = (kinds.faults && own(FAULTS, action.type)) || [];
+    return field ? [[field, amount ? action[amount] : true]] : [];
+  });
+  if (faults.length > 0) return { type: 'fault', ...Object.fromEntries(faults) };
   const code = actions.find(({ type }) => type === 'script')?.code;
   if (code === undefined && actions.some(({ type }) => type === ASK_MODEL)) {
     if (!kinds.llm) throw new Error(`${ASK_MODEL} is not allowed here`);
@@ -138,12 +161,19 @@ export function toHandler(rule: WrittenRule, events: Events, kinds: Kinds): Writ
   };
 }
 
-function narrowness({ match }: WrittenHandler): number {
-  return Object.values(match ?? {}).reduce<number>((sum, value) => sum + (isFields(value) ? 1 : 2), 0);
+/** It lets events through to the handlers behind it. */
+export function isPassing({ handler, times, every, chance }: WrittenHandler): boolean {
+  return handler.type === 'fault' || (times ?? every ?? chance) !== undefined;
 }
 
-function caseOf({ event_pattern, match }: WrittenHandler): string {
-  return JSON.stringify([event_pattern, Object.entries(match ?? {}).sort()]);
+/** A handler that lets events through goes first, or it would never see those that others answer. */
+function narrowness(handler: WrittenHandler): number {
+  const start = handler.handler.type === 'fault' ? 200 : isPassing(handler) ? 100 : 0;
+  return Object.values(handler.match ?? {}).reduce<number>((sum, value) => sum + (isFields(value) ? 1 : 2), start);
+}
+
+function caseOf(handler: WrittenHandler): string {
+  return JSON.stringify([handler.event_pattern, Object.entries(handler.match ?? {}).sort(), narrowness(handler)]);
 }
 
 /** The earliest match wins, so narrow rules go before wide ones, and a second rule for the same case goes. */

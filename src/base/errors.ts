@@ -1,6 +1,9 @@
 /** A step from a document's root to one of its values. */
 export type Path = readonly (string | number)[];
 
+/** The exit status of a run that a signal ended before its time. */
+export const INTERRUPTED = 130;
+
 /** The operator asked for something that cannot be meant. The process exits 2. */
 export class UsageError extends Error {}
 

@@ -3,7 +3,7 @@ import { isFields, leavesOf, mapStrings } from './json.ts';
 const SECRET_NAME = /passw|passphrase|secret|token|api[-_]?key|authorization|cookie|^users$/i;
 // Hiding every "a" or "12" would destroy the log and reveal the secret by its gaps.
 const MIN_LENGTH = 4;
-const HIDDEN = '[redacted]';
+export const HIDDEN = '[redacted]';
 
 export function isSecretName(name: string | number): boolean {
   return SECRET_NAME.test(String(name));

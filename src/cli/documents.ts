@@ -2,9 +2,9 @@ import { addAbortSignal } from 'node:stream';
 import { type FieldError, formatPath, UsageError } from '../base/errors.ts';
 import { withoutEmpty } from '../base/json.ts';
 import { readText } from '../base/text-file.ts';
+import type { Desk } from '../desk/desk.ts';
 import { DOCUMENT, type Document, documentOf, loadDocument, parseDocument } from '../engine/document.ts';
 import type { Role } from '../kit/about.ts';
-import type { PlannerOptions } from '../planner/drafting.ts';
 import type { Flags } from './flags.ts';
 
 const MAX_STDIN_BYTES = 32 * 1024 * 1024;
@@ -60,7 +60,7 @@ export function namesWork({ words, load, server, client }: Flags): boolean {
 }
 
 /** All that the command line asks to run, in order: files, then --server and --client, or else the sentence. */
-export async function documentsFor(flags: Flags, planner: PlannerOptions): Promise<Document[]> {
+export async function documentsFor(flags: Flags, { planner, recording }: Desk): Promise<Document[]> {
   const documents = [];
   for (const path of flags.load) documents.push(await loadDocument(path));
   const roles = (['server', 'client'] as const).filter((role) => flags[role] !== undefined);
@@ -81,5 +81,8 @@ export async function documentsFor(flags: Flags, planner: PlannerOptions): Promi
   if (DOCUMENT.test(words))
     return [...documents, await parseDocument(words, flags.words.length > 0 ? 'the words' : 'stdin')];
   if (flags.check) throw new UsageError('--check is for documents. To see what a sentence becomes, use --plan.');
-  return [...documents, documentOf(await (await import('../planner/planner.ts')).plan(words.trim(), planner))];
+  return [
+    ...documents,
+    documentOf(await (await import('../planner/recorded-plan.ts')).planRecorded(words.trim(), planner, recording)),
+  ];
 }

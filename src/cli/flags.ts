@@ -37,6 +37,13 @@ export interface Flags {
   metrics?: string;
   state?: string;
   stealth?: boolean;
+  record?: string;
+  replay?: string;
+  freeze?: string;
+  exec?: string;
+  watch?: boolean;
+  capture?: string;
+  seed?: number;
   plan?: boolean;
   save?: string;
   check?: boolean;
@@ -168,6 +175,16 @@ export function command(): Command {
     .option('-y, --yes', 'download what is needed without asking')
     .addOption(new Option('-l, --log-level <level>', 'what goes to stderr (default: info)').choices(LOG_LEVELS))
     .option('--debug', 'log at debug level, and to netget.log too')
+    .optionsGroup('As a test double:')
+    .option('--exec <command>', 'run a shell command with the addresses in NETGET_* variables, and end with its status')
+    .option('--watch', 'reload the --load files when they change')
+    .option('--record <file>', "keep the model's and upstreams' answers, and use the model's again")
+    .addOption(
+      new Option('--replay <file>', 'answer from a recording, with no model and no upstream').conflicts('record'),
+    )
+    .option('--freeze <file>', 'at the end, write a document of rules that gives the same answers')
+    .option('--seed <n>', 'make chances and faults repeatable, and seed the model', count(0))
+    .option('--capture <folder>', 'write a pcap file for each instance')
     .optionsGroup('For agents:')
     .option('--mcp', 'serve MCP on stdin and stdout')
     .option('--mcp-stdio', 'the same')
@@ -266,6 +283,10 @@ export function parseFlags(argv: readonly string[]): Flags {
   if (forHttp) throw new UsageError(`${flagOf(forHttp)} goes with --mcp-http.`);
   if ((flags.mcp || flags.mcpHttp !== undefined) && (flags.plan || flags.check || flags.followUp))
     throw new UsageError('MCP cannot go with --plan, --check or --follow-up.');
+  if (flags.watch && flags.load.length === 0) throw new UsageError('--watch goes with --load.');
+  if (flags.exec && (flags.mcp || flags.followUp?.includes('-') || flags.plan || flags.check))
+    throw new UsageError('--exec cannot go with --mcp, --follow-up -, --plan or --check.');
+  if (flags.replay) flags.model = false;
   if (!flags.scripts) flags.env = 'off';
   if (flags.env === 'off' && flags.handler === 'script')
     throw new UsageError('--handler script needs scripts, and they are off.');

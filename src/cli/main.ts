@@ -1,4 +1,4 @@
-import { codeOf, messageOf, RunError, UsageError } from '../base/errors.ts';
+import { codeOf, INTERRUPTED, messageOf, RunError, UsageError } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
 import { version } from '../base/version.ts';
 import { Console } from './console.ts';
@@ -6,7 +6,6 @@ import { command, type Flags, parseFlags } from './flags.ts';
 
 /** How long a stop may take before the process ends regardless. It leaves room to be gone within 2 s of the signal. */
 const STOP_TIMEOUT_MS = 1800;
-const INTERRUPTED = 130;
 
 /** Resolves to the exit status. Each command loads its own code, so that none pays for the others. */
 async function dispatch(flags: Flags, terminal: Console, signal: AbortSignal): Promise<number> {

@@ -23,6 +23,6 @@ export function callLimits(flags: Flags, shared: CallLimits['shared']): CallLimi
     shared,
     maxTokens: flags.llmMaxTokens,
     temperature: flags.llmTemperature,
-    seed: flags.llmSeed,
+    seed: flags.llmSeed ?? flags.seed,
   };
 }

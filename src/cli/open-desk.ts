@@ -30,7 +30,12 @@ export async function openDesk(
   const access = flags.model === false ? undefined : new ModelAccess(backend, callLimits(flags, state), terminal, log);
   const model = access?.load.bind(access);
   const root = await rootOf(flags);
+  const file = flags.record ?? flags.replay;
+  const recording = file ? new (await import('../answer/recording.ts')).Recording(file, !flags.record, log) : undefined;
   const engine = new Engine({
+    recording,
+    seed: flags.seed,
+    capture: flags.capture,
     log,
     model,
     root,
@@ -59,6 +64,7 @@ export async function openDesk(
     engine,
     log,
     root,
+    recording,
     model: access,
     planner,
     allows,

@@ -1,4 +1,5 @@
 // What the command line hands to a front door, and what the door may take over.
+import type { Recording } from '../answer/recording.ts';
 import type { Log, MessageLevel } from '../base/log.ts';
 import { unlessAborted } from '../base/maybe-async.ts';
 import type { Checked, Engine } from '../engine/engine.ts';
@@ -20,6 +21,7 @@ export interface Desk {
   readonly engine: Engine;
   readonly log: Log;
   readonly root: string;
+  readonly recording: Recording | undefined;
   /** Absent when the model is off. */
   readonly model: ModelAccess | undefined;
   /** Its `env` and `handler` are settings that the operator may change. */

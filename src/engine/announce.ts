@@ -13,16 +13,20 @@ const MAX_LISTED = 12;
 interface Listed {
   event_pattern: string;
   match?: Fields;
-  handler: { type: string; actions?: Action[]; code?: string };
+  handler: { type: string; actions?: Action[]; code?: string; upstream?: string };
 }
 
-function handlerLine({ event_pattern, match, handler }: Listed, log: Log): string {
-  const conditions = Object.entries(match ?? {}).map(
+function handlerLine({ event_pattern, match, handler, ...counting }: Listed, log: Log): string {
+  const conditions = Object.entries({ ...match, ...counting }).map(
     ([field, value]) => `${field}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
   );
   const answer = handler.actions?.map((action) => showAction(action, log.secrets)).join(', ');
+  const { type: _type, ...fields } = handler;
+  const details = handler.type === 'fault' ? JSON.stringify(fields) : '';
   const other =
-    handler.type === 'llm' ? 'the model' : `${handler.type} ${clip((handler.code ?? '').replace(/\s+/g, ' '), 100)}`;
+    handler.type === 'llm'
+      ? 'the model'
+      : `${handler.type} ${clip((handler.code ?? handler.upstream ?? details).replace(/\s+/g, ' '), 100)}`;
   return `  ${[event_pattern, ...conditions].join(' ')} -> ${answer === undefined ? other : answer || 'nothing'}`;
 }
 
@@ -48,7 +52,9 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
     log.info(
       `  logins: ${
         Object.keys(params.users)
-          .map((name) => (name === '*' ? 'anyone' : name))
+          .map((name) =>
+            name !== '*' ? name : (params.users as Fields)[name] === null ? 'anyone' : 'any name, with the password',
+          )
           .join(', ') || 'none'
       }`,
     );
@@ -61,13 +67,15 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
       `  logins: ${!everyPeer ? 'none is asked for' : chain.usesStore || !action.instruction ? 'anyone' : 'the model decides'}`,
     );
   }
+  for (const fault of action.faults?.slice(0, MAX_LISTED) ?? []) log.info(`  fault: ${JSON.stringify(fault)}`);
   for (const handler of handlers.slice(0, MAX_LISTED)) log.info(handlerLine(handler, log));
   if (handlers.length > MAX_LISTED) log.info(`  … and ${handlers.length - MAX_LISTED} more handlers`);
   for (const task of (action.scheduled_tasks ?? []) as Fields[]) log.info(taskLine(task, log));
   if (instance.setup.seeded) log.info(`  data: ${instance.setup.seeded}`);
   if (action.on_miss === 'model') log.info('  what is missing -> the model, once');
   if (action.files) log.info(`  may read: ${action.files.join(', ')}`);
-  if (action.instruction && !chain.usesModel) log.warn(`${instance.label} has an instruction, and the model is off.`);
+  if (action.instruction && !chain.followsInstruction)
+    log.warn(`${instance.label} has an instruction, and the model is off.`);
   else if (action.instruction && !chain.usesStore)
     log.info(
       `  ${handlers.length > 0 ? 'anything else' : 'everything'} -> the model: ${clip(action.instruction, 200)}`,

@@ -92,9 +92,11 @@ export class Client extends Instance<ClientSetup> {
 
   /** Resolves once connected. The steps then run on their own. */
   async start(): Promise<void> {
+    const tap =
+      this.world.capture && !this.setup.definition.local ? await this.world.holdings.capture(this) : undefined;
     const connecting = this.setup.definition
       .connect({
-        target: this.address,
+        target: { ...this.address, tap },
         params: this.params as { reply_timeout_secs: number },
         signal: this.connection.signal,
         report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),

@@ -22,7 +22,11 @@ export interface Document {
 }
 
 export function documentOf(actions: readonly unknown[]): Document {
-  return { actions, blame: (error) => error };
+  // With one action, its place in a list says nothing.
+  return {
+    actions,
+    blame: (error) => (actions.length === 1 ? new FieldError(error.path.slice(1), error.problem) : error),
+  };
 }
 
 function checkTop(value: unknown): unknown[] {
@@ -41,6 +45,16 @@ function checkTop(value: unknown): unknown[] {
   if (unknown) throw new FieldError([unknown], `unknown field. ${choices(unknown, TOP_FIELDS)}`);
   if (!Array.isArray(value.actions)) throw new FieldError(['actions'], 'must be a list');
   return value.actions;
+}
+
+/** A document that a program has built. */
+export function objectDocument(value: unknown): Document {
+  return { actions: checkTop(value), blame: ({ path, problem }) => new FieldError(['actions', ...path], problem) };
+}
+
+/** The file that `path` means, which may lack its ending. */
+export function documentPath(path: string): string {
+  return !existsSync(path) && existsSync(`${path}.netget`) ? `${path}.netget` : path;
 }
 
 /** `name` is what errors call it. Its ending, or else its first character, tells JSON from YAML. */
@@ -69,7 +83,7 @@ export async function parseDocument(text: string, name: string): Promise<Documen
 }
 
 export async function loadDocument(path: string): Promise<Document> {
-  const found = !existsSync(path) && existsSync(`${path}.netget`) ? `${path}.netget` : path;
+  const found = documentPath(path);
   return parseDocument(await readTextFile(found, MAX_DOCUMENT_BYTES), found);
 }
 

@@ -7,7 +7,8 @@ import { Feedback } from './feedback.ts';
 import { Holdings } from './holdings.ts';
 import type { Instance } from './instance.ts';
 import { Journal } from './journal.ts';
-import { parseOperatorAction } from './operator-actions.ts';
+import { resetInstance } from './lifecycle.ts';
+import { type OpenClient, type OpenServer, parseOperatorAction } from './operator-actions.ts';
 import { Preparation, type Step } from './preparation.ts';
 import { Roster } from './roster.ts';
 import { runTask } from './run-task.ts';
@@ -53,7 +54,7 @@ export class Engine {
         () => `#${question.owner.id} ${eventLine(question, log.secrets)} waits for you as intercept ${id}`,
       ),
     );
-    this.holdings = new Holdings(root, log);
+    this.holdings = new Holdings(root, log, options.capture);
     this.scheduler = new Scheduler((task, scope, execution, signal) =>
       runTask({ task, scope, execution, signal }, this.roster, this.#world).catch((error: unknown) => {
         if (!signal.aborted) log.traffic('warn', () => `Task ${task.fields.task_id} failed: ${messageOf(error)}`);
@@ -134,6 +135,11 @@ export class Engine {
 
   async apply(document: Document): Promise<void> {
     await (await this.check(document)).apply();
+  }
+
+  /** Puts an instance back as `opening` made it, with its id and its port. */
+  reset(id: number, opening: unknown): Promise<Server | Client> {
+    return resetInstance(id, parseOperatorAction(opening) as OpenServer | OpenClient, this.roster, this.#world);
   }
 
   async close(): Promise<void> {

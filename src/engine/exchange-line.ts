@@ -41,6 +41,10 @@ export function answerText(outcome: Outcome, secrets: Secrets, terse = false): s
   return shown.map((text) => (terse ? text.replace(/^\w+ (?=\S)/, '') : text)).join(', ') || 'nothing';
 }
 
+export function faultText({ spoiling }: Question): string | undefined {
+  return spoiling && `fault ${Object.keys(spoiling.fault).join('+')}`;
+}
+
 export function formatDuration(milliseconds: number): string {
   return milliseconds < 1000 ? `${milliseconds.toFixed(1)} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
 }
@@ -56,5 +60,5 @@ export function exchangeLine(question: Question, outcome: Outcome, durationMs: n
   const head = eventLine(question, secrets);
   if (outcome.ok && !outcome.by) return head;
   const tokens = outcome.tokens && `${outcome.tokens.prompt}+${outcome.tokens.output} tokens`;
-  return `${head} -> ${answerText(outcome, secrets)} (${[outcome.by, formatDuration(durationMs), tokens].filter(Boolean).join(', ')})`;
+  return `${head} -> ${answerText(outcome, secrets)} (${[outcome.by, formatDuration(durationMs), tokens, faultText(question)].filter(Boolean).join(', ')})`;
 }

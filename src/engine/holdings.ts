@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import type { QueryResult } from '../answer/resources.ts';
 import { RunError } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { clip } from '../base/text.ts';
 import { OutputLogs } from '../stores/output-logs.ts';
 import type { DatabaseInfo, Databases } from '../stores/sql/databases.ts';
+import type { Capture } from '../transport/capture.ts';
 import { Stores } from './stores.ts';
 
 /** The stores, databases and log files of a run. An owner is `global`, `server-N` or `client-N`. */
@@ -14,10 +16,24 @@ export class Holdings {
   #logs: OutputLogs;
   #databases: Databases | undefined;
 
-  constructor(root: string, log: Log) {
+  #captureFolder: string | undefined;
+  #captures = new Map<string, Capture>();
+
+  constructor(root: string, log: Log, captureFolder?: string) {
+    this.#captureFolder = captureFolder;
     this.#root = root;
     this.#log = log;
     this.#logs = new OutputLogs(root, (message) => log.traffic('warn', () => message));
+  }
+
+  /** An instance's pcap file, which goes on through its restarts. Undefined unless traffic is captured. */
+  async capture({ ownerName, protocol }: { ownerName: string; protocol: string }): Promise<Capture | undefined> {
+    if (this.#captureFolder === undefined) return undefined;
+    const { Capture } = await import('../transport/capture.ts');
+    const path = join(this.#captureFolder, `${ownerName}-${protocol}.pcap`);
+    const capture = this.#captures.get(ownerName) ?? new Capture(path, (message) => this.#log.warn(message));
+    this.#captures.set(ownerName, capture);
+    return capture;
   }
 
   appendToLog(owner: string, { output_name, content }: { output_name: string; content: string }): void {
@@ -54,7 +70,14 @@ export class Holdings {
   }
 
   async release(owner: string): Promise<void> {
-    await Promise.all([this.#logs.release(owner), this.#databases?.release(owner), this.stores.release(owner)]);
+    const capture = this.#captures.get(owner);
+    this.#captures.delete(owner);
+    await Promise.all([
+      capture?.close(),
+      this.#logs.release(owner),
+      this.#databases?.release(owner),
+      this.stores.release(owner),
+    ]);
   }
 
   async close(): Promise<void> {

@@ -37,6 +37,7 @@ export function journalLine({ id, time, durationMs, question, outcome }: Exchang
     error: outcome.ok ? undefined : secrets.redact(outcome.error),
     duration_ms: Math.round(durationMs * 100) / 100,
     tokens: outcome.tokens,
+    fault: question.spoiling?.fault,
   });
 }
 

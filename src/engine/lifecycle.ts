@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { RunError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
-import { Client, type ClientSetup } from './client.ts';
+import { Client, type ClientSetup, prepareClient } from './client.ts';
+import type { OpenClient, OpenServer } from './operator-actions.ts';
 import type { Roster } from './roster.ts';
-import { Server, type ServerSetup } from './server.ts';
+import { prepareServer, Server, type ServerSetup } from './server.ts';
 import type { World } from './world.ts';
 
 export type AnySetup = ServerSetup | ClientSetup;
@@ -96,4 +97,25 @@ export async function updateInstance(
   }
   scheduleTasks(instance, world);
   return instance;
+}
+
+/** Only a store needs its peers gone. Any other server keeps them, so that a pooled connection is not cut. */
+export async function resetInstance(
+  id: number,
+  opening: OpenServer | OpenClient,
+  roster: Roster,
+  world: World,
+): Promise<Server | Client> {
+  const old = roster.departed.get(id) ?? roster.instance(id);
+  if (old instanceof Server && !old.definition.store) {
+    const setup = await prepareServer(opening as OpenServer, world);
+    world.scheduler.endFor(id);
+    for (const { memory, history } of old.peers.values()) [memory.text, history.length] = ['', 0];
+    return updateInstance(id, setup, { reconnect: false, memory: opening.initial_memory ?? '' }, roster, world);
+  }
+  const setup = await (opening.type === 'open_server'
+    ? prepareServer({ ...opening, port: old.address.port }, world)
+    : prepareClient({ ...opening, steps: [] }, world));
+  await old.close();
+  return openInstance(id, setup, roster, world);
 }

@@ -73,6 +73,13 @@ const server = {
     .describe(
       'Fills the store: a file, a folder, tables or keys written out, or a list of these. An update adds more.',
     ),
+  faults: z
+    .array(z.unknown())
+    .max(256)
+    .optional()
+    .describe(
+      'Fault handlers written flat, which go in front of event_handlers. An update with an empty list turns them off.',
+    ),
   on_miss: z
     .enum(['store', 'model'])
     .optional()

@@ -1,11 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { failed, type Outcome } from '../answer/outcome.ts';
 import { Question } from '../answer/question.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
-import { after, type MaybeAsync } from '../base/maybe-async.ts';
+import type { MaybeAsync } from '../base/maybe-async.ts';
 import type { Answer, AskOptions, Session } from '../kit/peer.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
 import { type Address, formatAddress } from '../transport/address.ts';
+import type { Spoil } from '../transport/faults.ts';
 import type { Traffic } from '../transport/listening.ts';
 import { OverLimit, PeerFault } from '../wire/fault.ts';
 import { ConnectionState } from './connection-state.ts';
@@ -27,6 +29,7 @@ export class PeerSession extends ConnectionState implements Session {
   /** Set once the wire code can take actions that are sent unasked. */
   push: ((action: Action) => void) | undefined;
   #server: Server;
+  #spoil: Spoil;
   #open = 0;
   #lastActive = performance.now();
   #answered = (outcome: Outcome): Answer => {
@@ -35,11 +38,19 @@ export class PeerSession extends ConnectionState implements Session {
     return toAnswer(outcome);
   };
 
-  constructor(id: number, remote: Address, server: Server, disconnect: () => void, traffic: Readonly<Traffic>) {
+  constructor(
+    id: number,
+    remote: Address,
+    server: Server,
+    disconnect: () => void,
+    traffic: Readonly<Traffic>,
+    spoil: Spoil,
+  ) {
     super(id, remote);
     this.#server = server;
     this.disconnect = disconnect;
     this.traffic = traffic;
+    this.#spoil = spoil;
   }
 
   /** It waits for an answer, which never counts as idleness. */
@@ -65,7 +76,25 @@ export class PeerSession extends ConnectionState implements Session {
 
   ask(event: string, fields: Fields | (() => Fields), options?: AskOptions): MaybeAsync<Answer> {
     this.#open++;
-    return after(this.#server.answer(this.#question(event, fields, options), this.#server.chain), this.#answered);
+    const question = this.#question(event, fields, options);
+    const outcome = this.#server.answer(question, this.#server.chain);
+    if (!(outcome instanceof Promise) && !question.spoiling) return this.#answered(outcome);
+    return Promise.resolve(outcome).then((result) =>
+      question.spoiling ? this.#spoilt(result, question) : this.#answered(result),
+    );
+  }
+
+  forwardsAll(event: string): boolean {
+    return this.#server.chain.forwardsAll(event);
+  }
+
+  async relay(event: string, fields: Fields): Promise<Answer> {
+    try {
+      return { ok: true, actions: (await this.#server.chain.relay(this.#question(event, fields))) ?? [] };
+    } catch (error) {
+      this.warn(messageOf(error));
+      return { ok: false, reason: 'unavailable' };
+    }
   }
 
   isHandled(event: string): boolean {
@@ -96,6 +125,15 @@ export class PeerSession extends ConnectionState implements Session {
   override end(): void {
     super.end();
     this.#server.forget(this);
+  }
+
+  async #spoilt(outcome: Outcome, { spoiling, signal }: Question): Promise<Answer> {
+    const { fault, random } = spoiling as NonNullable<typeof spoiling>;
+    const { delay_ms = 0, jitter_ms = 0, ...onWire } = fault;
+    // Even with no delay, the replies before this one get a turn to leave unspoilt.
+    await sleep(delay_ms + jitter_ms * random(), undefined, { signal }).catch(() => {});
+    if (Object.keys(onWire).length > 0) this.#spoil(onWire, random);
+    return this.#answered(outcome);
   }
 
   #question(event: string, fields: Fields | (() => Fields), options?: AskOptions): Question {

@@ -59,6 +59,7 @@ export abstract class Scope implements Owner {
   }
 
   answer(question: Question, chain: Chain): MaybeAsync<Outcome> {
+    this.world.onAsk?.(question);
     const start = performance.now();
     const outcome = chain.answer(question);
     if (!(outcome instanceof Promise)) return this.conclude(question, outcome, performance.now() - start);

@@ -112,7 +112,7 @@ export class Server extends Instance<ServerSetup> {
     if (!kind) return;
     const name = storeOf(action);
     this.store ??= this.world.holdings.stores.take(this.ownerName, typeof name === 'string' ? name : undefined, kind, {
-      maxBytes: Math.round(Number(params.max_store_mb) * 1024 * 1024),
+      maxBytes: Math.round(Number(params.max_store_mb) * 1e6),
       warn: (message) => this.warn(message),
     });
     if (name !== false) await this.store.fill(seed.splice(0));
@@ -180,15 +180,16 @@ export class Server extends Instance<ServerSetup> {
       limits: limitsOf(this.params),
       warn: (message) => this.warn(message),
       finish: (failure) => (failure ? this.fail(messageOf(failure).replace(/\.$/, '')) : void this.close()),
-      open: (remote, disconnect, traffic) => {
-        const peer = new PeerSession(this.world.nextId(), remote, this, disconnect, traffic);
+      open: (remote, disconnect, traffic, spoil) => {
+        const peer = new PeerSession(this.world.nextId(), remote, this, disconnect, traffic, spoil);
         this.peers.set(peer.id, peer);
         return peer;
       },
     };
+    const tap = this.definition.local ? undefined : await this.world.holdings.capture(this);
     try {
       for (const listen of this.definition.listeners) {
-        const listening = await listen(this.#listening[0]?.address ?? wanted, host);
+        const listening = await listen({ ...(this.#listening[0]?.address ?? wanted), tap }, host);
         this.#listening.push(listening);
         this.address = listening.address;
       }

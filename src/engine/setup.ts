@@ -1,9 +1,9 @@
 import { Chain } from '../answer/chain.ts';
-import { parseHandler } from '../answer/handler-schema.ts';
+import { type ProxyHandler, parseFault, parseHandler } from '../answer/handler-schema.ts';
 import type { Reach } from '../answer/offer.ts';
 import { ScriptShelf } from '../answer/script-shelf.ts';
 import { FieldError, under } from '../base/errors.ts';
-import { type Fields, isFields } from '../base/json.ts';
+import { type Fields, isFields, valueAt } from '../base/json.ts';
 import { MATURITIES, type Role } from '../kit/about.ts';
 import type { ClientDefinition } from '../kit/client.ts';
 import { parse } from '../kit/parse.ts';
@@ -55,8 +55,11 @@ export function protocolFor(
 }
 
 /** Whether a server's store answers, or the name under which it is shared. */
-export function storeOf({ store, data, on_miss, instruction }: OpenServer): boolean | string {
-  return store ?? (data !== undefined || on_miss === 'model' || !instruction?.trim());
+export function storeOf({ store, data, on_miss, instruction, event_handlers = [] }: OpenServer): boolean | string {
+  const forwardsAll = event_handlers.some(
+    (one) => valueAt(one, ['handler', 'type']) === 'proxy' && !valueAt(one, ['match']),
+  );
+  return store ?? (data !== undefined || on_miss === 'model' || !(instruction?.trim() || forwardsAll));
 }
 
 /** Frees what was compiled and never put to use. */
@@ -81,6 +84,13 @@ export async function compile(basis: Basis, shop: Workshop, shelf = new ScriptSh
     handlers: (action.event_handlers ?? []).map((handler, index) =>
       under(['event_handlers', index], () => parseHandler(handler)),
     ),
+    ...(action.type === 'open_server' && {
+      faults: action.faults?.map((fault, index) => under(['faults', index], () => parseFault(fault))),
+      openUpstream: async (handler: ProxyHandler) =>
+        (await import('./upstream.ts')).openUpstream(basis.protocol, handler, shop),
+    }),
+    seed: shop.seed,
+    recording: action.model === false ? undefined : shop.recording,
     instruction,
     store: action.type === 'open_server' && storeOf(action) !== false,
     inventsMisses: action.type === 'open_server' && action.on_miss === 'model',

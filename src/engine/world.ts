@@ -1,4 +1,6 @@
 import type { Intercepts } from '../answer/intercepts.ts';
+import type { Question } from '../answer/question.ts';
+import type { Recording } from '../answer/recording.ts';
 import type { Resources } from '../answer/resources.ts';
 import type { Log } from '../base/log.ts';
 import type { Maturity } from '../kit/about.ts';
@@ -22,6 +24,13 @@ export interface EngineOptions {
   minStability?: Maturity;
   /** How long after an adjustment further feedback is gathered. */
   feedbackSecs?: number;
+  /** What faults and chances follow from. Without it, each run differs. */
+  seed?: number;
+  recording?: Recording;
+  /** The folder for pcap files. */
+  capture?: string;
+  /** Hears of each event as it arrives, before it is answered. */
+  onAsk?(question: Question): void;
   /** The front door shows exchanges itself, so they are not logged. */
   showsExchanges?: boolean;
   /** Absent while web search is off. */

@@ -20,8 +20,16 @@ export interface Link<E extends Events = Events, P = Fields> {
   readonly params: P & { reply_timeout_secs: number };
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
-  /** Hands an event to the answer chain, which by default prints `printed`. Await it before reading on. */
-  report<K extends keyof E & string>(event: K, fields: FieldsOf<E[K]>, printed?: string): MaybeAsync<void>;
+  /**
+   * Hands an event to the answer chain, which by default prints `printed`. Await it before reading on.
+   * For a proxy, `asAnswer` gives a reply as the actions of the protocol's server.
+   */
+  report<K extends keyof E & string>(
+    event: K,
+    fields: FieldsOf<E[K]>,
+    printed?: string,
+    asAnswer?: () => Action[],
+  ): MaybeAsync<void>;
   /** The server hung up, or the connection broke. */
   ended(error?: unknown): void;
   warn(message: string): void;
@@ -33,7 +41,16 @@ export interface Dialogue<A = Action> {
   close(): MaybeAsync<void>;
 }
 
+/** How a client takes on a server's event, for the proxy handler. */
+export interface Forwarding {
+  event: string;
+  step(event: Fields): Action;
+  /** The startup parameters that follow from a connection's first event, unless the operator gives them. */
+  params?(event: Fields): Fields;
+}
+
 export interface ClientDefinition {
+  forwarding: Forwarding | undefined;
   /** The port when the address has none. */
   port(params: Fields): number | undefined;
   /** Its remote_addr is a path, which it finds in `link.target.local`. */
@@ -82,6 +99,7 @@ export function defineClient<
   actions: A;
   legacy?: Legacy;
   hearsUnasked?: boolean;
+  forwarding?: Forwarding;
   connect(link: Link<E, ParamsOf<F>>): Promise<Dialogue<ActionOf<A>>>;
 }): ClientDefinition {
   const { port } = client;
@@ -93,6 +111,7 @@ export function defineClient<
     params: checked({ ...client.params, reply_timeout_secs } as z.ZodRawShape as F, client.checkParams),
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     actions,
+    forwarding: client.forwarding,
     legacy: client.legacy ?? {},
     hearsUnasked: client.hearsUnasked ?? false,
     connect: client.connect as unknown as ClientDefinition['connect'],

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { MaybeAsync } from '../base/maybe-async.ts';
+import { spoilStream } from '../transport/faults.ts';
 import { type HttpRequest, type HttpResponse, listenHttp } from '../transport/http-server.ts';
 import type { Peer } from './peer.ts';
 import type { Listener, ParamsOf } from './server.ts';
@@ -38,7 +39,12 @@ export function overHttp<E extends Events, P>(
       maxBodyBytes: params.max_body_bytes,
       trouble: host.warn,
       accept(socket, remote) {
-        const session = host.open(remote, () => socket.destroy(), socket);
+        const session = host.open(
+          remote,
+          () => socket.destroy(),
+          socket,
+          (fault, random) => spoilStream(socket, socket, fault, random),
+        );
         socket.on('close', () => session.end());
         return {
           respond: (request) => respond(session as unknown as Peer<E, P>, request),

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { Address } from '../transport/address.ts';
 import { Connection } from '../transport/connection.ts';
+import { spoilStream } from '../transport/faults.ts';
 import { listenTcp } from '../transport/tcp.ts';
 import type { Peer } from './peer.ts';
 import type { Host, Listener } from './server.ts';
@@ -20,7 +21,12 @@ export function serveStream<E extends Events, P, S>(
   remote: Address,
 ): void {
   const stream = new Connection(socket, host.limits);
-  const session = host.open(remote, () => stream.close(), stream);
+  const session = host.open(
+    remote,
+    () => stream.close(),
+    stream,
+    (fault, random) => spoilStream(stream.socket, stream, fault, random),
+  );
   socket.on('close', () => session.end());
   serve(session as unknown as Peer<E, P, S>, stream)
     .catch((error: unknown) => session.fault(error))

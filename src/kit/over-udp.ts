@@ -1,6 +1,7 @@
 import { type MaybeAsync, Turns } from '../base/maybe-async.ts';
 import { Rates } from '../base/rate.ts';
 import { type Address, formatAddress, isLoopback, networkOf } from '../transport/address.ts';
+import { type Spoil, spoilDatagram } from '../transport/faults.ts';
 import type { Traffic } from '../transport/listening.ts';
 import { bindUdp, type DatagramSocket } from '../transport/udp.ts';
 import { OverLimit } from '../wire/fault.ts';
@@ -95,11 +96,21 @@ class Sources {
     }
     if (this.#sources.size >= maxConnections) return undefined;
     const traffic = { bytesRead: 0, bytesWritten: 0 };
+    let spoiling: Parameters<Spoil> | undefined;
+    // The reply is sent within the turn in which its fault is given.
+    const spoil: Spoil = (...given) => {
+      spoiling = given;
+      setImmediate(() => {
+        if (spoiling === given) spoiling = undefined;
+      });
+    };
     const source: Source = {
-      session: this.#host.open(from, () => this.#forget(key), traffic),
+      session: this.#host.open(from, () => this.#forget(key), traffic, spoil),
       traffic,
-      send: (data, to = from) => {
-        if (!this.#maySend(data, to)) return;
+      send: (reply, to = from) => {
+        const data = spoiling ? spoilDatagram(reply, ...spoiling) : reply;
+        spoiling = undefined;
+        if (!data || !this.#maySend(data, to)) return;
         traffic.bytesWritten += data.length;
         this.socket?.send(data, to);
       },

@@ -54,6 +54,13 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
     fields: FieldsOf<E[K]> | (() => FieldsOf<E[K]>),
     options?: AskOptions<AnswerTo<E, K>, FieldsOf<E[K]>>,
   ): MaybeAsync<Answer<AnswerTo<E, K>>>;
+  /** Whether a proxy handler takes every such event. */
+  forwardsAll(event: keyof E & string): boolean;
+  /**
+   * Tells that proxy's upstream of housekeeping that changes a session, such as BEGIN. It is no event.
+   * It gives the upstream's answer, if there is one to ask.
+   */
+  relay<K extends keyof E & string>(event: K, fields: FieldsOf<E[K]>): Promise<Answer<AnswerTo<E, K>>>;
   /** Whether a handler names this event. */
   isHandled(event: keyof E & string): boolean;
   /** For each handler whose `match` singles out this value of a field: the types of its fixed actions. */

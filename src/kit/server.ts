@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Fields } from '../base/json.ts';
 import type { StoreKind } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
+import type { Spoil } from '../transport/faults.ts';
 import type { Limits, Listening, Traffic } from '../transport/listening.ts';
 import type { Session } from './peer.ts';
 import { type Action, type Actions, checked, type Events } from './vocabulary.ts';
@@ -14,7 +15,7 @@ export interface Host {
   readonly params: Fields;
   readonly limits: Limits;
   /** `disconnect` is how the operator gets rid of this peer. */
-  open(remote: Address, disconnect: () => void, traffic: Readonly<Traffic>): Session;
+  open(remote: Address, disconnect: () => void, traffic: Readonly<Traffic>, spoil: Spoil): Session;
   warn(message: string): void;
   /** The server has nothing left to serve, as when a filter's input ends. A `failure` means that output was lost. */
   finish(failure?: Error): void;

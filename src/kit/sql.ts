@@ -47,6 +47,7 @@ export const queryTraits = {
   one: true,
   keys: ['statement'] as const,
   normalize: { statement: plainStatement },
+  meaning: ({ query_rendered }: Fields): Fields => ({ query_rendered }),
   brief: ({ query_rendered }: Fields): Fields => ({ query: query_rendered }),
 };
 

@@ -89,6 +89,8 @@ interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   caseless?: readonly (keyof F & string)[];
   /** What a model is shown of the event, when that is less than its fields. */
   brief?(event: Fields): Fields;
+  /** The fields that make two events the same question, for recordings. Without it, those that are not hidden. */
+  meaning?(event: Fields): Fields;
   /** For a gate: every peer passes through it, so the planner settles it even where a sentence names no logins. */
   always?: boolean;
   /** For a notice: it opens a connection, so `send_first` makes it ask for a greeting. */

@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { FieldError, under } from '../base/errors.ts';
 import { isFields } from '../base/json.ts';
-import { canSaveTo, learnedRules, openingOf, withLearned } from '../desk/export.ts';
+import { canSaveTo } from '../desk/export.ts';
+import { Lessons } from '../desk/freeze.ts';
 import { Client } from '../engine/client.ts';
 import { DOCUMENT_VERSION, documentOf, saveDocument } from '../engine/document.ts';
 import { OPERATOR_ACTIONS } from '../engine/operator-actions.ts';
@@ -66,7 +67,7 @@ export const OPERATOR_TOOLS: Record<string, Tool> = {
   }),
   export_rules: tool({
     about:
-      'Turn the answers that the model or you gave into static rules, and give the document that runs the instance with them.',
+      'Turn the answers that the model, an upstream or you gave into static rules, and give a document that needs none of the three.',
     hints: CHANGES,
     input: {
       server_id: id.optional(),
@@ -87,9 +88,10 @@ export const OPERATOR_TOOLS: Record<string, Tool> = {
       if (!server_id === !client_id) throw new FieldError(['server_id'], 'give this or client_id');
       const instance = engine.roster.named({ server_id, client_id });
       const path = save_to && (await under(['save_to'], () => placeToSave(save_to, root)));
-      const learned = learnedRules(instance, engine);
-      const event_handlers = withLearned(instance, learned);
-      const actions = [{ ...openingOf(instance, engine), event_handlers }];
+      const lessons = new Lessons(log.secrets, engine.journal.exchanges);
+      const learned = lessons.rulesOf(instance);
+      const event_handlers = lessons.handlersOf(instance);
+      const actions = [lessons.frozen(instance, engine)];
       const update = { type: `update_${instance.role}`, [`${instance.role}_id`]: instance.id, event_handlers };
       // The operator's own handlers are among these, so the guard has no say.
       const checked = await engine.check(documentOf([update]));

@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import type { Language } from '../answer/handler-schema.ts';
 import type { Kinds } from '../answer/written-rules.ts';
 import { UsageError } from '../base/errors.ts';
+import { asksForFaults } from './counts.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { outsideQuotes } from './mentions.ts';
 
@@ -78,6 +79,7 @@ export async function kindsFor(
   }
   const language = named ?? (env === 'on' || env === 'off' ? 'javascript' : env);
   return {
+    faults: asksForFaults(sentence),
     fixed: handler !== 'script',
     script: scripts ? language : undefined,
     llm: handler === 'any' && !forbidsModel(sentence),

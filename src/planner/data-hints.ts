@@ -1,6 +1,7 @@
 // What a sentence says about a store: the files that fill it, the data to write, and what is left for rules.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { asksForFaults } from './counts.ts';
 import { givesPassword, isTimed, READS } from './cues.ts';
 import { isFiller } from './hints.ts';
 import { outsideQuotes } from './mentions.ts';
@@ -103,6 +104,7 @@ export function asksForRules(sentence: string): boolean {
   const plain = outsideQuotes(sentence).replace(/\banswer\w*/gi, '');
   return (
     RULE.test(plain) ||
+    asksForFaults(plain) ||
     givesPassword(plain) ||
     isTimed(plain) ||
     /"|\b(?:scripts?|select|says?)\b|\b(?!SQL|AI|LLM)[A-Z]{3,}\b/.test(plain)
@@ -139,7 +141,7 @@ export function readDataHints(sentence: string, protocolWord: string, root: stri
       !/\b(?:tables?|columns?)\b/i.test(plain) &&
       /\b(?:user(?:name)?|log ?in|require\w*)\b|\bpassword\s+\S/i.test(plain);
     if (fromSchema) current = wanted;
-    else if (RULE.test(plain) || isLogin || isTimed(plain)) current = rest;
+    else if (RULE.test(plain) || asksForFaults(plain) || isLogin || isTimed(plain)) current = rest;
     else if (ROWS_ONCE.test(plain)) current = wanted;
     current.push(clause);
   }

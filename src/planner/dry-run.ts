@@ -32,11 +32,22 @@ export async function checkTask(base: OpenServer, task: unknown, root: string | 
 
 /** Has one handler answer a sample event. Throws what went wrong. */
 export async function dryRun(base: OpenServer, handler: WrittenHandler, root: string | undefined): Promise<void> {
-  const setup = await compiled({ ...base, event_handlers: [handler] }, root);
+  const setup = await compiled(
+    {
+      ...base,
+      event_handlers: [{ event_pattern: handler.event_pattern, match: handler.match, handler: handler.handler }],
+    },
+    root,
+  );
   const { chain, definition, protocol, files } = setup;
   try {
     // A script outside the sandbox could do anything, and planning must do nothing.
-    if (handler.handler.type === 'llm' || (handler.handler.language ?? 'javascript') !== 'javascript') return;
+    if (
+      handler.handler.type === 'llm' ||
+      handler.handler.type === 'fault' ||
+      (handler.handler.language ?? 'javascript') !== 'javascript'
+    )
+      return;
     const event = handler.event_pattern;
     const spec = definition.events[event] as EventSpec;
     const address = { host: '127.0.0.1', port: 1 };

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { z } from 'zod';
 import {
   inMatchOrder,
+  isPassing,
   mainEvent,
   toHandler,
   toHandlerBody,
@@ -12,6 +13,7 @@ import { messageOf } from '../base/errors.ts';
 import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
+import { withCounts } from './counts.ts';
 import { asksToInvent, coversEverything } from './cues.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, isMentioned, lostLiterals } from './grounding.ts';
@@ -80,8 +82,8 @@ export class ServerDraft {
     return lostLiterals(sentence, [this.users, this.handlers, this.tasks, rest]);
   }
 
-  isCatchAll({ match, event_pattern }: WrittenHandler): boolean {
-    return !match && event_pattern === mainEvent(this.#brief.definition.events);
+  isCatchAll(handler: WrittenHandler): boolean {
+    return !handler.match && !isPassing(handler) && handler.event_pattern === mainEvent(this.#brief.definition.events);
   }
 
   /** "Any DELETE fails" is about one command, though a small model writes its one rule for all. */
@@ -121,9 +123,11 @@ export class ServerDraft {
     if (logins.length > 0) this.users = { ...this.users, ...Object.fromEntries(logins) };
     const faults: string[] = [];
     const sound: WrittenHandler[] = [];
-    for (const handler of inMatchOrder(
-      plan.rules.map((rule) => toHandler(this.#narrowed(rule, plan.rules), plannedEvents(definition), kinds)),
-    )) {
+    const written = plan.rules.map((rule) =>
+      toHandler(this.#narrowed(rule, plan.rules), plannedEvents(definition), kinds),
+    );
+    const hasCounts = this.#earlier.some(isPassing);
+    for (const handler of inMatchOrder(hasCounts ? written : withCounts(written, sentence))) {
       // A reply about a part of the sentence cannot know what everything else should get.
       if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
       if (this.#hidesTheStore(handler, plan.rules.length > 1 || Boolean(this.users))) continue;
@@ -137,15 +141,15 @@ export class ServerDraft {
     }
     this.handlers = inMatchOrder([...this.#earlier, ...sound]);
     // Where the model answers anyway, a case that it made up while planning would only freeze a guess.
-    const asked = ({ match }: WrittenHandler): boolean =>
+    const isAsked = ({ match }: WrittenHandler): boolean =>
       leavesOf(match).every((value) =>
         value.split('*').every((part) => isMentioned(sentence, part) || /^[A-Z]+$/.test(part)),
       );
-    if (this.inventsTheRest) this.handlers = this.handlers.filter(asked);
+    if (this.inventsTheRest) this.handlers = this.handlers.filter(isAsked);
     const tasks = new Map(this.#earlierTasks.map((task) => [task.task_id, task]));
-    for (const written of timed ? plan.tasks : []) {
+    for (const asked of timed ? plan.tasks : []) {
       try {
-        const task = toTask(written, this.#brief);
+        const task = toTask(asked, this.#brief);
         checkNotCopied(sentence, task, lesson.examples);
         await checkTask(base, task, root);
         // The examples have an idle limit, which a small model adds unasked.

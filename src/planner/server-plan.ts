@@ -104,7 +104,9 @@ function tasksField({ definition, kinds }: Syllabus): ShapeField {
     offered('close_idle_connections', objectShape({ idle_secs: NUMBER }), ''),
     offered('show_message', objectShape({ message: STRING }), ''),
   ];
-  const choices = [...offeredActions(definition.pushes), ...others, ...choicesFor({}, kinds)].map(({ shape }) => shape);
+  const choices = [...offeredActions(definition.pushes), ...others, ...choicesFor({}, { ...kinds, faults: false })].map(
+    ({ shape }) => shape,
+  );
   const task = (timing: string): Shape =>
     objectShape({ [timing]: NUMBER, do: { kind: 'array', items: unionShape(choices), min: 1, max: 3 } });
   return {
@@ -156,6 +158,14 @@ export function serverLesson(syllabus: Syllabus): Lesson {
     examples: [
       ...examples,
       ...(files.length > 0 && kinds.fixed ? fileExamples(syllabus) : []),
+      ...(kinds.faults
+        ? [
+            {
+              sentence: 'Every reply is 70 ms late',
+              plan: { rules: [{ event: mainEvent(events), when: {}, do: [{ type: 'delay_reply', ms: 70 }] }] },
+            },
+          ]
+        : []),
       ...(timed ? taskExamples(syllabus) : []),
     ],
   };

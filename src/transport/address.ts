@@ -1,10 +1,18 @@
-import { isIPv4, isIPv6 } from 'node:net';
+import { isIPv4, isIPv6, type Socket } from 'node:net';
 
 export interface Address {
   host: string;
   port: number;
   /** In place of a host and a port: a socket's or a pipe's path, or a word such as "stdio". */
   local?: string;
+  /** Where the traffic of the sockets that are bound or connected to this address is copied. */
+  tap?: Tap;
+}
+
+export interface Tap {
+  /** `isOurs` says that we made the connection. */
+  connection(socket: Socket, isOurs: boolean): void;
+  datagram(from: Address, to: Address, data: Buffer): void;
 }
 
 export function localAddress(local: string): Address {

@@ -57,6 +57,11 @@ export class Connection extends StreamReader {
     this.#attach(socket);
   }
 
+  /** For faults alone, which work below this class. */
+  get socket(): Duplex {
+    return this.#socket;
+  }
+
   get closed(): boolean {
     return this.#closing || this.#socket.destroyed;
   }

@@ -267,6 +267,8 @@ export function listenHttp(options: HttpOptions): Promise<Listening> {
         const respond = (request: HttpRequest): MaybeAsync<HttpResponse> => answers.pop() ?? peer.respond(request);
         connections.set(socket, new HttpConnection(socket, { ...peer, respond }, deadline, options, held));
         server.emit('connection', socket);
+        // With no listener of ours, node:http reads past the stream, and so past a capture.
+        if (options.address.tap) socket.on('data', () => {});
       });
     },
   });

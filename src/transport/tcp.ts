@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import { unlessAborted } from '../base/maybe-async.ts';
-import { type Address, peerAddress } from './address.ts';
+import { type Address, peerAddress, type Tap } from './address.ts';
 import { closeGently } from './connection.ts';
 import type { Limits, Listening } from './listening.ts';
 import { afterProxyHeader } from './proxy-protocol.ts';
@@ -16,6 +16,7 @@ export type Layer = (accept: (socket: Socket) => void) => (socket: Socket) => vo
 
 export interface Accepting {
   limits: Limits;
+  tap?: Tap;
   layer?: Layer;
   /** What a peer over the connection cap is told. */
   busy?: string | Buffer;
@@ -40,6 +41,7 @@ export function streamServer(
   const sources = new Map<string, Address | undefined>();
   const endsOf = (socket: Socket): string => `${socket.localAddress} ${socket.remoteAddress} ${socket.remotePort}`;
   const accept = (socket: Socket): void => {
+    if (options.layer) options.tap?.connection(socket, false);
     options.accept(socket, (isProxied && sources.get(endsOf(socket))) || remoteOf(socket));
     if (isProxied && !options.layer) socket.resume();
   };
@@ -57,6 +59,7 @@ export function streamServer(
     const group = full ? refused : admitted;
     group.add(socket);
     socket.on('close', () => group.delete(socket)).on('error', () => {});
+    if (!options.layer) options.tap?.connection(socket, false);
     if (!full) return admit(socket);
     options.trouble(`refused a connection: ${admitted.size} are open, which is max_connections`);
     if (options.busy && !options.layer && refused.size <= MAX_POLITE_REFUSALS) closeGently(socket, options.busy);
@@ -76,18 +79,26 @@ export function streamServer(
 }
 
 export async function listenTcp(options: TcpOptions): Promise<Listening> {
-  const { server, stop } = streamServer(options, (socket) => peerAddress(socket.remoteAddress, socket.remotePort));
+  const { server, stop } = streamServer({ ...options, tap: options.address.tap }, (socket) =>
+    peerAddress(socket.remoteAddress, socket.remotePort),
+  );
   await once(server.listen({ ...options.address, backlog: BACKLOG }), 'listening');
   const { address, port } = server.address() as AddressInfo;
   return { address: { host: address, port }, stop };
 }
 
 /** Waits for a client's socket to emit `event`, and destroys it on any failure. */
-export async function established<S extends Socket>(socket: S, event: string, signal: AbortSignal): Promise<S> {
+export async function established<S extends Socket>(
+  socket: S,
+  event: string,
+  signal: AbortSignal,
+  tap?: Tap,
+): Promise<S> {
   const late = (): void => void socket.destroy(new Error(`no answer in ${CONNECT_TIMEOUT_MS / 1000} s`));
   const timer = setTimeout(late, CONNECT_TIMEOUT_MS);
   try {
     await unlessAborted(once(socket, event), signal);
+    tap?.connection(socket, true);
     return socket.on('error', () => {});
   } catch (error) {
     socket.destroy();
@@ -97,6 +108,6 @@ export async function established<S extends Socket>(socket: S, event: string, si
   }
 }
 
-export function connectTcp({ host, port }: Address, signal: AbortSignal): Promise<Socket> {
-  return established(connect({ host, port, noDelay: true }), 'connect', signal);
+export function connectTcp({ host, port, tap }: Address, signal: AbortSignal): Promise<Socket> {
+  return established(connect({ host, port, noDelay: true }), 'connect', signal, tap);
 }

@@ -145,7 +145,7 @@ export async function clientTlsOptions(host: string, options: ClientTls): Promis
 
 export async function connectTls(target: Address, options: ClientTls, signal: AbortSignal): Promise<TLSSocket> {
   const socket = connect({ host: target.host, port: target.port, ...(await clientTlsOptions(target.host, options)) });
-  return established(socket.setNoDelay(), 'secureConnect', signal).catch((error: unknown) => {
+  return established(socket.setNoDelay(), 'secureConnect', signal, target.tap).catch((error: unknown) => {
     const code = codeOf(error) ?? '';
     if (code.startsWith('ERR_SSL_') || !/CERT|SIGNATURE|ISSUER/.test(code)) throw error;
     throw new Error(`${messageOf(error)}; set custom_ca_cert_pem or accept_invalid_certs`);

@@ -23,7 +23,7 @@ export interface DatagramListener {
 const lookUpAtOnce: SocketOptions['lookup'] = (host, family, found) =>
   isIPv4(host) ? found(null, host, 4) : lookUpName(host, family, found);
 
-async function open(host: string, port: number, listener: DatagramListener, peer?: Address): Promise<DatagramSocket> {
+async function open({ host, port, tap }: Address, listener: DatagramListener, peer?: Address): Promise<DatagramSocket> {
   const v6 = isIPv6(host);
   const socket = createSocket({ type: v6 ? 'udp6' : 'udp4', lookup: peer ? undefined : lookUpAtOnce });
   try {
@@ -35,17 +35,20 @@ async function open(host: string, port: number, listener: DatagramListener, peer
     socket.close();
     throw error;
   }
+  const address = { host: socket.address().address, port: socket.address().port };
   let stopped: Promise<void> | undefined;
   socket.on('error', listener.trouble);
   socket.on('message', (data: Buffer, from: RemoteInfo) => {
+    tap?.datagram(peerAddress(from.address, from.port), address, data);
     // Nothing can be sent to port 0, so such a source is forged.
     if (from.port !== 0) listener.receive(data, peerAddress(from.address, from.port));
   });
   const sent = (error: Error | null): void => void (error && listener.trouble(error));
   return {
-    address: { host: socket.address().address, port: socket.address().port },
+    address,
     send(data, to) {
       if (stopped) return;
+      tap?.datagram(address, peer ?? to, data);
       if (socket.getSendQueueSize() > MAX_UNSENT_BYTES) listener.trouble(new Error('the send queue is full'));
       else if (peer) socket.send(data, sent);
       else socket.send(data, to.port, v6 && isIPv4(to.host) ? `::ffff:${to.host}` : to.host, sent);
@@ -56,7 +59,7 @@ async function open(host: string, port: number, listener: DatagramListener, peer
 }
 
 export function bindUdp(address: Address, listener: DatagramListener): Promise<DatagramSocket> {
-  return open(address.host, address.port, listener);
+  return open(address, listener);
 }
 
 /** IPv4 comes first: with no handshake, there is no telling which family a name's server listens on. */
@@ -68,5 +71,5 @@ export async function resolveHost(host: string): Promise<string> {
 /** A socket that hears `peer` alone, and hears when nothing listens there. */
 export async function connectUdp(peer: Address, listener: DatagramListener): Promise<DatagramSocket> {
   const host = await resolveHost(peer.host);
-  return open(host, 0, listener, { host, port: peer.port });
+  return open({ host, port: 0, tap: peer.tap }, listener, { host, port: peer.port });
 }

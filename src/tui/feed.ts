@@ -17,7 +17,7 @@ export function exchangeRow({ id, question, outcome, durationMs }: Exchange, sec
   const named = `${question.event} ${values}`.trim();
   if (outcome.ok && !outcome.by) return paint('dim', fit(head + named, width));
   const time = formatDuration(durationMs).replace(' ', '');
-  const tail = ` ${outcome.by ? `${outcome.by} ` : ''}${time}`;
+  const tail = ` ${outcome.by ? `${outcome.by} ` : ''}${time}${question.spoiling ? ' fault' : ''}`;
   const room = width - widthOf(head) - tail.length - 3;
   const [full = '', terse = ''] = [false, true].map((isTerse) => oneLine(answerText(outcome, secrets, isTerse)));
   const forms = [

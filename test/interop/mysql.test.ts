@@ -70,7 +70,9 @@ test("caching_sha2's full login shows a handler the password, by RSA and over TL
   const rig = await open({ event_handlers, startup_params: { auth_plugin: PLUGINS[1] } });
   await driver(rig.port, { password: 'right', allowPublicKeyRetrieval: true });
   await cli(rig.port, '--ssl', '-uu', '-pright', '-e', 'select 1');
-  await expect(driver(rig.port, { password: 'wrong', allowPublicKeyRetrieval: true })).rejects.toMatchObject({ errno: 1045 });
+  await expect(driver(rig.port, { password: 'wrong', allowPublicKeyRetrieval: true })).rejects.toMatchObject({
+    errno: 1045,
+  });
   expect(eventsOf(rig, 'mysql_login')).toHaveLength(3);
 });
 

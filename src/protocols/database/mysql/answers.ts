@@ -11,7 +11,7 @@ import {
   TYPE,
 } from '../../../stores/mysql/contract.ts';
 import { DONE, failure } from './packets.ts';
-import { INTEGER_WIDTHS } from './rows.ts';
+import { TYPE_NAMES } from './rows.ts';
 import type { MysqlPeer, QueryAnswer, QueryFields } from './vocabulary.ts';
 
 const STATES: Record<number, string> = {
@@ -34,16 +34,9 @@ const STATES: Record<number, string> = {
   1452: '23000',
 };
 
-const TYPE_NAMES: Record<number, string> = {
-  ...Object.fromEntries(Object.keys(INTEGER_WIDTHS).map((type) => [type, 'int'])),
-  [TYPE.FLOAT]: 'double',
-  [TYPE.DOUBLE]: 'double',
-  [TYPE.NEWDECIMAL]: 'decimal',
-  [TYPE.DATE]: 'date',
-  [TYPE.TIME]: 'time',
-  [TYPE.DATETIME]: 'datetime',
-  [TYPE.TIMESTAMP]: 'datetime',
-};
+/** Behind a proxy, the upstream's session has these, and our own client settles the character set. */
+const READS_SESSION = /^\s*select\b.*(?:last_insert_id|row_count|found_rows|(?<!@)@\w)/is;
+const STAYS_HERE = /^\s*(?:\/\*[^!].*?\*\/\s*)?(?:select|show|set\s+(?:names|char))/is;
 
 const isInteger = (text: string): boolean => /^-?\d{1,18}$/.test(text);
 const isDate = (text: string): boolean => readDate(text, 'day first') === text;
@@ -131,7 +124,6 @@ export async function answer(
   query: Query,
 ): Promise<Result | 'close'> {
   const { sql, params = [] } = query;
-  if (session.isHousekeeping(sql)) return session.query(sql, params);
   const database = session.database ?? '';
   let stored: Result | undefined;
   const fields = (): QueryFields => {
@@ -139,6 +131,14 @@ export async function answer(
     const listed = params.map((one, index) => ({ index, type: one?.type ?? 'null', value: textOf(one) }));
     return { query: sql, query_rendered, statement: plainStatement(query_rendered), database, user, params: listed };
   };
+  const isForwarded = peer.forwardsAll('mysql_query');
+  if (session.isHousekeeping(sql) && !(isForwarded && READS_SESSION.test(sql))) {
+    const relayed = isForwarded && !STAYS_HERE.test(sql) ? await peer.relay('mysql_query', fields()) : undefined;
+    if (relayed?.ok === false) return failure(1105, 'HY000', `The server is ${relayed.reason}`);
+    return relayed?.actions[0]?.type === 'mysql_error_response'
+      ? resultOf(relayed.actions[0])
+      : session.query(sql, params);
+  }
   const store = async (): Promise<QueryAnswer[]> => {
     stored = await session.query(sql, params);
     return [actionOf(stored)];

@@ -10,6 +10,7 @@ import { hidden } from '../../../kit/vocabulary.ts';
 import { formatAddress, isLoopback } from '../../../transport/address.ts';
 import { connectTcp } from '../../../transport/tcp.ts';
 import { contain } from '../../../wire/contain.ts';
+import { TYPE_NAMES } from './rows.ts';
 
 const MAX_RESULT_BYTES = 32 * 1024 * 1024;
 const WATCH_MS = 50;
@@ -39,7 +40,8 @@ const events = {
 };
 
 type MysqlLink = Link<typeof events, ParamsOf<typeof params>>;
-type Reply = { columns: string[]; rows: unknown[][] } | { done: ResultSetHeader } | { error: QueryError };
+type Reply =
+  { columns: string[]; types: string[]; rows: unknown[][] } | { done: ResultSetHeader } | { error: QueryError };
 
 async function optionsFor({ target, params: given }: MysqlLink): Promise<ConnectionOptions> {
   const tls =
@@ -77,7 +79,12 @@ function repliesTo(query: Query): Promise<Reply[]> {
     let rows: unknown[][] = [];
     query.on('fields', (fields?: FieldPacket[]) => {
       rows = [];
-      if (fields) replies.push({ columns: fields.map(({ name }) => name), rows });
+      if (fields)
+        replies.push({
+          columns: fields.map(({ name }) => name),
+          types: fields.map(({ columnType = 0 }) => TYPE_NAMES[columnType] ?? 'text'),
+          rows,
+        });
     });
     query.on('result', (row) => {
       if (Array.isArray(row))
@@ -97,14 +104,23 @@ async function report(link: MysqlLink, reply: Reply): Promise<void> {
       event,
       { result: [], error: message, error_code: errno },
       `ERROR ${errno} (${sqlState}): ${message}\n`,
+      () => [{ type: 'mysql_error_response', error_code: errno, sql_state: sqlState, message }],
     );
   } else if ('done' in reply) {
     const { affectedRows, insertId } = reply.done;
     const fields = { result: [], affected_rows: affectedRows, last_insert_id: insertId };
-    await link.report(event, fields, `Query OK, ${affectedRows} row${affectedRows === 1 ? '' : 's'} affected\n`);
+    await link.report(event, fields, `Query OK, ${affectedRows} row${affectedRows === 1 ? '' : 's'} affected\n`, () => [
+      { type: 'mysql_ok_response', affected_rows: affectedRows, last_insert_id: insertId },
+    ]);
   } else {
     const result = reply.rows.map((row) => Object.fromEntries(reply.columns.map((name, at) => [name, row[at]])));
-    await link.report(event, { result }, tabSeparated(reply.columns, reply.rows));
+    await link.report(event, { result }, tabSeparated(reply.columns, reply.rows), () => [
+      {
+        type: 'mysql_query_response',
+        columns: reply.columns.map((name, at) => ({ name, type: reply.types[at] })),
+        rows: reply.rows,
+      },
+    ]);
   }
 }
 
@@ -114,6 +130,11 @@ export default defineClient({
   replySecs: 30,
   events,
   actions: sqlClientActions,
+  forwarding: {
+    event: 'mysql_query',
+    step: ({ query_rendered }) => ({ type: 'execute_query', query: query_rendered }),
+    params: ({ user, database }) => ({ username: user, ...(database ? { database } : {}) }),
+  },
   async connect(link) {
     const [{ default: mysql }, options] = await Promise.all([import('mysql2'), optionsFor(link)]);
     // Given an address, mysql2 leaves Node to check the certificate against this field of the socket.

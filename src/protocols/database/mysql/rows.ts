@@ -17,6 +17,18 @@ export const INTEGER_WIDTHS: Readonly<Record<number, number>> = {
   [TYPE.LONGLONG]: 8,
 };
 
+/** As actions name them. Any other is text. */
+export const TYPE_NAMES: Readonly<Record<number, string>> = {
+  ...Object.fromEntries(Object.keys(INTEGER_WIDTHS).map((type) => [type, 'int'])),
+  [TYPE.FLOAT]: 'double',
+  [TYPE.DOUBLE]: 'double',
+  [TYPE.NEWDECIMAL]: 'decimal',
+  [TYPE.DATE]: 'date',
+  [TYPE.TIME]: 'time',
+  [TYPE.DATETIME]: 'datetime',
+  [TYPE.TIMESTAMP]: 'datetime',
+};
+
 export function columnPacket({ name, type, length, decimals, flags, binary, origin }: Column): Buffer {
   const out = new ByteWriter();
   const { database = '', table = '', column = '' } = origin ?? {};

@@ -1,13 +1,14 @@
 import { Socket } from 'node:net';
 import type { ClientConfig, DatabaseError, QueryArrayResult } from 'pg';
 import { z } from 'zod';
+import type { Fields } from '../../../base/json.ts';
 import { unlessAborted } from '../../../base/maybe-async.ts';
 import { isStealthy } from '../../../base/stealth.ts';
 import { defineClient, heard, type Link } from '../../../kit/client.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
 import { sqlClientActions, sqlOf, tabSeparated } from '../../../kit/sql.ts';
 import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
-import { hidden } from '../../../kit/vocabulary.ts';
+import { type Action, hidden } from '../../../kit/vocabulary.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { contain } from '../../../wire/contain.ts';
 import { ReplyCheck } from './reply-check.ts';
@@ -74,6 +75,27 @@ function jsonValue(text: string | null | undefined, oid: number): unknown {
   return type.startsWith('int') && Number.isSafeInteger(number) ? number : text;
 }
 
+function asAnswer({ fields, rows, command, rowCount }: QueryArrayResult): Action {
+  const columns = fields.map(({ name, dataTypeID }) => ({ name, type: nameOf(dataTypeID) }));
+  if (columns.length > 0) return { type: 'postgresql_query_response', columns, rows };
+  return {
+    type: 'postgresql_ok_response',
+    tag: [command, command === 'INSERT' ? 0 : null, rowCount].filter((part) => part !== null).join(' '),
+  };
+}
+
+/** A statement that is only to be described must not run. A query is asked for no rows, and any other has none. */
+function forwarded({ query, parameters, describe_only }: Fields): Action {
+  if (!describe_only) return { type: 'execute_query', query, params: parameters };
+  const isQuery = /^\s*(?:select|values|table|with|\()/i.test(String(query));
+  const count = Math.max(0, ...(String(query).match(/(?<=\$)\d{1,4}/g) ?? []).map(Number));
+  const probe = `SELECT * FROM (${String(query).replace(/;\s*$/, '')}\n) AS described LIMIT 0`;
+  return {
+    type: 'execute_query',
+    ...(isQuery ? { query: probe, params: Array(count).fill(null) } : { query: 'SELECT' }),
+  };
+}
+
 async function report(link: PostgresLink, query: string, result: QueryArrayResult): Promise<void> {
   const { fields, command, rowCount } = result;
   const rows = result.rows.map((row) =>
@@ -82,7 +104,9 @@ async function report(link: PostgresLink, query: string, result: QueryArrayResul
   const names = fields.map(({ name }) => name);
   const printed = names.length > 0 ? tabSeparated(names, result.rows) : `${command ?? ''} ${rowCount ?? ''}`.trim();
   const fieldsOfEvent = { query, rows, row_count: rowCount ?? rows.length };
-  await link.report('postgresql_query_result', fieldsOfEvent, names.length > 0 ? printed : `${printed}\n`);
+  await link.report('postgresql_query_result', fieldsOfEvent, names.length > 0 ? printed : `${printed}\n`, () => [
+    asAnswer(result),
+  ]);
 }
 
 export default defineClient({
@@ -91,9 +115,11 @@ export default defineClient({
   replySecs: 30,
   events,
   actions: sqlClientActions,
+  forwarding: { event: 'postgresql_query', step: forwarded, params: ({ database, user }) => ({ database, user }) },
   async connect(link) {
     const [{ default: pg }, config] = await Promise.all([import('pg'), configFor(link)]);
     const socket = new Socket();
+    socket.once('connect', () => link.target.tap?.connection(socket, true));
     const client = new pg.Client({ ...config, stream: () => socket });
     const broken = new AbortController();
     const ended = AbortSignal.any([broken.signal, link.signal]);
@@ -156,7 +182,15 @@ export default defineClient({
         } catch (error) {
           if (!isSqlError(error)) throw error;
           const fields = { query, rows: [], row_count: 0, error: error.message, error_code: error.code };
-          await link.report('postgresql_query_result', fields, `ERROR ${error.code}: ${error.message}\n`);
+          await link.report('postgresql_query_result', fields, `ERROR ${error.code}: ${error.message}\n`, () => [
+            {
+              type: 'postgresql_error_response',
+              code: error.code,
+              message: error.message,
+              detail: error.detail,
+              hint: error.hint,
+            },
+          ]);
         }
       },
       async close() {

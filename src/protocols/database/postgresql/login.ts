@@ -94,7 +94,10 @@ export async function logIn(peer: PostgresPeer, wire: Wire, startTls: StartTls):
   if (users && passwordFor(users, login.user) !== null) {
     scram = await scramExchange(wire);
     if (!scram) return undefined;
-  } else if (!users && (peer.isHandled('postgresql_login') || !peer.storeIsOn)) {
+  } else if (
+    !users &&
+    (peer.isHandled('postgresql_login') || !(peer.storeIsOn || peer.forwardsAll('postgresql_query')))
+  ) {
     password = (await challenge(wire, AUTH.CLEARTEXT))?.terminated();
     if (password === undefined) return undefined;
   }

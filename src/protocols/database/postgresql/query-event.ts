@@ -1,5 +1,6 @@
 import type { Missing } from '../../../kit/peer.ts';
 import { missingTable, plainStatement } from '../../../kit/sql.ts';
+import type { FieldsOf } from '../../../kit/vocabulary.ts';
 import { cancelled } from '../../../stores/postgres/child.ts';
 import { type Binding, type Column, SqlError } from '../../../stores/postgres/frames.ts';
 import type { Attempt } from '../../../stores/postgres/session.ts';
@@ -8,7 +9,7 @@ import type { Login } from './login.ts';
 import { parameterTexts, rendered } from './parameters.ts';
 import { actionFor, namedColumns } from './rows.ts';
 import { nameOf } from './types.ts';
-import type { PostgresPeer, QueryAnswer } from './vocabulary.ts';
+import type { events, PostgresPeer, QueryAnswer } from './vocabulary.ts';
 
 const USES_TABLES = /^(?:select|insert|update|delete|with|table|\()$/;
 const REFUSALS = { overloaded: '53000', unavailable: '58000' };
@@ -33,10 +34,28 @@ function missingIn({ store }: PostgresPeer, { verb }: Statement, attempt?: Attem
   return name && USES_TABLES.test(verb) && !store.mayHaveHad(name) ? missingTable(store, name) : undefined;
 }
 
+export function queryFieldsOf(
+  query: string,
+  binding: Binding,
+  { user, database }: Login,
+): FieldsOf<typeof events.postgresql_query> {
+  const parameters = parameterTexts(binding);
+  const query_rendered = rendered(query, parameters, binding.types);
+  return {
+    query,
+    query_rendered,
+    statement: plainStatement(query_rendered),
+    database,
+    user,
+    parameters,
+    parameter_types: binding.types.map(nameOf),
+  };
+}
+
 /** Gives the store's whole result, or what was written in its place. Any other outcome is thrown. */
 export async function askQuery(
   peer: PostgresPeer,
-  { user, database }: Login,
+  login: Login,
   { statement, binding, describeOnly, columns, fromStore }: QueryQuestion,
   signal: AbortSignal | undefined,
 ): Promise<Attempt | Written> {
@@ -46,21 +65,12 @@ export async function askQuery(
   let fault: unknown;
   const answer = await peer.ask(
     'postgresql_query',
-    () => {
-      const parameters = parameterTexts(binding);
-      const query_rendered = rendered(text, parameters, binding.types);
-      return {
-        query: text,
-        query_rendered,
-        statement: plainStatement(query_rendered),
-        database,
-        user,
-        parameters,
-        parameter_types: binding.types.map(nameOf),
-        ...(describeOnly && { describe_only: true }),
-        ...(columns && { columns: namedColumns(columns) }),
-      };
-    },
+    () =>
+      Object.assign(
+        queryFieldsOf(text, binding, login),
+        describeOnly && { describe_only: true },
+        columns && { columns: namedColumns(columns) },
+      ),
     {
       signal,
       bytes: binding.values.reduce((sum, value) => sum + (value?.length ?? 0), text.length) * 3,

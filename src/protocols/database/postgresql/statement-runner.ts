@@ -9,13 +9,14 @@ import { copyTarget, receiveCopy } from './copy.ts';
 import { type Chore, choreIn, type Facts } from './housekeeping.ts';
 import type { Login } from './login.ts';
 import { guessTypes, parameterTexts } from './parameters.ts';
-import { askQuery, type Written } from './query-event.ts';
+import { askQuery, queryFieldsOf, type Written } from './query-event.ts';
 import { columnsOf, copyRows, dataRows, Misfit, type Table } from './rows.ts';
 import { commandIn, inFailedTransaction, leavesFailure, ROLLBACK_TO } from './session-commands.ts';
 import type { PostgresPeer } from './vocabulary.ts';
 import type { Wire } from './wire.ts';
 
 const MAX_CHORE_LENGTH = 20_000;
+const CHANGES_SESSION = /^(?:begin|start|commit|end|rollback|abort|savepoint|release|set|reset|discard)$/;
 const COUNTED: Record<string, string> = { insert: 'INSERT 0', update: 'UPDATE', delete: 'DELETE', merge: 'MERGE' };
 
 /** What a peer has been told of a prepared statement. */
@@ -84,6 +85,7 @@ export class StatementRunner {
     const { statement, binding = UNBOUND, described } = execution;
     const { session, limits } = this;
     this.admit(statement);
+    await this.#relay(statement, binding);
     const commanded = await commandIn(statement)?.({ session, limits, deallocate });
     if (commanded) return commanded;
     const fromStore = (): Promise<Attempt> => this.#fromStore(execution);
@@ -105,6 +107,23 @@ export class StatementRunner {
 
   admit(statement: Statement): void {
     if (this.session.status === 'E' && !leavesFailure(statement)) throw inFailedTransaction();
+  }
+
+  /** A proxy's upstream must begin, end and set what our side does. */
+  async #relay(statement: Statement, binding: Binding): Promise<void> {
+    const peer = this.#peer;
+    if (!CHANGES_SESSION.test(statement.verb) || !peer.forwardsAll('postgresql_query')) return;
+    if (!commandIn(statement) && !this.#choreIn(statement)) return;
+    const commits = /^(?:commit|end)$/.test(statement.verb);
+    // A handler may have failed a statement that the upstream never saw.
+    const text = commits && this.session.status === 'E' ? 'ROLLBACK' : statement.text;
+    const answer = await peer.relay('postgresql_query', queryFieldsOf(text, binding, this.#login));
+    const [action] = answer.ok ? answer.actions : [];
+    if (answer.ok && action?.type !== 'postgresql_error_response') return;
+    if (commits) this.session.status = 'I';
+    throw action?.type === 'postgresql_error_response'
+      ? new SqlError(action.code, action.message)
+      : new SqlError('58000', 'unavailable');
   }
 
   /** A rule that is written for such a statement makes it an event after all. */

@@ -87,3 +87,10 @@ export function askCommand(
     conclude,
   );
 }
+
+/** Has a proxy's upstream run a command of ours first. */
+export async function relayCommand(session: Session, call: Call, run: () => MaybeAsync<Reply>): Promise<Reply> {
+  const answer = await session.peer.relay('redis_command', describe(call, session.version));
+  if (!answer.ok) return refusal(answer.reason);
+  return answer.actions[0]?.type === 'redis_error' ? replyFrom(session, call, answer.actions[0]) : run();
+}

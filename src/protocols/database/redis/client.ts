@@ -12,7 +12,7 @@ import { formatAddress } from '../../../transport/address.ts';
 import { Connection } from '../../../transport/connection.ts';
 import { connectTcp } from '../../../transport/tcp.ts';
 import { encode, readReply } from './codec.ts';
-import { toJson, toPrinted, typeOf } from './reply-forms.ts';
+import { toAction, toJson, toPrinted, typeOf } from './reply-forms.ts';
 
 const SUBSCRIBING = /^([ps]?)(un)?subscribe$/;
 
@@ -207,7 +207,7 @@ class Conversation {
         this.#pushes = false;
       }
       const fields = { response: printed.replace(/\n$/, ''), reply_type: typeOf(reply), value: toJson(reply) };
-      reported = this.#link.report('redis_response_received', fields, `${printed}\n`);
+      reported = this.#link.report('redis_response_received', fields, `${printed}\n`, () => [toAction(reply, false)]);
       if (!pushed) this.#answered();
     }
     await reported;
@@ -224,6 +224,7 @@ export default defineClient({
   hearsUnasked: true,
   events,
   actions,
+  forwarding: { event: 'redis_command', step: ({ command }) => ({ type: 'execute_redis_command', command }) },
   async connect(link) {
     const { target, signal, params: given } = link;
     const secure = given.tls_enabled ?? target.scheme === 'rediss';

@@ -13,7 +13,7 @@ import {
   type Reply,
   status,
 } from '../../../stores/keys/reply.ts';
-import { askCommand, isSingledOut } from './asking.ts';
+import { askCommand, isSingledOut, relayCommand } from './asking.ts';
 import { CONNECTION } from './connection-commands.ts';
 import { introspection } from './introspection.ts';
 import { askPubSub, hasOwnEvent, PUB_SUB } from './pub-sub.ts';
@@ -81,6 +81,7 @@ function askOwn(session: Session, call: Call, command: SessionCommand, when: Whe
   // A password must reach no handler but the gate's.
   const secret = call.name === 'AUTH' || (call.name === 'HELLO' && call.args.length > 1);
   if (!secret && (!routine || isSingledOut(session, call))) return askCommand(session, call, run);
+  if (call.name === 'SELECT' && session.peer.forwardsAll('redis_command')) return relayCommand(session, call, run);
   const verdict = hasOwnEvent(call) ? askPubSub(session, call) : undefined;
   return after(verdict, (reply) => (reply === undefined ? run() : reply));
 }

@@ -52,10 +52,12 @@ export function typeOf(reply: Reply): string {
   return reply.kind === 'status' ? 'simple_string' : reply.kind === 'no array' ? 'null' : reply.kind;
 }
 
-/** How the journal shows the store's reply. The peer gets the reply itself. */
-export function toAction(reply: Reply): ReplyAction {
+/** A `brief` one is how the journal shows the store's reply, while the peer gets the reply itself. */
+export function toAction(reply: Reply, brief = true): ReplyAction {
   if (reply === OK) return SAYS_OK;
-  const value = toJson(reply, true);
+  if (!brief && typeof reply === 'string' && !isUtf8(Buffer.from(reply, 'latin1')))
+    return { type: 'redis_bulk_string', value: hexOf(reply), encoding: 'hex' };
+  const value = toJson(reply, brief);
   if (value === null) return SAYS_NULL;
   if (Array.isArray(value)) return { type: 'redis_array', values: value };
   const type = typeOf(reply);

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { withTimeout } from '../../../base/maybe-async.ts';
 import { oneLine } from '../../../base/text.ts';
 import { connected, defineClient, heard } from '../../../kit/client.ts';
-import { action, hidden } from '../../../kit/vocabulary.ts';
+import { type Action, action, hidden } from '../../../kit/vocabulary.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { overDatagrams, overStream } from './exchange.ts';
 import { ednsRecord, tryDecode } from './messages.ts';
@@ -18,6 +18,15 @@ function responseTo(id: number, asked: Question, message: Buffer): DecodedPacket
   const [question] = response.questions ?? [];
   if (!question) return response.answers?.length ? undefined : response;
   return normalName(question.name) === normalName(asked.name) && question.type === asked.type ? response : undefined;
+}
+
+function asAnswer(code: string, answers: readonly ReturnType<typeof fromWire>[]): Action {
+  const records = answers.filter(({ type }) => RECORD_TYPES.some((known) => known === type));
+  if (code === 'NXDOMAIN') return { type: 'send_dns_nxdomain' };
+  if (code === 'REFUSED') return { type: 'send_dns_refused' };
+  if (code !== 'NOERROR') throw new Error(`it answers ${code}`);
+  if (records.length < answers.length) throw new Error('it gives a type of record that cannot be passed on');
+  return { type: 'send_dns_records', records };
 }
 
 export default defineClient({
@@ -59,6 +68,10 @@ export default defineClient({
       check: ({ domain }) => checkName(domain, 'domain'),
     }),
   },
+  forwarding: {
+    event: 'dns_query',
+    step: ({ domain, query_type }) => ({ type: 'send_dns_query', domain, query_type }),
+  },
   async connect(link) {
     const { transport, reply_timeout_secs } = link.params;
     void link.report('dns_connected', { remote_addr: formatAddress(link.target) });
@@ -83,7 +96,9 @@ export default defineClient({
         );
         const none = `${name} ${query_type}: ${response_code === 'NOERROR' ? 'no records' : response_code}`;
         const fields = { domain: name, query_type, response_code, answers, query_id: id };
-        await link.report('dns_response_received', fields, `${lines.join('\n') || none}\n`);
+        await link.report('dns_response_received', fields, `${lines.join('\n') || none}\n`, () => [
+          asAnswer(response_code, answers),
+        ]);
       },
       close() {},
     };

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import { z } from 'zod';
+import type { Fields } from '../../../base/json.ts';
 import { formatSize } from '../../../base/text.ts';
 import { defineClient, heard } from '../../../kit/client.ts';
 import {
@@ -21,6 +22,8 @@ import { formatAddress, parseTarget, type Target } from '../../../transport/addr
 import { HttpOrigin } from '../../../transport/http-client.ts';
 import { connectTcp } from '../../../transport/tcp.ts';
 
+const ONE_HOP =
+  /^(?:host|date|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|content-length|accept-encoding)$/;
 const ABSOLUTE = /^https?:\/\//i;
 
 /** Percent-encodes what cannot stand in a request line, and leaves existing escapes alone. */
@@ -28,6 +31,13 @@ function encodePath(path: string): string {
   return path
     .replace(/#.*/s, '')
     .replace(/[^\x21-\x7e]+/g, (run) => Buffer.from(run).toString('hex').toUpperCase().replace(/../g, '%$&'));
+}
+
+/** Without Accept-Encoding the upstream does not compress, so a recording can be read. */
+function endToEnd(headers: Fields): Fields {
+  return Object.fromEntries(
+    Object.entries(headers).filter(([name, value]) => value !== undefined && !ONE_HOP.test(name)),
+  );
 }
 
 function originOf(target: Target): string {
@@ -82,6 +92,19 @@ export default defineClient({
       target: ({ path }) => (ABSOLUTE.test(String(path)) ? encodePath(String(path)) : undefined),
     }),
   },
+  forwarding: {
+    event: 'http_request',
+    step: ({ method, path, query_string, headers, body, encoding }) => ({
+      type: 'send_http_request',
+      method,
+      path: `/${String(path)
+        .replace(/^\//, '')
+        .replace(/%(?![\da-f]{2})/gi, '%25')}${query_string ? `?${query_string}` : ''}`,
+      headers: endToEnd(headers as Fields),
+      body,
+      encoding,
+    }),
+  },
   async connect(link) {
     const { params, signal } = link;
     const secure =
@@ -128,7 +151,15 @@ export default defineClient({
           ...describeMessage(response.headers, response.body),
         };
         const text = fields.body_is_binary ? `(${formatSize(fields.body_bytes)} of binary data)` : fields.body;
-        await link.report('http_response_received', fields, text.endsWith('\n') || !text ? text : `${text}\n`);
+        await link.report('http_response_received', fields, text.endsWith('\n') || !text ? text : `${text}\n`, () => [
+          {
+            type: 'send_http_response',
+            status: response.status,
+            headers: endToEnd({ ...fields.headers, 'set-cookie': response.headers['set-cookie'] }),
+            body: fields.body,
+            ...(fields.body_is_binary && { encoding: fields.encoding }),
+          },
+        ]);
       },
       close() {
         origin.close();

@@ -52,6 +52,12 @@ export const events = {
     scripted: ['query', 'json'],
     normalize: { method: (method) => method.toUpperCase(), path: decodePath },
     caseless: ['headers'],
+    meaning: ({ method, path, query_string, body, json }) => ({
+      method,
+      path,
+      query_string,
+      ...(json ? { json } : { body }),
+    }),
     brief: (event) => ({
       method: event.method,
       path: event.path,

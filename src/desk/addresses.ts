@@ -1,0 +1,22 @@
+import { pathToFileURL } from 'node:url';
+import type { Server } from '../engine/server.ts';
+import { dialAddress, formatAddress } from '../transport/address.ts';
+
+/** Where a program on this machine reaches a server. */
+export function addressesOf({ protocol, params, address: bound }: Server): {
+  host: string;
+  port: number;
+  address: string;
+  url: string;
+} {
+  const { host, port, local } = dialAddress(bound);
+  const address = formatAddress({ host, port, local });
+  const isSecure =
+    protocol === 'http' ? (params.tls_enabled ?? params.cert_path) : protocol === 'redis' && params.tls_enabled;
+  return {
+    host,
+    port,
+    address,
+    url: local === undefined ? `${protocol}${isSecure ? 's' : ''}://${address}` : pathToFileURL(local).href,
+  };
+}

@@ -1,0 +1,69 @@
+// How often a sentence wants something to happen. Code reads this, since it is code that will count.
+import type { Counting } from '../answer/tally.ts';
+import type { WrittenHandler } from '../answer/written-rules.ts';
+import type { Fields } from '../base/json.ts';
+import { outsideQuotes } from './mentions.ts';
+
+const CARDINALS = 'one two three four five six seven eight nine ten'.split(' ');
+const ORDINALS = 'first second third fourth fifth sixth seventh eighth ninth tenth'.split(' ');
+const CARDINAL = `(\\d{1,6}|${CARDINALS.join('|')})`;
+const FAULT =
+  /\b(?:delay\w*|slow\w*|late(?:ncy)?|jitter\w*|reset\w*|stall\w*|hang(?:s|ing)?(?! up)|garbage|corrupt\w*|truncat(?:ed|es)|lost|loses?|dropped|drops? (?!table|idle|peers)|\d+ ?ms|milliseconds?|byte at a time|after \d+ bytes)\b/i;
+
+function numberOf(word: string | undefined): number {
+  const lower = String(word).toLowerCase();
+  return Number.parseInt(lower, 10) || CARDINALS.indexOf(lower) + 1 || ORDINALS.indexOf(lower) + 1 || 2;
+}
+
+const READINGS: [RegExp, (word?: string) => Counting][] = [
+  // "Every second" is a time, unless it has something to count after it.
+  [
+    new RegExp(
+      `\\bevery\\s+(other(?=\\s+\\w+\\s+(?:fails?|is (?:dropped|lost|delayed|reset)))|second(?=\\s+(?:request|quer|command|call|lookup|[A-Z]{3}))|${ORDINALS.slice(2).join('|')}|\\d+(?:st|nd|rd|th))\\b`,
+      'gi',
+    ),
+    (nth) => ({ every: numberOf(nth) }),
+  ],
+  [
+    new RegExp(`\\b(?:one|1) (?:\\w+ )?(?:in|out of) ${CARDINAL}\\b`, 'gi'),
+    (count) => ({ chance: 1 / numberOf(count) }),
+  ],
+  [
+    /\b(\d{1,3}(?:\.\d+)?) ?(?:%|percent)\s+(?:of|chance|packet|loss)/gi,
+    (percent) => ({ chance: Math.min(Number(percent) / 100, 1) }),
+  ],
+  [/\bhalf (?:of|the time)\b/gi, () => ({ chance: 0.5 })],
+  [new RegExp(`\\bthe first ${CARDINAL}\\s+(?!bytes|char|words|lines)`, 'gi'), (count) => ({ times: numberOf(count) })],
+  [/\b(?:fails?|errors?)\b[^,.;]*?\b(once|twice)\b/gi, (word) => ({ times: /once/i.test(String(word)) ? 1 : 2 })],
+];
+
+function countsIn(sentence: string): Counting[] {
+  const plain = outsideQuotes(sentence);
+  return READINGS.flatMap(([pattern, read]) => [...plain.matchAll(pattern)].map(([, first]) => read(first)));
+}
+
+export function asksForFaults(sentence: string): boolean {
+  return FAULT.test(outsideQuotes(sentence));
+}
+
+function isTrouble({ handler }: WrittenHandler): boolean {
+  const fails = (action: Fields): boolean =>
+    /error|nxdomain|refuse|close/.test(String(action.type)) || Number(action.status) >= 400;
+  return handler.type === 'fault' || ((handler.actions ?? []) as Fields[]).some(fails);
+}
+
+/** Gives the sentence's counts, in order, to the handlers that make trouble. It throws what the model must mend. */
+export function withCounts(handlers: readonly WrittenHandler[], sentence: string): WrittenHandler[] {
+  const counts = countsIn(sentence);
+  if (counts.length === 0) return [...handlers];
+  const troubles = handlers.filter(isTrouble);
+  const groups = [
+    handlers.filter(({ handler }) => handler.type === 'fault'),
+    troubles,
+    troubles.filter(({ match }) => match),
+    handlers,
+  ];
+  const counted = groups.find(({ length }) => length === counts.length);
+  if (!counted) throw new Error('write one rule for what happens only sometimes, as if it always happened');
+  return handlers.map((handler) => ({ ...handler, ...counts[counted.indexOf(handler)] }));
+}
