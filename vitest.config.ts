@@ -6,16 +6,19 @@ export default defineConfig({
   test: {
     // The sandbox's worker, the embedded model's process and the command itself run from dist.
     globalSetup: ['test/support/build.ts'],
+    // Most tests wait on another process, so no core is held back.
+    maxWorkers: '100%',
     projects: [
       {
         test: {
           ...shared,
           name: 'unit',
-          include: ['test/**/*.test.ts'],
-          exclude: ['test/interop/**', 'test/real-models/**'],
+          include: ['test/**/*.test.ts', 'examples/**/*.test.ts'],
+          exclude: ['test/interop/**', 'test/package/**', 'test/real-models/**'],
         },
       },
       { test: { ...shared, name: 'interop', include: ['test/interop/**/*.test.ts'] } },
+      { test: { ...shared, name: 'package', include: ['test/package/*.test.ts'], testTimeout: 600_000 } },
       {
         test: {
           name: 'models',

@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 PACKAGES=(
-  bind9-dnsutils bind9-host busybox curl haproxy inetutils-telnet inetutils-telnetd knot-dnsutils
-  iproute2 netcat-openbsd nginx-light openssl perl procps python3 socat tmux unbound wget
+  bind9-dnsutils bind9-host busybox curl git haproxy inetutils-telnet inetutils-telnetd knot-dnsutils
+  iproute2 netcat-openbsd nginx-light openssl perl procps python3 socat tmux tshark unbound wget
   libmemcached-tools mariadb-client mariadb-server memcached postgresql python3-venv redis-server redis-tools
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)

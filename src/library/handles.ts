@@ -86,7 +86,8 @@ export class ServerHandle extends Handle<Server> {
   }
 
   async send(action: unknown, connection_id?: number): Promise<void> {
-    await this.act(connection_id === undefined ? 'broadcast' : 'send_to_peer', { action, connection_id });
+    if (connection_id === undefined) await this.act('broadcast', { action });
+    else await this.act('send_to_peer', { action, connection_id });
   }
 }
 

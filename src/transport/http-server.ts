@@ -206,7 +206,8 @@ class HttpConnection {
     if (this.#socket.destroyed) return release?.();
     this.#deadline.arm(this.#options.limits.idleMs);
     const bodiless = status === 204 || status === 304;
-    response.writeHead(status, whole && !bodiless ? { 'content-length': body.length, ...headers } : headers);
+    // The length goes last: once Node knows it, it mangles a Content-Disposition that is not ASCII.
+    response.writeHead(status, whole && !bodiless ? { ...headers, 'content-length': body.length } : headers);
     if (bodiless || method === 'HEAD') {
       release?.();
       return this.#end(response, NO_BODY);

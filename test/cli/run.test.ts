@@ -49,7 +49,9 @@ describe('a server', () => {
 
   test('with only rules loads no model, planner, manual, YAML or sandbox code', async () => {
     const coverage = scratch();
-    const running = await startNetget(SITE, { env: { ...process.env, NODE_V8_COVERAGE: coverage } });
+    // The bundle splits where these files do, and has lost their names.
+    const command = join(NETGET, '../main.js');
+    const running = await startNetget(SITE, { command, env: { ...process.env, NODE_V8_COVERAGE: coverage } });
     await get(running.port);
     await stop(running);
     const loaded = readdirSync(coverage).flatMap((name) =>

@@ -121,7 +121,7 @@ describe('ports', () => {
 
   test('a server that is closed while it binds holds no port', async () => {
     const port = await freePort();
-    const world = { log: testLog().log, ending() {}, ended() {} };
+    const world = { log: testLog().log, holdings: { capture() {} }, ending() {}, ended() {} };
     const action = { type: 'open_server', protocol: 'tcp', port };
     const server = new Server(1, await prepareServer(action, world), world);
     await Promise.all([server.start(), server.close()]);

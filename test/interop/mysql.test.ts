@@ -1,5 +1,3 @@
-import { userInfo } from 'node:os';
-import { join } from 'node:path';
 import mysql from 'mysql2/promise';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { caPath } from '../../src/transport/ca-files.ts';
@@ -8,7 +6,8 @@ import { fakeOllama } from '../support/fake-ollama.ts';
 import { run, startNetget } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { freePort } from '../support/sockets.ts';
-import { ALL_BYTES, daemon, eventsOf, output, python, selfSigned } from './peers.ts';
+import { ALL_BYTES, eventsOf, output, python, selfSigned } from './peers.ts';
+import { startMariadb } from './real-databases.ts';
 
 const SCHEMA = { database: 'library', tables: [{ name: 'books', columns: ['id', 'title', 'cost'] }] };
 const PLUGINS = ['mysql_native_password', 'caching_sha2_password'];
@@ -222,16 +221,8 @@ test('a store outlives an update and a move, takes more data, and can be shared'
 });
 
 test('our client works with MariaDB, over TLS too', async () => {
-  const [folder, port, { cert, key, pem }] = [scratch(), await freePort(), await selfSigned()];
-  const common = [
-    '--no-defaults',
-    `--datadir=${join(folder, 'data')}`,
-    `--user=${userInfo().username}`,
-    '--innodb-log-file-size=4M',
-  ];
-  await output('mariadb-install-db', [...common, '--auth-root-authentication-method=normal', '--skip-test-db']);
-  const place = [`--port=${port}`, '--bind-address=127.0.0.1', `--socket=${join(folder, 's')}`];
-  await daemon('mariadbd', [...common, ...place, `--ssl-cert=${cert}`, `--ssl-key=${key}`], 'ready for connections');
+  const { cert, key, pem } = await selfSigned();
+  const port = await startMariadb(`--ssl-cert=${cert}`, `--ssl-key=${key}`);
   const rig = testEngine();
   const connect = (startup_params, ...steps) =>
     rig.connect({

@@ -23,7 +23,8 @@ function executable(command) {
 
 /** Runs a client on a terminal of its own, since only there does it echo and change modes. */
 function onTerminal(command) {
-  const running = start('socat', ['-', `EXEC:${executable(`exec ${command}`)},pty,setsid,ctty,stderr`]);
+  // The terminal outlives the client, or socat could end before it has read the client's last words.
+  const running = start('socat', ['-', `EXEC:${executable(`${command}; exec cat`)},pty,setsid,ctty,stderr`]);
   return {
     screen: running.stdout,
     shows: (text) => until(() => running.stdout().includes(text)),

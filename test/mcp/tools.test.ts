@@ -161,10 +161,9 @@ test("a large event is cut, and the operator's secrets are hidden", async () => 
     port: 0,
     startup_params: { users: { ada: 'hunter22', bo: 'abc', guest: null } },
   });
-  for (const tool of ['server_status', 'export_rules'])
-    expect(JSON.stringify(await call(tool, { server_id }))).toContain(
-      '{"ada":"[redacted]","bo":"[redacted]","guest":null}',
-    );
+  const shown = async (tool) => JSON.stringify(await call(tool, { server_id }));
+  expect(await shown('server_status')).toContain('{"ada":"[redacted]","bo":"[redacted]","guest":null}');
+  expect(await shown('export_rules')).toContain('{"ada":null,"bo":null,"guest":null}');
 });
 
 test('an error names the bad field', async () => {

@@ -45,12 +45,12 @@ export function netget(args, options) {
 }
 
 /** Starts the command, and resolves once its ready file is there. */
-export async function startNetget(args, { timeout, ...options } = {}) {
+export async function startNetget(args, { timeout, command = NETGET, ...options } = {}) {
   const folder = scratch();
   const [readyFile, journalFile] = [join(folder, 'ready.json'), join(folder, 'journal.jsonl')];
   const running = start(
     process.execPath,
-    [NETGET, '--ready-file', readyFile, '--journal', journalFile, ...args],
+    [command, '--ready-file', readyFile, '--journal', journalFile, ...args],
     options,
   );
   await until(() => existsSync(readyFile) || running.child.exitCode !== null, timeout);

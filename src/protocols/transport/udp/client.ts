@@ -52,7 +52,7 @@ export default defineClient({
     let target = await resolve(link.target);
     let unanswered = 0;
     const [loopback, any] = target.host.includes(':') ? ['::1', '::'] : ['127.0.0.1', '0.0.0.0'];
-    const local = { host: String(isLoopback(target.host) ? loopback : any), port: 0 };
+    const local = { host: String(isLoopback(target.host) ? loopback : any), port: 0, tap: link.target.tap };
     const socket = await bindUdp(local, {
       trouble: link.ended,
       receive(bytes, from) {
