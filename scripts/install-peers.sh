@@ -7,6 +7,8 @@ PACKAGES=(
   bind9-dnsutils bind9-host busybox curl git haproxy inetutils-telnet inetutils-telnetd knot-dnsutils
   iproute2 netcat-openbsd nginx-light openssl perl procps python3 socat tmux tshark unbound wget
   libmemcached-tools mariadb-client mariadb-server memcached postgresql python3-venv redis-server redis-tools
+  atftp awscli cadaver lftp libnfs-utils litmus nfs-ganesha nfs-ganesha-mem nfs-ganesha-vfs rclone rpcbind samba
+  smbclient tftp-hpa tftpd-hpa openssh-client openssh-server sshpass dovecot-imapd dovecot-pop3d swaks
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d

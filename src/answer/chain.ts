@@ -28,6 +28,7 @@ export interface ChainSettings {
   role: Role;
   events: Events;
   legacy: Legacy;
+  retired?: Record<string, string>;
   params: Fields;
   handlers: readonly Handler[];
   /** They go in front of the handlers. */
@@ -61,6 +62,7 @@ function samePassword(a: string, b: string): boolean {
 export class Chain {
   readonly usesModel: boolean;
   readonly usesStore: boolean;
+  readonly inventsMisses: boolean;
   /** An instruction is answered, by the model or by a recording. */
   readonly followsInstruction: boolean;
   #settings: ChainSettings;
@@ -78,6 +80,7 @@ export class Chain {
     this.usesModel =
       Boolean(model) && (instruction !== '' || inventsMisses || handlers.some(({ handler }) => handler.type === 'llm'));
     this.followsInstruction = this.usesModel || Boolean(settings.recording);
+    this.inventsMisses = inventsMisses && this.followsInstruction;
   }
 
   /** Rejects with a FieldError under `event_handlers` for a handler that could never work. */
@@ -115,6 +118,29 @@ export class Chain {
     return this.#rules.get(event)?.some(({ named }) => named) ?? false;
   }
 
+  hasRules(event: string): boolean {
+    return this.#rules.has(event);
+  }
+
+  /** It counts nothing and runs nothing. A rule that takes only some events is passed over. */
+  foresee(question: Question): readonly Action[] | 'live' | undefined {
+    const rules = this.#rules.get(question.event) ?? [];
+    for (let index = 0; ; index++) {
+      index = this.#indexes.get(question.event)?.first(question, index) ?? -1;
+      const rule = rules[index];
+      if (!rule) return undefined;
+      if (rule.type === 'fault' || (rule.type === 'static' && rule.tally)) continue;
+      const outcome = rule.type === 'static' ? rule.answer(question) : undefined;
+      return outcome?.ok ? outcome.actions : 'live';
+    }
+  }
+
+  namedInRules(event: string, field: string): string[] {
+    return (this.#rules.get(event) ?? []).flatMap(({ type, conditions }) =>
+      type === 'fault' ? [] : (conditions.find((one) => one.field === field)?.only ?? []),
+    );
+  }
+
   rulesAbout(event: string, field: string, value: unknown): string[][] {
     return (this.#rules.get(event) ?? [])
       .filter(({ conditions }) => conditions.some((one) => one.field === field && one.selective && one.test(value)))
@@ -143,6 +169,7 @@ export class Chain {
   async #add(handler: Handler): Promise<void> {
     const compiled = await compileHandler(handler, {
       events: this.#settings.events,
+      retired: this.#settings.retired,
       offerFor: (event) => this.#offer(event),
       starMatches: (spec) => this.#starMatches(spec),
       openUpstream: this.#settings.openUpstream,
@@ -257,10 +284,17 @@ export class Chain {
       const missing = actions && inventsMisses && this.usesModel && options?.missing?.();
       if (missing) return this.#fromInvention(question, missing);
       if (actions) return offer.conclude(actions, 'store');
-      return instruction
-        ? this.#fromModel(question)
-        : failed('unavailable', undefined, 'no handler matches, and there is no instruction');
+      if (instruction || (this.inventsMisses && options?.remembered)) return this.#fromModel(question);
+      return this.#unlessRemembered(question, () =>
+        failed('unavailable', undefined, 'no handler matches, and there is no instruction'),
+      );
     });
+  }
+
+  #unlessRemembered(question: Question, otherwise: () => MaybeAsync<Outcome>): MaybeAsync<Outcome> {
+    return after(question.options?.remembered?.(), (actions) =>
+      actions ? this.#offer(question.event).conclude(actions, 'store') : otherwise(),
+    );
   }
 
   async #fromInvention(question: Question, missing: Missing): Promise<Outcome> {
@@ -280,7 +314,11 @@ export class Chain {
     }
   }
 
-  #fromModel(question: Question, addition?: string): Promise<Outcome> {
+  #fromModel(question: Question, addition?: string): MaybeAsync<Outcome> {
+    return this.#unlessRemembered(question, () => this.#askModel(question, addition));
+  }
+
+  #askModel(question: Question, addition?: string): Promise<Outcome> {
     const { model, instruction, stateless, log } = this.#settings;
     const whole = log.secrets.redact([instruction, addition].filter(Boolean).join('\n'));
     return this.#recorded(question, 'model', whole, async () => {

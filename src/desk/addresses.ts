@@ -11,12 +11,19 @@ export function addressesOf({ protocol, params, address: bound }: Server): {
 } {
   const { host, port, local } = dialAddress(bound);
   const address = formatAddress({ host, port, local });
-  const isSecure =
-    protocol === 'http' ? (params.tls_enabled ?? params.cert_path) : protocol === 'redis' && params.tls_enabled;
+  const isHttp = 'max_body_bytes' in params;
+  const isSecure = isHttp
+    ? (params.tls_enabled ?? params.cert_path)
+    : protocol === 'redis'
+      ? params.tls_enabled
+      : params.tls_implicit;
   return {
     host,
     port,
     address,
-    url: local === undefined ? `${protocol}${isSecure ? 's' : ''}://${address}` : pathToFileURL(local).href,
+    url:
+      local === undefined
+        ? `${isHttp ? 'http' : protocol}${isSecure ? 's' : ''}://${address}`
+        : pathToFileURL(local).href,
   };
 }

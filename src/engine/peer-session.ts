@@ -74,6 +74,10 @@ export class PeerSession extends ConnectionState implements Session {
     return this.#server.chain.usesStore;
   }
 
+  get inventsMisses(): boolean {
+    return this.#server.chain.inventsMisses;
+  }
+
   ask(event: string, fields: Fields | (() => Fields), options?: AskOptions): MaybeAsync<Answer> {
     this.#open++;
     const question = this.#question(event, fields, options);
@@ -103,6 +107,15 @@ export class PeerSession extends ConnectionState implements Session {
 
   rulesAbout(event: string, field: string, value: unknown): string[][] {
     return this.#server.chain.rulesAbout(event, field, value);
+  }
+
+  foresee(event: string, fields: Fields): readonly Action[] | 'live' | undefined {
+    const { chain } = this.#server;
+    return chain.hasRules(event) ? chain.foresee(this.#question(event, fields)) : undefined;
+  }
+
+  namedInRules(event: string, field: string): readonly string[] {
+    return this.#server.chain.namedInRules(event, field);
   }
 
   onPush<A extends Action>(perform: (action: A) => void): void {

@@ -80,6 +80,7 @@ export async function compile(basis: Basis, shop: Workshop, shelf = new ScriptSh
     role: action.type === 'open_server' ? 'server' : 'client',
     events: definition.events,
     legacy: definition.legacy,
+    retired: 'retired' in definition ? definition.retired : undefined,
     params,
     handlers: (action.event_handlers ?? []).map((handler, index) =>
       under(['event_handlers', index], () => parseHandler(handler)),

@@ -27,8 +27,9 @@ export function isHttps(params: ParamsOf<typeof httpParams>): boolean {
   return params.tls_enabled ?? params.cert_path !== undefined;
 }
 
-export function overHttp<E extends Events, P>(
-  respond: (peer: Peer<E, P>, request: HttpRequest) => MaybeAsync<HttpResponse>,
+export function overHttp<E extends Events, P, S>(
+  respond: (peer: Peer<E, P, S>, request: HttpRequest) => MaybeAsync<HttpResponse>,
+  { streamsPuts = false } = {},
 ): Listener {
   return async (address, host) => {
     const params = host.params as ParamsOf<typeof httpParams>;
@@ -37,6 +38,7 @@ export function overHttp<E extends Events, P>(
       limits: host.limits,
       layer: isHttps(params) ? await serverTls(address, host, ['http/1.1', 'http/1.0']) : undefined,
       maxBodyBytes: params.max_body_bytes,
+      streamsPuts,
       trouble: host.warn,
       accept(socket, remote) {
         const session = host.open(
@@ -47,7 +49,7 @@ export function overHttp<E extends Events, P>(
         );
         socket.on('close', () => session.end());
         return {
-          respond: (request) => respond(session as unknown as Peer<E, P>, request),
+          respond: (request) => respond(session as unknown as Peer<E, P, S>, request),
           fault: (error) => session.fault(error),
         };
       },

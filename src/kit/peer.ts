@@ -7,7 +7,8 @@ import type { Action, ActionOf, Events, FieldsOf } from './vocabulary.ts';
 /** Why there is no answer. It is all that a peer may be told. */
 export type Refusal = 'overloaded' | 'unavailable';
 
-export type Answer<A = Action> = { ok: true; actions: readonly A[] } | { ok: false; reason: Refusal };
+/** `by` is who answered, as the journal has it. */
+export type Answer<A = Action> = { ok: true; actions: readonly A[]; by?: string } | { ok: false; reason: Refusal };
 
 /** Something that a store lacks, for the model to invent under `on_miss`. */
 export interface Missing {
@@ -25,6 +26,11 @@ export interface AskOptions<A = Action, F = Fields> {
    * `store` is called again, so a call that misses must change nothing.
    */
   missing?(): Missing | undefined;
+  /**
+   * What is already settled, or undefined to let the model answer. It stands in front of every model call, also while
+   * the store is off. With it, `on_miss` sends the event itself to the model when `store` passes.
+   */
+  remembered?(): MaybeAsync<readonly A[] | undefined>;
   /** For a login that sends a proof and no password: whether the proof is of this one, from `users`. */
   proves?(password: string): boolean;
   /** Rules written for the event with these values answer it too, as a rule for GET answers HEAD. */
@@ -47,6 +53,8 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   /** There for housekeeping even while `storeIsOn` is false. */
   readonly store: S;
   readonly storeIsOn: boolean;
+  /** `on_miss` has the model answer for what the store lacks. */
+  readonly inventsMisses: boolean;
   readonly params: P & { send_first?: boolean };
   /** Pass a function as `fields` to have them built only if something reads them. */
   ask<K extends keyof E & string>(
@@ -65,6 +73,10 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   isHandled(event: keyof E & string): boolean;
   /** For each handler whose `match` singles out this value of a field: the types of its fixed actions. */
   rulesAbout(event: keyof E & string, field: string, value: unknown): string[][];
+  /** Without asking: the actions of the fixed rule that would answer, `live` for any other handler, or undefined for none. */
+  foresee<K extends keyof E & string>(event: K, fields: FieldsOf<E[K]>): readonly AnswerTo<E, K>[] | 'live' | undefined;
+  /** The exact values that handlers of this event match a field against. */
+  namedInRules(event: keyof E & string, field: string): readonly string[];
   /** Takes the actions that the operator sends unasked. They are among the server's `pushes`. */
   onPush<A extends Action>(perform: (action: A) => void): void;
   warn(message: string): void;

@@ -33,6 +33,8 @@ export interface ServerDefinition {
   /** What the operator may send to a peer unasked. */
   pushes: Actions;
   legacy: Legacy;
+  /** NetGet's events that we do not have, each with a sentence on what to use. */
+  retired: Record<string, string>;
   /** The kind of state that it keeps, if any. */
   store: StoreKind | undefined;
   /** They share one port number. */
@@ -81,6 +83,11 @@ const storeParams = {
   max_store_mb: z.number().positive().max(65_536).default(256).describe('Past this, the store refuses writes.'),
 };
 
+/** Whether a store is what the server is for, so that it answers in earnest and not with a default. */
+export function restsOnStore({ store }: Pick<ServerDefinition, 'store'>): boolean {
+  return store !== undefined && !store.isIncidental;
+}
+
 export function limitsOf(params: Fields): Limits {
   return {
     maxConnections: Number(params.max_connections),
@@ -101,6 +108,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   events: Events;
   pushes?: Actions;
   legacy?: Legacy;
+  retired?: Record<string, string>;
   store?: StoreKind;
   listeners: Listener[];
   stateless?: boolean;
@@ -123,6 +131,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     events: server.events,
     pushes: server.pushes ?? {},
     legacy: server.legacy ?? {},
+    retired: server.retired ?? {},
     store: server.store,
     listeners: server.listeners,
     stateless: server.stateless ?? false,

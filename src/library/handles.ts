@@ -4,6 +4,7 @@ import type { Fields } from '../base/json.ts';
 import { addressesOf } from '../desk/addresses.ts';
 import type { Client } from '../engine/client.ts';
 import type { Server } from '../engine/server.ts';
+import { restsOnStore } from '../kit/server.ts';
 import type { Exchanges, Expected } from './exchanges.ts';
 import type { Session } from './session.ts';
 
@@ -38,7 +39,7 @@ abstract class Handle<I extends Server | Client> {
     options: { ordered?: boolean; all_matched?: boolean } = {},
   ): Promise<void> {
     const { definition } = this.#instance.setup;
-    return this.#exchanges.verify([expected].flat(), options, 'store' in definition && definition.store !== undefined);
+    return this.#exchanges.verify([expected].flat(), options, 'store' in definition && restsOnStore(definition));
   }
 
   async update(fields: Fields): Promise<void> {

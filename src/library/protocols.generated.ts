@@ -16,18 +16,131 @@ export interface Servers {
       };
     };
   };
+  ftp: {
+    params: { users?: Record<string, string | null>; banner?: string; passive_ports?: ReadonlyArray<unknown>; passive_host?: string; data_connect_timeout_secs?: number; tls_implicit?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      ftp_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  "ftps": Servers['ftp'];
   http: {
-    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
     events: {
       http_request: {
         fields: { method: string; path: string; query_string: string; query: Record<string, string>; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
         answer:
-          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" };
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_stored_file"; path: string };
       };
     };
   };
   "https": Servers['http'];
+  imap: {
+    params: { catch_all?: boolean; max_message_mb?: number; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      imap_mailbox_requested: {
+        fields: { username: string; mailbox: string; command: "SELECT" | "EXAMINE" | "STATUS" };
+        answer:
+          | { type: "send_imap_messages"; messages: ReadonlyArray<{ from?: string; to?: string; subject?: string; text?: string; cc?: string; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; date?: string; flags?: ReadonlyArray<string> }> }
+          | { type: "send_imap_ok"; message?: string; code?: string }
+          | { type: "send_imap_error"; message: string; code?: string }
+          | { type: "close_connection" };
+      };
+      imap_list_requested: {
+        fields: { username: string };
+        answer:
+          | { type: "send_imap_list"; mailboxes: ReadonlyArray<string> }
+          | { type: "send_imap_ok"; message?: string; code?: string }
+          | { type: "send_imap_error"; message: string; code?: string }
+          | { type: "close_connection" };
+      };
+      imap_message_appended: {
+        fields: { username: string; mailbox: string; flags: Array<string>; from: string; to: string; subject: string; text: string; html: string; attachments: Array<{ filename: string; content_type: string; content_id?: string; size: number; data: string; encoding: "base64" }>; headers: Record<string, string>; size: number };
+        answer:
+          | { type: "send_imap_ok"; message?: string; code?: string }
+          | { type: "send_imap_error"; message: string; code?: string }
+          | { type: "close_connection" };
+      };
+      imap_operation_requested: {
+        fields: { username: string; command: "FETCH" | "SEARCH" | "STORE" | "COPY" | "MOVE" | "EXPUNGE" | "CREATE" | "DELETE" | "RENAME"; mailbox: string; uids?: Array<number>; flags?: Array<string>; mode?: "add" | "remove" | "replace"; target?: string };
+        answer:
+          | { type: "send_imap_ok"; message?: string; code?: string }
+          | { type: "send_imap_error"; message: string; code?: string }
+          | { type: "close_connection" };
+      };
+      imap_connection: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "send_imap_greeting"; message?: string; hostname?: string; capabilities?: ReadonlyArray<string> }
+          | { type: "send_imap_error"; message: string; code?: string }
+          | { type: "close_connection" };
+      };
+      imap_auth: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" }
+          | { type: "send_imap_ok"; message?: string; code?: string }
+          | { type: "send_imap_error"; message: string; code?: string };
+      };
+    };
+  };
+  "imaps": Servers['imap'];
   memcached: {
     params: { tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -77,6 +190,34 @@ export interface Servers {
       };
     };
   };
+  pop3: {
+    params: { catch_all?: boolean; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      pop3_mailbox_requested: {
+        fields: { username: string; command: "STAT" | "LIST" | "UIDL" | "RETR" | "TOP" | "DELE"; number?: number };
+        answer:
+          | { type: "send_pop3_messages"; messages: ReadonlyArray<{ from?: string; to?: string; subject?: string; text?: string; cc?: string; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; date?: string; flags?: ReadonlyArray<string> }> }
+          | { type: "send_pop3_ok"; message?: string }
+          | { type: "send_pop3_err"; message: string }
+          | { type: "close_connection" };
+      };
+      pop3_connection_opened: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "send_pop3_greeting"; message?: string }
+          | { type: "send_pop3_err"; message: string }
+          | { type: "close_connection" };
+      };
+      pop3_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  "pop3s": Servers['pop3'];
   postgresql: {
     params: { users?: Record<string, string | null>; query_timeout_secs?: number; lock_timeout_secs?: number; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -167,6 +308,179 @@ export interface Servers {
     };
   };
   "rediss": Servers['redis'];
+  s3: {
+    params: { users?: Record<string, string | null>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      s3_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  smb: {
+    params: { users?: Record<string, string | null>; share?: string; require_signing?: boolean; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      smb_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  smtp: {
+    params: { hostname?: string; domains?: ReadonlyArray<string>; auth_required?: boolean; max_message_mb?: number; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; enable_tls?: boolean; tls_common_name?: string; tls_san_dns_names?: ReadonlyArray<string>; tls_validity_days?: number; tls_organization?: string; tls_organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      smtp_message_received: {
+        fields: { from: string; to: string; subject: string; text: string; html: string; attachments: Array<{ filename: string; content_type: string; content_id?: string; size: number; data: string; encoding: "base64" }>; headers: Record<string, string>; recipients: Array<string>; raw: string; size: number; username?: string; tls: boolean };
+        answer:
+          | { type: "send_smtp_ok"; message?: string }
+          | { type: "send_smtp_error"; code?: number; message: string }
+          | { type: "close_connection" };
+      };
+      smtp_connection_opened: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "send_smtp_greeting"; hostname?: string; message?: string }
+          | { type: "send_smtp_error"; code?: number; message: string }
+          | { type: "close_connection" };
+      };
+      smtp_hello_received: {
+        fields: { domain: string };
+        answer:
+          | { type: "send_smtp_ok"; message?: string }
+          | { type: "send_smtp_error"; code?: number; message: string }
+          | { type: "close_connection" };
+      };
+      smtp_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+      smtp_sender_received: {
+        fields: { address: string; domain: string; username?: string };
+        answer:
+          | { type: "send_smtp_ok"; message?: string }
+          | { type: "send_smtp_error"; code?: number; message: string }
+          | { type: "close_connection" };
+      };
+      smtp_recipient_received: {
+        fields: { address: string; domain: string; username?: string; from: string };
+        answer:
+          | { type: "send_smtp_ok"; message?: string }
+          | { type: "send_smtp_error"; code?: number; message: string }
+          | { type: "close_connection" };
+      };
+      smtp_data_requested: {
+        fields: { from: string; to: string; username?: string };
+        answer:
+          | { type: "send_smtp_ok"; message?: string }
+          | { type: "send_smtp_error"; code?: number; message: string }
+          | { type: "close_connection" };
+      };
+    };
+  };
+  "smtps": Servers['smtp'];
   socket_file: {
     params: { socket_path: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
     sends:
@@ -309,6 +623,65 @@ export interface Servers {
       };
     };
   };
+  webdav: {
+    params: { users?: Record<string, string | null>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      webdav_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
 }
 
 export interface Clients {
@@ -329,6 +702,35 @@ export interface Clients {
       };
     };
   };
+  ftp: {
+    params: { username?: string; password?: string; tls_enabled?: boolean; tls_implicit?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; local_path?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "read_file"; path: string; local_file?: string }
+      | { type: "write_file"; path: string; content?: string; encoding?: "utf8" | "hex" | "base64"; local_file?: string }
+      | { type: "list_files"; path?: string }
+      | { type: "stat_file"; path: string }
+      | { type: "remove_file"; path: string }
+      | { type: "rename_file"; path: string; new_path: string }
+      | { type: "make_folder"; path: string }
+      | { type: "send_ftp_command"; command: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      ftp_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['ftp']['sends'];
+      };
+      file_result: {
+        fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
+        answer: Clients['ftp']['sends'];
+      };
+      ftp_response: {
+        fields: { response: string; response_code: number };
+        answer: Clients['ftp']['sends'];
+      };
+    };
+  };
+  "ftps": Clients['ftp'];
   http: {
     params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -347,6 +749,48 @@ export interface Clients {
     };
   };
   "https": Clients['http'];
+  imap: {
+    params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "select_mailbox"; mailbox: string }
+      | { type: "search_messages"; criteria: string }
+      | { type: "fetch_message"; message_id: number; parts?: string }
+      | { type: "mark_as_read"; message_id: number }
+      | { type: "mark_as_unread"; message_id: number }
+      | { type: "delete_message"; message_id: number }
+      | { type: "list_mailboxes" }
+      | { type: "append_message"; mailbox: string; from?: string; to?: string; subject?: string; text?: string; cc?: string; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; flags?: ReadonlyArray<string> }
+      | { type: "send_imap_command"; command: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      imap_connected: {
+        fields: { remote_addr: string; capabilities: Array<string> };
+        answer: Clients['imap']['sends'];
+      };
+      imap_mailbox_selected: {
+        fields: { mailbox: string; exists: number; recent: number };
+        answer: Clients['imap']['sends'];
+      };
+      imap_search_results: {
+        fields: { message_ids: Array<number> };
+        answer: Clients['imap']['sends'];
+      };
+      imap_message_fetched: {
+        fields: { message_id: string; from: string; to: string; subject: string; text: string; html: string; attachments: Array<{ filename: string; content_type: string; content_id?: string; size: number; data: string; encoding: "base64" }>; headers: Record<string, string>; body: string };
+        answer: Clients['imap']['sends'];
+      };
+      imap_mailboxes_listed: {
+        fields: { mailboxes: Array<string> };
+        answer: Clients['imap']['sends'];
+      };
+      imap_command_completed: {
+        fields: { action: string; success: boolean; response: string };
+        answer: Clients['imap']['sends'];
+      };
+    };
+  };
+  "imaps": Clients['imap'];
   memcached: {
     params: { tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -385,6 +829,24 @@ export interface Clients {
     };
   };
   "mariadb": Clients['mysql'];
+  pop3: {
+    params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_pop3_command"; command: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      pop3_connected: {
+        fields: { pop3_server: string };
+        answer: Clients['pop3']['sends'];
+      };
+      pop3_response_received: {
+        fields: { response: string; is_ok: boolean; command: string; message?: { from: string; to: string; subject: string; text: string; html: string; attachments: Array<{ filename: string; content_type: string; content_id?: string; size: number; data: string; encoding: "base64" }>; headers: Record<string, string> } };
+        answer: Clients['pop3']['sends'];
+      };
+    };
+  };
+  "pop3s": Clients['pop3'];
   postgresql: {
     params: { user?: string; password?: string; database?: string; use_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -436,6 +898,70 @@ export interface Clients {
     };
   };
   "rediss": Clients['redis'];
+  s3: {
+    params: { username?: string; password?: string; region?: string; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; local_path?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "read_file"; path: string; local_file?: string }
+      | { type: "write_file"; path: string; content?: string; encoding?: "utf8" | "hex" | "base64"; local_file?: string }
+      | { type: "list_files"; path?: string }
+      | { type: "stat_file"; path: string }
+      | { type: "remove_file"; path: string }
+      | { type: "rename_file"; path: string; new_path: string }
+      | { type: "make_folder"; path: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      s3_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['s3']['sends'];
+      };
+      file_result: {
+        fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
+        answer: Clients['s3']['sends'];
+      };
+    };
+  };
+  smb: {
+    params: { share?: string; username?: string; password?: string; domain?: string; require_signing?: boolean; local_path?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "read_file"; path: string; local_file?: string }
+      | { type: "write_file"; path: string; content?: string; encoding?: "utf8" | "hex" | "base64"; local_file?: string }
+      | { type: "list_files"; path?: string }
+      | { type: "stat_file"; path: string }
+      | { type: "remove_file"; path: string }
+      | { type: "rename_file"; path: string; new_path: string }
+      | { type: "make_folder"; path: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      smb_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['smb']['sends'];
+      };
+      file_result: {
+        fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
+        answer: Clients['smb']['sends'];
+      };
+    };
+  };
+  smtp: {
+    params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_email"; from: string; to: string; subject?: string; body?: string; bcc?: string; cc?: string; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; username?: string; password?: string; use_tls?: boolean }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      smtp_connected: {
+        fields: { smtp_server: string };
+        answer: Clients['smtp']['sends'];
+      };
+      smtp_email_sent: {
+        fields: { to: Array<string>; subject: string; success: boolean; response: string; refused: Array<string> };
+        answer: Clients['smtp']['sends'];
+      };
+    };
+  };
+  "smtps": Clients['smtp'];
   socket_file: {
     params: { reply_timeout_secs?: number };
     sends:
@@ -524,6 +1050,29 @@ export interface Clients {
       udp_datagram_received: {
         fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; data_hex: string; data_length: number; source_addr: string };
         answer: Clients['udp']['sends'];
+      };
+    };
+  };
+  webdav: {
+    params: { username?: string; password?: string; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; local_path?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "read_file"; path: string; local_file?: string }
+      | { type: "write_file"; path: string; content?: string; encoding?: "utf8" | "hex" | "base64"; local_file?: string }
+      | { type: "list_files"; path?: string }
+      | { type: "stat_file"; path: string }
+      | { type: "remove_file"; path: string }
+      | { type: "rename_file"; path: string; new_path: string }
+      | { type: "make_folder"; path: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      webdav_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['webdav']['sends'];
+      };
+      file_result: {
+        fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
+        answer: Clients['webdav']['sends'];
       };
     };
   };

@@ -31,7 +31,7 @@ const ROWS_ONCE = new RegExp(
 );
 const FROM_SCHEMA =
   /\b(?:answer|respond|reply)\w*\s+(?:to\s+)?(?:\w+\s+){0,2}(?:queries|questions|requests)\b|\b(?:invent|make up|generate)\b/i;
-const ON_MISS =
+export const ON_MISS =
   /\b(?:invent|make up|generate)\w*\b.*\b(?:missing|unknown|(?:does|do) ?n[o']t exist|not there)\b|\b(?:missing|unknown)\b.*\b(?:invented|made up)\b/i;
 
 const LOGIN =
@@ -39,7 +39,7 @@ const LOGIN =
 
 export interface DataHints {
   /** The logins that are spelled out. A password with no name is for any name. */
-  users: Record<string, string>;
+  users: Record<string, string | null>;
   files: string[];
   /** What the sentence says of data that the model is to write, once. */
   wanted: string;
@@ -48,7 +48,7 @@ export interface DataHints {
   rest: string;
 }
 
-function saysNothing(clause: string, protocolWord: string): boolean {
+export function saysNothing(clause: string, protocolWord: string): boolean {
   const words = clause
     .toLowerCase()
     .replace(protocolWord.toLowerCase(), '')
@@ -56,13 +56,13 @@ function saysNothing(clause: string, protocolWord: string): boolean {
   return words.every((word) => !word || isFiller(word) || DATA_WORDS.has(word));
 }
 
-function clausesOf(sentence: string): string[] {
+export function clausesOf(sentence: string): string[] {
   const plain = outsideQuotes(sentence).replace(/\(.*?\)/gs, (group) => '_'.repeat(group.length));
   const ends = [...`${plain}\n`.matchAll(JOINT)].map((joint) => joint.index + joint[0].length);
   return ends.map((end, at) => sentence.slice(ends[at - 1] ?? 0, end));
 }
 
-function joined(clauses: readonly string[]): string {
+export function joined(clauses: readonly string[]): string {
   return clauses
     .join('')
     .replace(/ ?\0/g, '')
@@ -111,10 +111,9 @@ export function asksForRules(sentence: string): boolean {
   );
 }
 
-/** `hasSchema` says that the server already has data. */
-export function readDataHints(sentence: string, protocolWord: string, root: string, hasSchema = false): DataHints {
-  const files: string[] = [];
-  const users: Record<string, string> = {};
+/** Each login's place is left marked with a NUL. */
+export function strikeLogins(sentence: string): { users: DataHints['users']; withoutLogins: string } {
+  const users: DataHints['users'] = {};
   const withoutLogins = sentence.replace(LOGIN, (whole: string, name = '*', quoted?: string, bare?: string, at = 0) => {
     // Among a table's columns, or in an error's text, it is no login.
     if (/\b(?:table|columns?)\b[^.;]*$/i.test(sentence.slice(0, at)) || outsideQuotes(sentence)[at] !== whole[0])
@@ -122,6 +121,13 @@ export function readDataHints(sentence: string, protocolWord: string, root: stri
     users[name] = quoted ?? String(bare);
     return '\0';
   });
+  return { users, withoutLogins };
+}
+
+/** `hasSchema` says that the server already has data. */
+export function readDataHints(sentence: string, protocolWord: string, root: string, hasSchema = false): DataHints {
+  const files: string[] = [];
+  const { users, withoutLogins } = strikeLogins(sentence);
   const clauses = clausesOf(withoutLogins).map((clause) => strikeFiles(clause, protocolWord, root, files));
   const [wanted, rest, neutral]: [string[], string[], string[]] = [[], [], []];
   let inventsMisses = false;

@@ -6,6 +6,7 @@ import type { Engine } from '../engine/engine.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import type { Server } from '../engine/server.ts';
 import { storeOf } from '../engine/setup.ts';
+import { restsOnStore } from '../kit/server.ts';
 import { findProtocol } from '../protocols/registry.ts';
 import { spelledSteps } from './client-hints.ts';
 import { isCommand, planCommand } from './commands.ts';
@@ -131,7 +132,8 @@ export class FollowUps {
       protocol: running.protocol,
       startup_params: running.startup_params,
       files: running.files,
-      ...(server.definition.store && storeOf(running) !== false && { data: running.data ?? [] }),
+      ...((restsOnStore(server.definition) || running.data !== undefined) &&
+        storeOf(running) !== false && { data: running.data ?? [] }),
     });
     const change = await planServer(await readyModel(options), entry, base, left, options);
     const users = change.startup_params?.users !== running.startup_params?.users && {

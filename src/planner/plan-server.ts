@@ -1,9 +1,10 @@
+import { mainEvent } from '../answer/written-rules.ts';
 import { RunError, UsageError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { storeOf } from '../engine/setup.ts';
-import type { ServerDefinition } from '../kit/server.ts';
+import { restsOnStore, type ServerDefinition } from '../kit/server.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
@@ -80,10 +81,15 @@ export async function planServer(
     throw new UsageError('Logins are settled in code, so they cannot go with --handler llm.');
   if (options.handler === 'llm') return withLoginsSettled({ ...granted, instruction: sentence }, definition);
   const kinds = await kindsFor(sentence, options);
-  const hasRules = !definition.store || asksForRules(sentence);
+  const hasRules =
+    !restsOnStore(definition) || asksForRules(sentence.replace(new RegExp(`\\b${entry.name}\\b`, 'gi'), ''));
+  // A shell's store passes on what it cannot run, so it is no hindrance to the model.
+  const keepsStore =
+    hasData ||
+    (restsOnStore(definition) && definition.store?.holds === 'files' && mainEvent(definition.events) !== 'file_read');
   if (!hasRules && kinds.llm) {
     if (hasData) options.log.warn(`The store answers first, so "${sentence}" counts only where the model is asked.`);
-    return withLoginsSettled({ ...granted, instruction: sentence, ...(hasData && { store: true }) }, definition);
+    return withLoginsSettled({ ...granted, instruction: sentence, ...(keepsStore && { store: true }) }, definition);
   }
   const syllabus = { protocol: entry.name, definition, examples, kinds, files, timed: isTimed(sentence) };
   // A rehearsal has no use for the data, which may be large.
@@ -117,7 +123,7 @@ export async function planServer(
     ...(users && { startup_params: { ...base.startup_params, users } }),
     // The operator's own words are the instruction, since a model's paraphrase could drop a part.
     ...(written.invents && { instruction: withoutPasswords(sentence, users) }),
-    ...(written.invents && !written.inventsTheRest && { store: true }),
+    ...(written.invents && (!written.inventsTheRest || (keepsStore && !hasData)) && { store: true }),
     ...(forbidsModel(sentence) && { model: false }),
     ...(handlers.length > 0 && { event_handlers: handlers }),
     ...(written.tasks.length > 0 && { scheduled_tasks: written.tasks.map(withoutSecrets) }),

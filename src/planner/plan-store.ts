@@ -3,13 +3,14 @@ import { withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
-import { readDataHints } from './data-hints.ts';
+import { type DataHints, readDataHints } from './data-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
+import { readFolderHints } from './folder-hints.ts';
 import { mentionsIn } from './mentions.ts';
 
 export interface StorePlan {
   fields: Pick<OpenServer, 'data' | 'on_miss'>;
-  users: Record<string, string> | undefined;
+  users: DataHints['users'] | undefined;
   /** The part of the sentence that is not about data. */
   rest: string;
 }
@@ -24,21 +25,25 @@ export async function planStore(
 ): Promise<StorePlan> {
   const { store, params } = await loadServer(entry);
   if (!store) return { fields: {}, users: undefined, rest: sentence };
+  const { holds } = store;
   const root = options.root ?? process.cwd();
   const word = mentionsIn(sentence).find((mention) => mention.entry === entry)?.text ?? '';
-  const { users, files, wanted, inventsMisses, rest } = readDataHints(sentence, word, root, held !== undefined);
+  const { users, files, wanted, inventsMisses, rest } =
+    holds === 'tables' || holds === 'keys'
+      ? readDataHints(sentence, word, root, held !== undefined)
+      : readFolderHints(sentence, word, root, store);
   const hasLogins = Object.keys(users).length > 0;
   if (hasLogins && !('users' in params.shape)) throw new UsageError(`${entry.name} has no logins.`);
   options.log.secrets.addFrom({ users });
   const data: unknown[] = [...files];
   // A fault in a file is found before the model is troubled. With no model to ask, the engine's reading is the only one.
-  if (wanted || (rest && files.length > 0)) {
+  if ((holds === 'tables' || holds === 'keys') && (wanted || (rest && files.length > 0))) {
     const { readData } = await import('../stores/data/read.ts');
-    const seed = await readData([held ?? [], files].flat(), store.holds, root, () => {}).catch((error: unknown) => {
+    const seed = await readData([held ?? [], files].flat(), holds, root, () => {}).catch((error: unknown) => {
       throw error instanceof FieldError ? new UsageError(error.problem) : error;
     });
     const written =
-      wanted && (await (await import('./write-data.ts')).writeData(useModel, store.holds, seed, wanted, options));
+      wanted && (await (await import('./write-data.ts')).writeData(useModel, holds, seed, wanted, options));
     if (written) data.push(written);
   }
   const on_miss = inventsMisses ? ('model' as const) : undefined;

@@ -13,6 +13,7 @@ import { messageOf } from '../base/errors.ts';
 import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
+import { restsOnStore } from '../kit/server.ts';
 import { withCounts } from './counts.ts';
 import { asksToInvent, coversEverything } from './cues.ts';
 import { checkTask, dryRun } from './dry-run.ts';
@@ -92,14 +93,15 @@ export class ServerDraft {
     const [field] = definition.events[mainEvent(definition.events)]?.keys ?? [];
     const [command, other] = outsideQuotes(sentence).match(/\b(?!SQL\b)[A-Z]{3,}\b/g) ?? [];
     const isWide = all.length === 1 && Object.values(rule.when).every((value) => /^\*?$/.test(String(value)));
-    if (!definition.store || !isWide || !field || !command || other) return rule;
+    const isDatabase = definition.store?.holds === 'tables' || definition.store?.holds === 'keys';
+    if (!isDatabase || !isWide || !field || !command || other) return rule;
     return { ...rule, when: { [field]: field === 'statement' ? `${command} *` : command } };
   }
 
   /** A small model adds a rule for everything else unasked, and no query would then reach the store. */
   #hidesTheStore(handler: WrittenHandler, saysMore: boolean): boolean {
     const { definition, sentence, hasData } = this.#brief;
-    if (!definition.store || !this.isCatchAll(handler) || !(saysMore || hasData)) return false;
+    if (!this.isCatchAll(handler) || !(hasData || (saysMore && restsOnStore(definition)))) return false;
     return asksModel(handler) ? !asksToInvent(sentence) : !coversEverything(sentence);
   }
 
@@ -161,7 +163,7 @@ export class ServerDraft {
     }
     this.tasks = [...tasks.values()];
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
-    const storeSuffices = definition.store && this.users;
+    const storeSuffices = restsOnStore(definition) && this.users;
     if (this.handlers.length + this.tasks.length === 0 && !storeSuffices)
       throw new Error(plan.rules.length > 0 ? 'its rule needs a "when"' : 'it has no rules');
     if (needsLogins && !this.users) throw new Error('it leaves out "users"');

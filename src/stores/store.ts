@@ -21,7 +21,9 @@ export interface StoreKind<S extends Store = Store> {
   /** Servers can share a store only if their kinds have one name. */
   name: string;
   /** What data files are read as. */
-  holds: 'tables' | 'keys';
+  holds: 'tables' | 'keys' | 'files' | 'mail';
+  /** Most such servers never use it, so its answers are defaults and a sentence is about rules first. */
+  isIncidental?: boolean;
   /** Starts nothing heavy, since a server whose store is off has one too. */
   create(options: StoreOptions): S;
 }

@@ -1,5 +1,6 @@
 import { type IncomingHttpHeaders, type IncomingMessage, request } from 'node:http';
 import type { Socket } from 'node:net';
+import { Readable } from 'node:stream';
 import { codeOf } from '../base/errors.ts';
 import { OverLimit } from '../wire/fault.ts';
 
@@ -9,13 +10,17 @@ export interface OutgoingRequest {
   method: string;
   path: string;
   headers: Record<string, string | string[]>;
-  body: Buffer;
+  body: Buffer | { size: number; chunks(): AsyncIterable<Buffer> | Iterable<Buffer> };
 }
 
 export interface IncomingResponse {
   status: number;
   headers: IncomingHttpHeaders;
   body: Buffer;
+}
+
+export interface StreamedResponse extends Omit<IncomingResponse, 'body'> {
+  chunks: AsyncIterable<Buffer>;
 }
 
 /** Requests to one origin, one at a time, on a connection that is kept alive and reopened at need. */
@@ -35,61 +40,92 @@ export class HttpOrigin {
     this.#socket = await this.#dial();
   }
 
+  /** The whole exchange has one deadline. */
   async send(outgoing: OutgoingRequest): Promise<IncomingResponse> {
-    const kept = this.#socket?.writable && this.#socket.readable ? this.#socket : undefined;
-    if (!kept) await this.open();
-    try {
-      return await this.#exchange(this.#socket as Socket, outgoing);
-    } catch (error) {
-      this.close();
-      // The server may close a kept connection just as we reuse it (RFC 9112, 9.3.1).
-      const stale = kept && ['ECONNRESET', 'EPIPE'].includes(codeOf(error) ?? '');
-      if (stale && IDEMPOTENT.includes(outgoing.method)) return this.send(outgoing);
-      throw error;
+    const { chunks, ...head } = await this.#start(outgoing, false);
+    return { ...head, body: await this.gather(chunks) };
+  }
+
+  /** The deadline is for each step of progress. The body must be read, or given up, before the next request. */
+  stream(outgoing: OutgoingRequest): Promise<StreamedResponse> {
+    return this.#start(outgoing, true);
+  }
+
+  async gather(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+    const { maxBodyBytes } = this.#limits;
+    const parts: Buffer[] = [];
+    let bytes = 0;
+    for await (const chunk of chunks) {
+      bytes += chunk.length;
+      if (bytes > maxBodyBytes) throw new OverLimit(`the body is over ${maxBodyBytes} bytes, which is max_body_bytes`);
+      if (parts.push(chunk) === 4096) parts.push(Buffer.concat(parts.splice(0)));
     }
+    return Buffer.concat(parts);
   }
 
   close(): void {
     this.#socket?.destroy();
   }
 
-  async #exchange(socket: Socket, { method, path, headers, body }: OutgoingRequest): Promise<IncomingResponse> {
-    const { timeoutMs, maxBodyBytes } = this.#limits;
-    socket.off('data', this.#forgetIdle);
-    const framing = body.length > 0 ? { 'content-length': body.length } : {};
+  async #start(outgoing: OutgoingRequest, isPatient: boolean): Promise<StreamedResponse> {
+    const kept = this.#socket?.writable && this.#socket.readable ? this.#socket : undefined;
+    if (!kept) await this.open();
+    try {
+      return await this.#exchange(this.#socket as Socket, outgoing, isPatient);
+    } catch (error) {
+      this.close();
+      // The server may close a kept connection just as we reuse it (RFC 9112, 9.3.1).
+      const stale = kept && ['ECONNRESET', 'EPIPE'].includes(codeOf(error) ?? '');
+      if (stale && IDEMPOTENT.includes(outgoing.method)) return this.#start(outgoing, isPatient);
+      throw error;
+    }
+  }
+
+  async #exchange(
+    socket: Socket,
+    { method, path, headers, body }: OutgoingRequest,
+    isPatient: boolean,
+  ): Promise<StreamedResponse> {
+    const { timeoutMs } = this.#limits;
+    const forgetIdle = this.#forgetIdle;
+    socket.off('data', forgetIdle);
+    const length = Buffer.isBuffer(body) ? body.length : body.size;
     const outgoing = request({
       method,
       path,
-      headers: { connection: 'keep-alive', ...headers, ...framing },
+      headers: { connection: 'keep-alive', ...headers, ...(length > 0 && { 'content-length': length }) },
       createConnection: () => socket,
     });
-    let response: IncomingMessage | undefined;
     let late: Error | undefined;
     const timer = setTimeout(() => {
       late = new Error(`no whole response in ${timeoutMs / 1000} s, which is reply_timeout_secs`);
       outgoing.destroy(late);
     }, timeoutMs);
-    try {
-      response = await new Promise<IncomingMessage>((resolve, reject) => {
-        outgoing.on('response', resolve).on('error', reject).end(body);
-        outgoing.on('close', () => reject(new Error('the server closed the connection without a response')));
-      });
-      const chunks: Buffer[] = [];
-      let bytes = 0;
-      for await (const chunk of response as AsyncIterable<Buffer>) {
-        bytes += chunk.length;
-        if (bytes > maxBodyBytes)
-          throw new OverLimit(`the body is over ${maxBodyBytes} bytes, which is max_body_bytes`);
-        chunks.push(chunk);
+    outgoing.on('close', () => clearTimeout(timer));
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      outgoing.on('response', resolve).on('error', (error) => reject(late ?? error));
+      outgoing.on('close', () => reject(late ?? new Error('the server closed the connection without a response')));
+      if (Buffer.isBuffer(body)) return void outgoing.end(body);
+      const source = Readable.from(body.chunks(), { objectMode: false });
+      source.on('data', () => timer.refresh()).on('error', (error) => outgoing.destroy(error));
+      source.pipe(outgoing).on('close', () => source.destroy());
+    });
+    async function* chunks(): AsyncGenerator<Buffer> {
+      try {
+        for await (const chunk of response as AsyncIterable<Buffer>) {
+          if (isPatient) timer.refresh();
+          yield chunk;
+        }
+      } catch (error) {
+        const cutShort = codeOf(error) === 'ECONNRESET';
+        throw late ?? (cutShort ? new Error('the server closed the connection before the body was whole') : error);
+      } finally {
+        clearTimeout(timer);
+        // Bytes between responses answer nothing, and would be taken for the next response.
+        if (response.complete && outgoing.writableEnded) socket.on('data', forgetIdle);
+        else socket.destroy();
       }
-      // Bytes between responses answer nothing, and would be taken for the next response.
-      socket.on('data', this.#forgetIdle);
-      return { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) };
-    } catch (error) {
-      const cutShort = response && codeOf(error) === 'ECONNRESET';
-      throw late ?? (cutShort ? new Error('the server closed the connection before the body was whole') : error);
-    } finally {
-      clearTimeout(timer);
     }
+    return { status: response.statusCode ?? 0, headers: response.headers, chunks: chunks() };
   }
 }

@@ -26,14 +26,17 @@ export interface HttpRequest {
   url: string;
   headers: IncomingMessage['headers'];
   body: Buffer;
+  /** Under `streamsPuts`, it may stand in for `body`. What is left unread is dropped. */
+  upload?: AsyncIterable<Buffer>;
 }
 
 export interface HttpResponse {
   status: number;
   /** Valid names and values, and no framing headers. */
   headers: Record<string, string | string[]>;
-  /** A stream is sent chunked, as fast as the peer reads. */
+  /** A stream is sent as fast as the peer reads, and chunked unless its `length` is given. */
   body: Buffer | AsyncIterable<Buffer>;
+  length?: number;
 }
 
 /** One connection's side of the layer above. */
@@ -44,6 +47,8 @@ export interface HttpPeer {
 
 export interface HttpOptions extends Omit<TcpOptions, 'accept' | 'busy'> {
   maxBodyBytes: number;
+  /** A PUT's body is not gathered, and the layer above bounds it. */
+  streamsPuts?: boolean;
   accept(socket: Socket, remote: Address): HttpPeer;
 }
 
@@ -97,7 +102,9 @@ class HttpConnection {
     }
     const take = (): MaybeAsync<void> => {
       const { 'content-length': length = '0', 'transfer-encoding': chunked } = request.headers;
-      return length !== '0' || chunked ? this.#receive(request, response) : this.#answer(request, response, NO_BODY);
+      if (length === '0' && !chunked) return this.#answer(request, response, NO_BODY);
+      const streams = this.#options.streamsPuts && request.method === 'PUT';
+      return streams ? this.#answerUpload(request, response) : this.#receive(request, response);
     };
     this.#inTurn(() => (this.#queuedBytes > MAX_QUEUED_BYTES ? this.#afterEarlierResponses(take) : take()));
   }
@@ -194,20 +201,50 @@ class HttpConnection {
     }
   }
 
-  #answer(request: IncomingMessage, response: ServerResponse, body: Buffer): MaybeAsync<void> {
-    this.#deadline.hold();
-    const { method = '', url = '', headers } = request;
-    return after(this.#peer.respond({ method, url, headers, body }), (answer) => this.#send(method, response, answer));
+  async #answerUpload(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (this.#malformed && !request.complete) return;
+    this.#receiving = request;
+    try {
+      await this.#answer(request, response, NO_BODY, this.#chunksOf(request, response));
+    } finally {
+      request.resume();
+      this.#receiving = undefined;
+    }
   }
 
-  #send(method: string, response: ServerResponse, { status, headers, body }: HttpResponse): MaybeAsync<void> {
+  async *#chunksOf(request: IncomingMessage, response: ServerResponse): AsyncGenerator<Buffer> {
+    const { idleMs } = this.#options.limits;
+    if (/100-continue/i.test(request.headers.expect ?? '')) response.writeContinue();
+    this.#deadline.arm(idleMs);
+    for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      this.#deadline.arm(idleMs);
+      yield chunk;
+    }
+    this.#deadline.hold();
+  }
+
+  #answer(
+    request: IncomingMessage,
+    response: ServerResponse,
+    body: Buffer,
+    upload?: HttpRequest['upload'],
+  ): MaybeAsync<void> {
+    this.#deadline.hold();
+    const { method = '', url = '', headers } = request;
+    return after(this.#peer.respond({ method, url, headers, body, upload }), (answer) =>
+      this.#send(method, response, answer),
+    );
+  }
+
+  #send(method: string, response: ServerResponse, { status, headers, body, length }: HttpResponse): MaybeAsync<void> {
     const whole = Buffer.isBuffer(body);
     const release = whole ? undefined : releaseOf(body);
     if (this.#socket.destroyed) return release?.();
     this.#deadline.arm(this.#options.limits.idleMs);
     const bodiless = status === 204 || status === 304;
     // The length goes last: once Node knows it, it mangles a Content-Disposition that is not ASCII.
-    response.writeHead(status, whole && !bodiless ? { ...headers, 'content-length': body.length } : headers);
+    const size = whole ? body.length : length;
+    response.writeHead(status, size !== undefined && !bodiless ? { ...headers, 'content-length': size } : headers);
     if (bodiless || method === 'HEAD') {
       release?.();
       return this.#end(response, NO_BODY);

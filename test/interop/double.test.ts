@@ -149,6 +149,16 @@ const DISSECTORS = {
   postgresql: 'pgsql',
   redis: 'resp',
   memcached: 'memcache',
+  ftp: 'ftp',
+  tftp: 'tftp',
+  webdav: 'http',
+  s3: 'http',
+  nfs: 'rpc',
+  smb: 'nbss',
+  ssh: 'ssh',
+  smtp: 'smtp',
+  imap: 'imap',
+  pop3: 'pop',
 };
 
 test.for([
@@ -169,7 +179,7 @@ test.for([
     `client-${name}.pcap`,
     `server-${name}.pcap`,
   ]);
-  const transport = name === 'dns' || name === 'udp' ? 'udp' : 'tcp';
+  const transport = ['dns', 'udp', 'tftp'].includes(name) ? 'udp' : 'tcp';
   const dissector = DISSECTORS[name] ?? 'data';
   const checks = ['ip', 'tcp', 'udp'].flatMap((layer) => ['-o', `${layer}.check_checksum:TRUE`]);
   for (const file of readdirSync(capture)) {

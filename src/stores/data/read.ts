@@ -108,8 +108,12 @@ export async function readData(data: unknown, holds: StoreKind['holds'], root: s
   let seed: Item[] = [];
   try {
     for (const entry of [data].flat()) {
-      for (const content of await contentsOf(entry, holds, root, note))
-        seed = seed.concat(itemsOf(content, holds, seed));
+      if (holds === 'files') seed = seed.concat(await (await import('./file-tree.ts')).readFiles(entry, root, note));
+      else if (holds === 'mail') seed = seed.concat(await (await import('./mail.ts')).readMail(entry, root, note));
+      else {
+        for (const content of await contentsOf(entry, holds, root, note))
+          seed = seed.concat(itemsOf(content, holds, seed));
+      }
     }
   } catch (error) {
     throw error instanceof RunError ? new FieldError([], error.message) : error;

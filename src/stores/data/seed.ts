@@ -1,5 +1,6 @@
 // What `data` comes to, in a form that favours no one store.
 import { plural } from '../../base/text.ts';
+import type { SeedMail } from './mail.ts';
 
 export type ColumnType =
   | 'integer'
@@ -69,7 +70,16 @@ export type SeedValue =
 
 export type SeedKey = Sourced & SeedValue & { kind: 'key'; key: string; ttlSecs?: number };
 
-export type Seed = readonly (SeedTable | SeedScript | SeedKey)[];
+export interface SeedFile extends Sourced {
+  kind: 'file';
+  path: string;
+  /** Its bytes, or the host's file that has them. Absent for a folder. */
+  from?: Buffer | string;
+  modifiedMs?: number;
+  mode?: number;
+}
+
+export type Seed = readonly (SeedTable | SeedScript | SeedKey | SeedFile | SeedMail)[];
 
 /** Tells the operator of a reading that they might not expect. */
 export type Note = (message: string) => void;
@@ -80,9 +90,11 @@ const MAX_DESCRIBED = 8;
 export function describeSeed(seed: Seed): string {
   const counts = new Map<string, number>();
   const parts: string[] = [];
-  let keys = 0;
+  const things = { key: 0, file: 0, message: 0 };
   for (const item of seed) {
-    if (item.kind === 'key') keys++;
+    if (item.kind === 'key') things.key++;
+    else if (item.kind === 'mail') things.message++;
+    else if (item.kind === 'file') things.file += Number(item.from !== undefined);
     else if (item.kind === 'script') parts.push(item.source);
     else {
       const name = item.database ? `${item.database}.${item.name}` : item.name;
@@ -90,7 +102,7 @@ export function describeSeed(seed: Seed): string {
     }
   }
   for (const [name, rows] of counts) parts.push(`${name} (${plural(rows, 'row')})`);
-  if (keys > 0) parts.push(plural(keys, 'key'));
+  for (const [noun, count] of Object.entries(things)) if (count > 0) parts.push(plural(count, noun));
   const more = parts.length > MAX_DESCRIBED ? `, and ${parts.length - MAX_DESCRIBED} more` : '';
   return parts.slice(0, MAX_DESCRIBED).join(', ') + more;
 }

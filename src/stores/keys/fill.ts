@@ -79,6 +79,8 @@ export function fillKeys(store: KeyStore, seed: Seed): void {
   for (const item of seed) {
     if (item.kind === 'key') putKey(store.main, item);
     else if (item.kind === 'script') runScript(store, item);
-    else throw new RunError(`${item.source}: "${item.name}" is a table, and this store holds keys.`);
+    else if (item.kind === 'table')
+      throw new RunError(`${item.source}: "${item.name}" is a table, and this store holds keys.`);
+    else throw new RunError(`${item.source} holds no keys.`);
   }
 }

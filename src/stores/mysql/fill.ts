@@ -153,7 +153,8 @@ export async function fill(shared: Shared, seed: Seed, warn: (message: string) =
   const wasUnnamed = databases.main === MAIN_DATABASE;
   const first = wasUnnamed ? seed.map(ownDatabase).find(Boolean) : undefined;
   for (const item of seed) {
-    if (item.kind === 'key') throw new RunError(`${item.source} holds keys, and a MySQL server takes tables.`);
+    if (item.kind !== 'table' && item.kind !== 'script')
+      throw new RunError(`${item.source} holds ${item.kind}s, and a MySQL server takes tables.`);
     const own = ownDatabase(item);
     const database = own ?? first ?? databases.main;
     if (item.kind === 'table') await inSession(database, (session) => loadTable(session, item));

@@ -31,7 +31,8 @@ export class PostgresStore implements Store {
 
   async fill(seed: Seed): Promise<void> {
     for (const item of seed) {
-      if (item.kind === 'key') throw new RunError(`${item.source} holds keys, and PostgreSQL needs tables`);
+      if (item.kind !== 'table' && item.kind !== 'script')
+        throw new RunError(`${item.source} holds ${item.kind}s, and PostgreSQL needs tables`);
       await this.#alone(async (run) => {
         if (item.kind === 'script') return loadScript(item, run);
         await run('BEGIN');

@@ -22,7 +22,14 @@ export default {
   ],
   aliases: { https: { tls_enabled: true } },
   byDefault: '404',
-  supports: ['keep-alive and pipelining', 'HEAD', 'binary and chunked bodies', '`Expect: 100-continue`', 'HTTPS'],
+  supports: [
+    'keep-alive and pipelining',
+    'HEAD',
+    'binary and chunked bodies',
+    '`Expect: 100-continue`',
+    'HTTPS',
+    'a static site from the [file store](../files.md), with ranges and validators',
+  ],
   lacks: ['HTTP/2 and HTTP/3', 'upgrades and CONNECT', 'compression', 'following redirects in the client'],
   notes: [
     'A rule for GET answers HEAD too. A request that no handler answers gets 404, or goes to the model when there is an instruction. A failure gets 503.',

@@ -1,4 +1,3 @@
-import type { Socket } from 'node:net';
 import { z } from 'zod';
 import type { Fields } from '../../../base/json.ts';
 import { formatSize } from '../../../base/text.ts';
@@ -15,12 +14,10 @@ import {
   settleContentType,
   TOKEN,
 } from '../../../kit/http-message.ts';
-import { maxBodyBytes } from '../../../kit/over-http.ts';
-import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
+import { homeOf, hostHeader, httpClientParams, httpOrigin } from '../../../kit/to-http.ts';
 import { action, Invalid } from '../../../kit/vocabulary.ts';
 import { formatAddress, parseTarget, type Target } from '../../../transport/address.ts';
-import { HttpOrigin } from '../../../transport/http-client.ts';
-import { connectTcp } from '../../../transport/tcp.ts';
+import type { HttpOrigin } from '../../../transport/http-client.ts';
 
 const ONE_HOP =
   /^(?:host|date|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|content-length|accept-encoding)$/;
@@ -49,9 +46,7 @@ export default defineClient({
   replySecs: 120,
   params: {
     default_headers: headersField.describe('Sent with every request to the server that the client was opened for.'),
-    max_body_bytes: maxBodyBytes,
-    tls_enabled: z.boolean().optional().describe('Use HTTPS. An https:// address or port 443 implies it.'),
-    ...clientTlsParams,
+    ...httpClientParams,
   },
   events: {
     http_connected: heard({
@@ -106,22 +101,10 @@ export default defineClient({
     }),
   },
   async connect(link) {
-    const { params, signal } = link;
-    const secure =
-      link.target.scheme === 'https' || (params.tls_enabled ?? (!link.target.scheme && link.target.port === 443));
-    const home = { ...link.target, scheme: secure ? 'https' : 'http' };
+    const { params } = link;
+    const home = homeOf(link);
     const base = home.path.replace(/\/*(\?.*)?$/, '');
-    const open = (target: Target): HttpOrigin => {
-      const dial = async (): Promise<Socket> =>
-        target.scheme === 'https'
-          ? (await import('../../../transport/tls.ts')).connectTls(
-              target,
-              { ...clientTls(params), alpn: ['http/1.1'] },
-              signal,
-            )
-          : connectTcp(target, signal);
-      return new HttpOrigin(dial, { timeoutMs: params.reply_timeout_secs * 1000, maxBodyBytes: params.max_body_bytes });
-    };
+    const open = (target: Target): HttpOrigin => httpOrigin(link, target);
     const origin = open(home);
     let elsewhere: HttpOrigin | undefined;
     await origin.open();
@@ -137,7 +120,7 @@ export default defineClient({
         // Default headers often hold credentials, so they stay with their own origin.
         const message = encodeMessage({ ...step, headers: { ...(atHome && params.default_headers), ...step.headers } });
         const headers = {
-          Host: formatAddress(target).replace(target.scheme === 'https' ? /:443$/ : /:80$/, ''),
+          Host: hostHeader(target),
           ...message.headers,
         };
         elsewhere = atHome ? undefined : open(target);

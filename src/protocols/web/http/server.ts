@@ -8,9 +8,11 @@ import type { Peer } from '../../../kit/peer.ts';
 import { defineServer, type ParamsOf } from '../../../kit/server.ts';
 import { checkServerTls } from '../../../kit/tls-params.ts';
 import { checked, type FieldsOf } from '../../../kit/vocabulary.ts';
+import { type FileStore, filesKind } from '../../../stores/tree/store.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { caPath } from '../../../transport/ca-files.ts';
 import type { HttpRequest, HttpResponse } from '../../../transport/http-server.ts';
+import { fromSite, isOpen, keepPage, storedFile } from './site.ts';
 import { decodePath, events, status } from './vocabulary.ts';
 
 type Reply = Message & { status: number };
@@ -87,20 +89,32 @@ function encode(answer: Reply): HttpResponse {
   return response;
 }
 
-function respond(peer: Peer<typeof events, ParamsOf<typeof params>>, request: HttpRequest): MaybeAsync<HttpResponse> {
+function respond(
+  peer: Peer<typeof events, ParamsOf<typeof params>, FileStore>,
+  request: HttpRequest,
+): MaybeAsync<HttpResponse> {
   const { request_filter, filtered_response = NOT_FOUND, default_response = NOT_FOUND } = peer.params;
   if (request_filter?.length) {
     const fields = describe(request);
     if (!request_filter.some((entry) => passes(fields, entry))) return encode(filtered_response);
   }
   const asked = peer.ask('http_request', () => describe(request), {
-    store: () => [{ type: 'send_http_response', ...default_response }],
+    store: () =>
+      fromSite(peer, request) ??
+      (isOpen(peer, request) ? undefined : [{ type: 'send_http_response', ...default_response }]),
+    remembered: peer.inventsMisses ? () => fromSite(peer, request) : undefined,
     alsoAs: request.method === 'HEAD' ? { method: 'GET' } : undefined,
     bytes: request.body.length,
   });
-  return after(asked, (answer) =>
-    encode(answer.ok ? (answer.actions[0] ?? default_response) : REFUSALS[answer.reason]),
-  );
+  return after(asked, (answer) => {
+    if (!answer.ok) return encode(REFUSALS[answer.reason]);
+    const action = answer.actions[0] ?? { type: 'send_http_response', ...default_response };
+    if (action.type === 'send_stored_file')
+      return storedFile(peer.store, action.path, request) ?? encode(default_response);
+    const response = encode(action);
+    if (peer.inventsMisses && answer.by === 'model') keepPage(peer, request, response);
+    return response;
+  });
 }
 
 export default defineServer({
@@ -110,6 +124,7 @@ export default defineServer({
   timeouts: [30, 120],
   events,
   stateless: true,
+  store: { ...filesKind, isIncidental: true },
   listeners: [overHttp(respond)],
   tryWith(address, given, { path = '/', method = 'GET' }) {
     const url = `${isHttps(given) ? 'https' : 'http'}://${formatAddress(address)}${encodeURI(String(path))}`;

@@ -46,6 +46,11 @@ export const events = {
         settle: settleContentType,
         escapes: bodyEscapes,
       }),
+      send_stored_file: action({
+        about: 'Send a file of the store, with its type and any range that was asked for.',
+        fields: { path: z.string() },
+        hidden: true,
+      }),
     },
     one: true,
     keys: ['path', 'method'],

@@ -1,0 +1,61 @@
+// What a sentence says about a store of files or of mail. A path is the host's only where a clause says to serve it
+// and says nothing else, since "/etc/passwd holds one line" is about a file of the store.
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { StoreKind } from '../stores/store.ts';
+import { clausesOf, type DataHints, joined, ON_MISS, saysNothing, strikeLogins } from './data-hints.ts';
+import { outsideQuotes } from './mentions.ts';
+
+const SERVES = new RegExp(
+  [
+    String.raw`\b(?:serv(?:e|es|ing)|shar(?:e|es|ing)|export(?:s|ing)?|read(?:s|ing)?|load(?:s|ing)?|from)\s+`,
+    String.raw`(?:(?:the\s+)?(?:static\s+)?(?:files|site|mail|messages|contents?)\s+(?:in|from|of|under)\s+)?`,
+    String.raw`(?:(?<here>(?:this|the\s+(?:current|working))\s+(?:folder|directory))|(?:the\s+)?(?<before>(?:folder|directory)\s+)?`,
+    String.raw`(?:["'\x60](?<quoted>[^"'\x60]+)["'\x60]|(?<bare>[^\s,;]*[^\s,;.:]|\.(?=\s|$)))(?<after>\s+(?:folder|directory))?)`,
+  ].join(''),
+  'i',
+);
+const NAME = String.raw`[\w.@-]*\w`;
+const ALLOWS = new RegExp(
+  String.raw`\b(?:only\s+)?(?:allow|admit|accept)(?:s|ing)?\s+(?:only\s+)?(?:the\s+)?users?\s+(${NAME}(?:(?:,\s*${NAME})*,?\s+(?:and|or)\s+${NAME})?)(?:\s+only)?(?=\s*(?:[,;.]|$))`,
+  'gi',
+);
+const ASIDE = /\b(?:as\s+)?(?:an?\s+)?(?:static(?:ally)?|(?:web ?)?site|over)\b/gi;
+
+function servedPath(clause: string, word: string, root: string, { isIncidental }: StoreKind): string | undefined {
+  const found = SERVES.exec(clause);
+  if (!found?.groups || !saysNothing(clause.replace(found[0], ' ').replace(ASIDE, ' '), word)) return undefined;
+  const { here, before, after, quoted, bare } = found.groups;
+  const name = here ? '.' : String(quoted ?? bare);
+  const isCalledFolder = Boolean(before ?? after);
+  const held = name.length < 256 && statSync(resolve(root, name), { throwIfNoEntry: false });
+  // To a web server, /about is a page, and a file is something for its scripts to read.
+  if (isIncidental && !isCalledFolder)
+    return (held ? held.isDirectory() && !name.startsWith('/') : /^\.\/[^.]+$/.test(name)) ? name : undefined;
+  return held || isCalledFolder || /^\.{1,2}\//.test(name) || /^(?:read|load)\w*\s+\S+\.\w+$/i.test(found[0])
+    ? name
+    : undefined;
+}
+
+export function readFolderHints(sentence: string, protocolWord: string, root: string, store: StoreKind): DataHints {
+  const { users, withoutLogins } = store.isIncidental
+    ? { users: {} as DataHints['users'], withoutLogins: sentence }
+    : strikeLogins(sentence);
+  const left = withoutLogins.replace(ALLOWS, (whole: string, names: string, at: number) => {
+    if (store.isIncidental || outsideQuotes(withoutLogins)[at] !== whole[0]) return whole;
+    for (const name of names.split(/,?\s+(?:and|or)\s+|,\s*/i)) users[name] ??= null;
+    return '\0';
+  });
+  const files: string[] = [];
+  const others = clausesOf(left).filter((clause) => {
+    const path = servedPath(clause, protocolWord, root, store);
+    if (path !== undefined) files.push(path);
+    return path === undefined;
+  });
+  const inventsMisses = files.length > 0 && others.some((clause) => ON_MISS.test(outsideQuotes(clause)));
+  if (files.length === 0 && left === sentence) return { users, files, wanted: '', inventsMisses, rest: sentence };
+  const rest = others.filter(
+    (clause) => !saysNothing(clause, protocolWord) && !(inventsMisses && ON_MISS.test(clause)),
+  );
+  return { users, files, wanted: '', inventsMisses, rest: joined(rest) };
+}
