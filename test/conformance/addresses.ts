@@ -74,7 +74,7 @@ async function relayDatagrams(port, host) {
 }
 
 /** Stands between a client and `address`, and gives its own. It passes datagrams whole, and streams a byte at a time. */
-export async function splittingRelay(address) {
+export async function splittingRelay(address, hasDatagrams = true) {
   const sockets = [];
   const relay = createServer({ noDelay: true, allowHalfOpen: true }, (client) => {
     const server = connect({ ...endpoint(address), noDelay: true, allowHalfOpen: true });
@@ -90,6 +90,11 @@ export async function splittingRelay(address) {
     const path = join(scratch(), 'relay.sock');
     await once(relay.listen(path), 'listening');
     return path;
+  }
+  // On the server's own host, a client still finds a port that the server names, as FTP's does.
+  if (!hasDatagrams) {
+    await once(relay.listen(0, address.host), 'listening');
+    return `${address.host}:${relay.address().port}`;
   }
   // Another loopback address lets the relay use the server's own port number, for TCP and UDP alike.
   await Promise.all([once(relay.listen(address.port, '::1'), 'listening'), relayDatagrams(address.port, '::1')]);

@@ -33,7 +33,10 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
       const opened = await rig.connect({ ...client, ...fields });
       return { failure: opened.failure?.message };
     };
-    const requests = () => rig.journal.filter(({ role, event }) => role === 'server' && event === main);
+    // A protocol may have to ask something else first, as one does that looks a file up before it reads.
+    const counts = ({ event, answered_by }) =>
+      event === main || (definition.events[event].kind === 'request' && answered_by !== 'store');
+    const requests = () => rig.journal.filter((line) => line.role === 'server' && counts(line));
     const reopen = () => rig.serve({ ...server, port: served.port });
     return { ...rig, ...served, address: served.server.address, client, talk, requests, reopen };
   }
@@ -77,7 +80,8 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
     const plain = 'data' in mainSpec.fields;
     test.for(plain ? [first] : fixed)('takes input split at every byte: $server.sentence', async (example) => {
       const rig = await open(example);
-      await expectWorks(rig, example, { remote_addr: await splittingRelay(rig.address) });
+      const hasDatagrams = definition.listeners.some(({ isDatagram }) => isDatagram);
+      await expectWorks(rig, example, { remote_addr: await splittingRelay(rig.address, hasDatagrams) });
     });
 
     if (!entry.local) {
@@ -125,7 +129,7 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
         await (await openStream(rig.address)).ended();
       } else {
         await (await datagrams(rig.port)).send('x');
-        await until(() => rig.requests().length > 0);
+        await until(() => rig.server.traffic.bytesRead === 1);
       }
       await until(() => rig.server.peers.size === 0);
       expect(rig.server.closed).toBe(false);
@@ -138,7 +142,7 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
         await until(() => rig.lines.some((line) => line.includes('max_connections')));
       } else {
         for (let count = 0; count < 4; count++) await (await datagrams(rig.port)).send('x');
-        await until(() => rig.requests().length === 4);
+        await until(() => rig.server.traffic.bytesRead === 4);
       }
       expect(rig.server.peers.size).toBeLessThanOrEqual(2);
     });
