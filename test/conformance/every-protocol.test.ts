@@ -34,11 +34,11 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
       return { failure: opened.failure?.message };
     };
     // A protocol may have to ask something else first, as one does that looks a file up before it reads.
-    const counts = ({ event, answered_by }) =>
-      event === main || (definition.events[event].kind === 'request' && answered_by !== 'store');
-    const requests = () => rig.journal.filter((line) => line.role === 'server' && counts(line));
+    const asked = () =>
+      rig.journal.filter(({ role, event }) => role === 'server' && definition.events[event].kind === 'request');
+    const requests = () => asked().filter(({ event, answered_by }) => event === main || answered_by !== 'store');
     const reopen = () => rig.serve({ ...server, port: served.port });
-    return { ...rig, ...served, address: served.server.address, client, talk, requests, reopen };
+    return { ...rig, ...served, address: served.server.address, client, talk, asked, requests, reopen };
   }
 
   async function expectWorks(rig, example, fields) {
@@ -118,9 +118,9 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
         await until(() => rig.requests().length > 0);
       }
       for (const line of rig.journal) expect(JSON.stringify(line).length).toBeLessThan(1024 * 1024);
-      const before = rig.requests().length;
+      const before = rig.asked().length;
       await rig.apply(rig.client);
-      await until(() => rig.requests().length > before);
+      await until(() => rig.asked().length > before);
     });
 
     test('forgets a silent peer', async () => {
