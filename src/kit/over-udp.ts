@@ -14,13 +14,34 @@ const MAX_PENDING = 2048;
 const REPLY_UNIT_BYTES = 512;
 
 export type Send = (data: Buffer, to?: Address) => void;
-export type ServeDatagram<E extends Events, P> = (peer: Peer<E, P>, data: Buffer, send: Send) => MaybeAsync<void>;
+
+/**
+ * A port of its own for one source, as a TFTP transfer has. A forger never learns its number, so once the source has
+ * written to it, it has no rate limit and the source keeps its place. It must be closed.
+ */
+export interface OwnPort {
+  send(data: Buffer): void;
+  close(): void;
+}
+/** A datagram from anyone else gets `toStranger`'s reply, if there is one. */
+export type OpenPort = (
+  receive: (data: Buffer) => void,
+  toStranger: (data: Buffer) => Buffer | undefined,
+) => Promise<OwnPort>;
+
+export type ServeDatagram<E extends Events, P, S = unknown> = (
+  peer: Peer<E, P, S>,
+  data: Buffer,
+  send: Send,
+  openPort: OpenPort,
+) => MaybeAsync<void>;
 
 /** A source address stands in for a connection: it has an id, memory and history until it falls idle. */
 interface Source {
   session: Session;
   traffic: Traffic;
   send: Send;
+  openPort: OpenPort;
   turns: Turns;
   pending: number;
   lastHeard: number;
@@ -28,6 +49,7 @@ interface Source {
 
 class Sources {
   socket: DatagramSocket | undefined;
+  tap: Address['tap'];
   #host: Host;
   #serve: (source: Source, data: Buffer) => MaybeAsync<void>;
   #sources = new Map<string, Source>();
@@ -104,16 +126,46 @@ class Sources {
         if (spoiling === given) spoiling = undefined;
       });
     };
+    const transmit = (reply: Buffer, to: Address, socket = this.socket, isProven = false): void => {
+      const data = spoiling ? spoilDatagram(reply, ...spoiling) : reply;
+      spoiling = undefined;
+      if (!data || !(isProven || this.#maySend(data, to))) return;
+      traffic.bytesWritten += data.length;
+      socket?.send(data, to);
+    };
+    const openPort: OpenPort = async (receive, toStranger) => {
+      let [isProven, isOpen] = [false, true];
+      const hear = (data: Buffer, sender: Address): void => {
+        if (!isOpen) return;
+        if (formatAddress(sender) !== key) {
+          const reply = toStranger(data);
+          if (reply) transmit(reply, sender, socket);
+          return;
+        }
+        if (!isProven) this.#count(source, 1);
+        isProven = true;
+        traffic.bytesRead += data.length;
+        receive(data);
+      };
+      const trouble = (error: Error): void => this.#host.warn(`a datagram was lost: ${error.message}`);
+      const socket = await bindUdp(
+        { host: this.socket?.address.host ?? '', port: 0, tap: this.tap },
+        { receive: hear, trouble },
+      );
+      return {
+        send: (data) => transmit(data, from, socket, isProven),
+        close: () => {
+          if (isOpen && isProven) this.#count(source, -1);
+          isOpen = false;
+          void socket.stop();
+        },
+      };
+    };
     const source: Source = {
       session: this.#host.open(from, () => this.#forget(key), traffic, spoil),
       traffic,
-      send: (reply, to = from) => {
-        const data = spoiling ? spoilDatagram(reply, ...spoiling) : reply;
-        spoiling = undefined;
-        if (!data || !this.#maySend(data, to)) return;
-        traffic.bytesWritten += data.length;
-        this.socket?.send(data, to);
-      },
+      send: (reply, to = from) => transmit(reply, to),
+      openPort,
       turns: new Turns(),
       pending: 0,
       lastHeard: 0,
@@ -129,10 +181,10 @@ class Sources {
 }
 
 /** A source's datagrams are answered in order, unless they are `independent` and carry their own ids. */
-export function overUdp<E extends Events, P>(serve: ServeDatagram<E, P>, { independent = false } = {}): Listener {
+export function overUdp<E extends Events, P, S>(serve: ServeDatagram<E, P, S>, { independent = false } = {}): Listener {
   const listen: Listener = async (address, host) => {
-    const sources = new Sources(host, ({ session, send, turns }, data) => {
-      const work = (): MaybeAsync<void> => serve(session as unknown as Peer<E, P>, data, send);
+    const sources = new Sources(host, ({ session, send, openPort, turns }, data) => {
+      const work = (): MaybeAsync<void> => serve(session as unknown as Peer<E, P, S>, data, send, openPort);
       return independent ? work() : turns.take(work);
     });
     const socket = await bindUdp(address, {
@@ -140,6 +192,7 @@ export function overUdp<E extends Events, P>(serve: ServeDatagram<E, P>, { indep
       trouble: (error) => host.warn(`a datagram was lost: ${error.message}`),
     });
     sources.socket = socket;
+    sources.tap = address.tap;
     const { idleMs } = host.limits;
     const sweeper = setInterval(() => sources.sweep(performance.now() - idleMs), Math.min(idleMs, 5000)).unref();
     return {
