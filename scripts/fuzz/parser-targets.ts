@@ -26,6 +26,7 @@ import { KeyDecoder } from '../../src/tui/keys.ts';
 import { PeerFault } from '../../src/wire/fault.ts';
 import { EDGE_NUMBERS, mutate, mutateText } from './mutate.ts';
 import * as samples from './samples.ts';
+import { keystrokes, sftpPackets, shellLines } from './shell-targets.ts';
 import { Stage } from './stage.ts';
 import { type Session, SLIP, showBytes, type Target } from './target.ts';
 
@@ -200,6 +201,9 @@ export const PARSER_TARGETS: Target[] = Object.entries({
   'redis-scripts': async () => overText([samples.REDIS_SCRIPT.join('\n')], runRedisScript),
   'redis-commands': redisCommands,
   'model-replies': async () => overText(samples.MODEL_REPLIES, jsonIn),
+  'shell-lines': shellLines,
+  'shell-keys': keystrokes,
+  'sftp-packets': sftpPackets,
   'proxy-headers': proxyHeaders,
   'key-presses': async () => overText(samples.KEY_PRESSES, decodeKeys),
 }).map(([name, open]) => ({ name, open }));

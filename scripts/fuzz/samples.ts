@@ -3,6 +3,17 @@ import type { Action } from '../../src/kit/vocabulary.ts';
 
 const lines = (text: string): string[] => text.trim().split(/\n\s*/);
 
+export const SHELL_LINES = [
+  'mkdir -p /tmp/a/b && cd /tmp/a; seq 30 > n; cp -r . ../c; mv n b/; chmod -R u+x,go=r b; ls -laRh /tmp; rm -rf ../c',
+  'x="a b"; for i in $x "$x" /t*/[a-c]?; do echo -e "$i\\x41" >> /f; done; cat -n /f 2>&1 | tail -n +2 | head -c 9',
+  'if [ -f /f -a 1 -lt $((2 * (3 + 4) << 1)) ]; then echo "$(pwd)" `id -u`; elif ! true; then :; else exit 3; fi',
+  "seq 9 | grep -vE '^(1|2)$' | sed -n 's/\\(.\\)/<\\1&>/gp;2q' | awk -F'>' '{print $1, NR}' | sort -rk1,1n | uniq -c",
+  'cat <<E | tr -s a-z A-Z | cut -d" " -f1,3- | tee /g | base64 | base64 -d | wc\n$HOME a b\nE',
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's own syntax
+  'case ${y:=a.b} in *.c|z) ;; *) printf "%-5s %04d %.2f\\n" ${y%.*} ${#y} 1;; esac; (sh -c \'echo "$@"\' a b)',
+  'find / -maxdepth 2 -name "*f" | xargs -I {} stat -c "%n %s" {}; date -d @5 +%F; df -h; read a b <<< "1 2"; env',
+];
+
 export const REDIS_SCRIPT = lines(String.raw`
   SET s "a\x00b" EX 100
   SET n 10 NX GET
@@ -53,10 +64,57 @@ const SQL_STEPS = (marks: string): Action[] => [
   { type: 'execute_query', query: 'ROLLBACK' },
 ];
 
+const FILE_STEPS: Action[] = [
+  { type: 'make_folder', path: '/alpha' },
+  { type: 'write_file', path: '/alpha/é', content: 'text' },
+  { type: 'rename_file', path: '/alpha/é', new_path: '/alpha/beta' },
+  { type: 'list_files', path: '/alpha' },
+  { type: 'stat_file', path: '/alpha/beta' },
+  { type: 'remove_file', path: '/alpha/beta' },
+];
+
 const REDIS_SESSION = ['HELLO 3', 'CLIENT SETNAME a', 'MULTI', 'GET a', 'EXEC', 'COMMAND INFO get', 'PUBLISH c m'];
+
+const MAIL = {
+  from: 'Zoë <a@example.test>',
+  to: 'b@example.test',
+  subject: 'Café',
+  html: '<p>é</p>',
+  attachments: [{ filename: 'é.txt', data: 'text' }],
+};
+
+const IMAP_COMMANDS = lines(String.raw`
+  ID ("name" "a")
+  STATUS INBOX (MESSAGES UNSEEN)
+  CREATE "a/&AOk-"
+  RENAME a b
+  LSUB "" %
+  FETCH 1:* (FULL BODYSTRUCTURE BODY[1.2.MIME] BODY.PEEK[HEADER.FIELDS (To "From")]<2.9>)
+  UID STORE 1,2:* +FLAGS (\Flagged work)
+  UID COPY 1 b
+  MOVE 2 b
+  DELETE "b/&AOk-"
+`);
+
+const POP3_COMMANDS = ['CAPA', 'STAT', 'UIDL', 'LIST 1', 'TOP 1 2', 'DELE 1', 'RSET'];
 
 /** Steps against a bare server, for parts of a protocol that its examples do not reach. A protocol needs none. */
 export const DEEPER_STEPS: Record<string, Action[]> = {
+  ssh: SHELL_LINES.map((command) => ({ type: 'execute_command', command })),
+  smtp: [{ type: 'send_email', ...MAIL, body: '.', username: 'a', password: 'b' }],
+  pop3: POP3_COMMANDS.map((command) => ({ type: 'send_pop3_command', command })),
+  imap: [
+    { type: 'append_message', mailbox: 'INBOX', ...MAIL, text: 'é', flags: ['\\Seen'] },
+    { type: 'append_message', mailbox: 'INBOX', raw: 'To: g: a@b (c);\nContent-Type: message/rfc822\n\nTo: d\n\ne' },
+    { type: 'search_messages', criteria: 'OR (TEXT "é" SENTSINCE 1-Feb-2024) NOT UID 2:* LARGER 5' },
+    { type: 'fetch_message', message_id: 1 },
+    ...IMAP_COMMANDS.map((command) => ({ type: 'send_imap_command', command })),
+    { type: 'list_mailboxes' },
+    { type: 'delete_message', message_id: 1 },
+  ],
+  ftp: FILE_STEPS,
+  webdav: FILE_STEPS,
+  s3: FILE_STEPS,
   mysql: SQL_STEPS('?, ?, ?'),
   postgresql: SQL_STEPS('$1, $2, $3'),
   redis: [...REDIS_SESSION, ...REDIS_SCRIPT].map((command) => ({ type: 'execute_redis_command', command })),

@@ -34,7 +34,8 @@ function refusalOf(error: unknown): string {
 async function recordScenes(stage: Stage, entry: Entry): Promise<Scene[]> {
   const examples = (await entry.about()).default.examples.filter(({ server }) => server.event_handlers);
   const steps = DEEPER_STEPS[entry.name];
-  if (steps) examples.push({ server: { sentence: 'bare', event_handlers: [] }, client: { sentence: '', steps } });
+  const client = steps && { sentence: '', steps, startup_params: examples[0]?.client?.startup_params };
+  if (client) examples.push({ server: { sentence: 'bare', event_handlers: [] }, client });
   const scenes: Scene[] = [];
   for (const example of examples) {
     const server = await stage.open<Server>(exampleActions(entry.name, example, 0)[0] as Action);
@@ -151,10 +152,11 @@ async function fuzzStatements(entry: Entry, folder: string): Promise<Session> {
 }
 
 async function targetsOf(entry: Entry): Promise<Target[]> {
-  const { examples } = (await entry.about()).default;
+  const { examples, encrypts } = (await entry.about()).default;
+  // Spoilt bytes get no further than a cipher, so there too the real client must frame the input.
   const hasStatements =
-    entry.family === 'database' &&
-    examples.every(({ client }) => STATEMENT_FIELDS.some((name) => client?.steps[0]?.[name]));
+    (entry.family === 'database' || encrypts) &&
+    examples.some(({ client }) => STATEMENT_FIELDS.some((name) => client?.steps[0]?.[name]));
   const kinds = {
     server: fuzzServer,
     ...(entry.client && { client: fuzzClient }),

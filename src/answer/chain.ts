@@ -104,6 +104,9 @@ export class Chain {
   answer(question: Question): MaybeAsync<Outcome> {
     const { history, params } = this.#settings;
     if (question.spec.kind === 'gate') {
+      const admits = question.options?.admits;
+      if (admits !== undefined)
+        return this.#offer(question.event).conclude([{ type: admits ? 'accept_login' : 'refuse_login' }], 'rule');
       return isFields(params.users) ? this.#checkLogin(question, params.users) : this.#fromRule(0, question);
     }
     const outcome = this.#fromRule(0, question);
@@ -200,7 +203,8 @@ export class Chain {
     return this.#offers.get(event) as Offer;
   }
 
-  #starMatches({ kind, opening, housekeeping }: EventSpec): boolean {
+  #starMatches({ kind, opening, housekeeping, onlyByName }: EventSpec): boolean {
+    if (onlyByName) return false;
     if (this.#settings.role === 'client') return !housekeeping;
     return kind === 'request' || Boolean(opening && this.#settings.params.send_first);
   }

@@ -18,6 +18,7 @@ function toAnswer(outcome: Outcome): Answer {
   if (outcome.ok) return outcome;
   return {
     ok: false,
+    by: outcome.by,
     reason: outcome.decision === 'overloaded' || outcome.decision === 'over_budget' ? 'overloaded' : 'unavailable',
   };
 }
@@ -120,6 +121,10 @@ export class PeerSession extends ConnectionState implements Session {
 
   onPush<A extends Action>(perform: (action: A) => void): void {
     this.push = perform as (action: Action) => void;
+  }
+
+  stir(): void {
+    this.#lastActive = performance.now();
   }
 
   warn(message: string): void {

@@ -36,6 +36,8 @@ export interface About {
   local?: string | true;
   /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */
   byDefault?: string;
+  /** It agrees on new keys for each connection, so its recorded bytes work only up to there. Tests then use its client. */
+  encrypts?: boolean;
   supports: string[];
   lacks: string[];
   /** Paragraphs for the protocol's page. */

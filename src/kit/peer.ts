@@ -8,7 +8,8 @@ import type { Action, ActionOf, Events, FieldsOf } from './vocabulary.ts';
 export type Refusal = 'overloaded' | 'unavailable';
 
 /** `by` is who answered, as the journal has it. */
-export type Answer<A = Action> = { ok: true; actions: readonly A[]; by?: string } | { ok: false; reason: Refusal };
+export type Answer<A = Action> =
+  { ok: true; actions: readonly A[]; by?: string } | { ok: false; reason: Refusal; by?: string };
 
 /** Something that a store lacks, for the model to invent under `on_miss`. */
 export interface Missing {
@@ -33,6 +34,8 @@ export interface AskOptions<A = Action, F = Fields> {
   remembered?(): MaybeAsync<readonly A[] | undefined>;
   /** For a login that sends a proof and no password: whether the proof is of this one, from `users`. */
   proves?(password: string): boolean;
+  /** For a login that the startup parameters settle in another way than `users` does, such as by a key. */
+  admits?: boolean;
   /** Rules written for the event with these values answer it too, as a rule for GET answers HEAD. */
   alsoAs?: Partial<F>;
   /** Ends this question alone, for a protocol with several streams on a connection. */
@@ -79,6 +82,8 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   namedInRules(event: keyof E & string, field: string): readonly string[];
   /** Takes the actions that the operator sends unasked. They are among the server's `pushes`. */
   onPush<A extends Action>(perform: (action: A) => void): void;
+  /** The peer is at work without asking anything, as in a long transfer, so it does not count as idle. */
+  stir(): void;
   warn(message: string): void;
 }
 

@@ -99,6 +99,10 @@ interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   asksModel?: boolean;
   /** For a client's event: code has dealt with it, so it reaches only a handler that names it. */
   housekeeping?: boolean;
+  /** `*` does not match it, since it is beside the protocol's main work. */
+  onlyByName?: boolean;
+  /** The planner is not told of it. */
+  unplanned?: boolean;
 }
 
 export interface EventSpec<F extends z.ZodRawShape = z.ZodRawShape, A extends Actions = Actions>

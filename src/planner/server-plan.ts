@@ -45,7 +45,7 @@ export interface Syllabus {
 
 /** The events that rules are written for. Logins are settled with `users`. */
 export function plannedEvents({ events }: ServerDefinition): Events {
-  return Object.fromEntries(Object.entries(events).filter(([, spec]) => spec.kind !== 'gate'));
+  return Object.fromEntries(Object.entries(events).filter(([, spec]) => spec.kind !== 'gate' && !spec.unplanned));
 }
 
 function toWrittenRule({ event_pattern, match = {}, handler }: WrittenHandler): WrittenRule {

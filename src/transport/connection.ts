@@ -7,6 +7,7 @@ const MAX_UNREAD_BYTES = 64 * 1024;
 const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 const SLICE_BYTES = 64 * 1024;
 const LINGER_MS = 2000;
+const MAX_ANSWER_MS = 86_400_000;
 
 /**
  * Ends our side and reads on for a moment. Closing with input unread sends a reset,
@@ -39,6 +40,7 @@ export class Connection extends StreamReader {
   #unreadBytes = 0;
   #unsent: Buffer[] = [];
   #unsentBytes = 0;
+  #answers = 0;
   #heard = false;
   #inputEnded = false;
   #closing = false;
@@ -88,6 +90,23 @@ export class Connection extends StreamReader {
         while (this.#backedUp() && !this.closed) await this.#waitForPeer();
       }
       if (this.closed) return;
+    }
+  }
+
+  /** Resolves when the peer has taken enough for more to be written. */
+  async drained(): Promise<void> {
+    while (this.#backedUp() && !this.closed) await this.#waitForPeer();
+  }
+
+  /** For a protocol that reads on while it answers: the time that `answer` takes is not the peer's idleness. */
+  async answering<T>(answer: Promise<T>): Promise<T> {
+    this.#answers++;
+    if (this.#deadline.armed) this.#arm();
+    try {
+      return await answer;
+    } finally {
+      this.#answers--;
+      if (this.#deadline.armed) this.#arm();
     }
   }
 
@@ -191,7 +210,9 @@ export class Connection extends StreamReader {
 
   #arm(): void {
     if (!this.#limits) return;
-    this.#deadline.arm(this.#heard ? Math.max(this.#limits.idleMs, this.leastIdleMs) : this.#limits.firstByteMs);
+    const isAnswering = this.#answers > 0 && !this.#closing && !this.#backedUp();
+    const leastMs = Math.max(this.leastIdleMs, isAnswering ? MAX_ANSWER_MS : 0);
+    this.#deadline.arm(this.#heard ? Math.max(this.#limits.idleMs, leastMs) : this.#limits.firstByteMs);
   }
 
   #wake(): void {

@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { dial, record, saidBy, sayInDatagrams, sayOnStream } from '../../scripts/fuzz/conversation.ts';
 import { Dice } from '../../scripts/fuzz/dice.ts';
+import { openEndpoint } from '../../scripts/fuzz/endpoint.ts';
 import { Stage } from '../../scripts/fuzz/stage.ts';
 import { SLIP } from '../../scripts/fuzz/target.ts';
 import { FieldError } from '../../src/base/errors.ts';
@@ -19,7 +20,8 @@ const times = (count, make) => Array.from({ length: count }, (_, index) => make(
 async function scenesOf(entry) {
   const stage = new Stage();
   const scenes = {};
-  for (const example of (await entry.about()).default.examples) {
+  const { examples, encrypts } = (await entry.about()).default;
+  for (const example of examples) {
     if (!example.server.event_handlers?.every(({ handler }) => handler.type === 'static')) continue;
     const server = await stage.open(exampleActions(entry.name, example, 0)[0]);
     for (const { over, turns } of await record(stage, server, example)) {
@@ -27,7 +29,7 @@ async function scenesOf(entry) {
       if (first < 0) continue;
       const opening = saidBy('client', turns.slice(0, first));
       const requests = turns.filter(({ asks }) => asks).map(({ bytes }) => bytes);
-      scenes[over] ??= { over, example, opening, requests };
+      scenes[over] ??= { over, example, opening, requests, encrypts };
     }
     if (Object.keys(scenes).length >= server.definition.listeners.length) break;
   }
@@ -41,7 +43,7 @@ function wordy(handlers) {
   return handlers.map((rule) => ({ ...rule, handler: JSON.parse(JSON.stringify(rule.handler), lengthen) }));
 }
 
-async function open(protocol, { over, example, opening, requests }, { params, change } = {}) {
+async function open(protocol, { over, example, opening, requests, encrypts }, { params, change } = {}) {
   const leaks = watchForLeaks();
   const stage = new Stage();
   onTestFinished(() => stage.engine.close());
@@ -65,7 +67,14 @@ async function open(protocol, { over, example, opening, requests }, { params, ch
     return { ...peer, answers: () => answers.get(localPort) ?? 0 };
   }
 
+  const clientFor = (port) => exampleActions(protocol, example, port)[1];
+
   async function isServed() {
+    if (encrypts) {
+      answers.clear();
+      const failure = await stage.talk(clientFor(server.address.port)).catch(({ message }) => message);
+      return !failure && answers.size > 0;
+    }
     if (over === 'datagrams') return (await sayInDatagrams(server, whole, 1000)).length > 0;
     const peer = await join();
     peer.socket.end(Buffer.concat(whole));
@@ -78,6 +87,7 @@ async function open(protocol, { over, example, opening, requests }, { params, ch
     server,
     whole: Buffer.concat(whole),
     join,
+    clientFor,
     isServed,
     /** A datagram may be lost, and so may a connection while the server's timeouts are short. */
     servesOthers: () => until(isServed),
@@ -101,16 +111,6 @@ function overStreams(protocol, scene) {
     }
     await until(() => peers.every((peer) => peer.answers() > 0));
     for (const { socket } of peers) socket.end();
-    await rig.expectWhole();
-  });
-
-  test('peers that stall in the middle of a message are dropped', async () => {
-    const rig = await open(protocol, scene, { params: { first_byte_timeout_secs: 0.2, idle_timeout_secs: 0.2 } });
-    const dice = new Dice('stalls');
-    const peers = await Promise.all(times(20, () => rig.join()));
-    for (const { socket } of peers) socket.write(rig.whole.subarray(0, 1 + dice.below(rig.whole.length - 1)));
-    await rig.servesOthers();
-    await Promise.all(peers.map(({ closed }) => closed));
     await rig.expectWhole();
   });
 
@@ -160,6 +160,19 @@ function overStreams(protocol, scene) {
     for (const { socket } of [resident, ...flood]) socket.destroy();
     await rig.expectWhole();
   });
+}
+
+/** These need no answer to the replayed bytes. */
+function overAnyStream(protocol, scene) {
+  test('peers that stall in the middle of a message are dropped', async () => {
+    const rig = await open(protocol, scene, { params: { first_byte_timeout_secs: 0.2, idle_timeout_secs: 0.2 } });
+    const dice = new Dice('stalls');
+    const peers = await Promise.all(times(20, () => rig.join()));
+    for (const { socket } of peers) socket.write(rig.whole.subarray(0, 1 + dice.below(rig.whole.length - 1)));
+    await rig.servesOthers();
+    await Promise.all(peers.map(({ closed }) => closed));
+    await rig.expectWhole();
+  });
 
   test('oversize and deeply nested input after a sound opening costs only that connection', async () => {
     const rig = await open(protocol, scene);
@@ -171,6 +184,48 @@ function overStreams(protocol, scene) {
       expect(await rig.isServed()).toBe(true);
       await Promise.all(sent);
     }
+    await rig.expectWhole();
+  });
+}
+
+/** Where a replay gets no further than the key exchange, the example's own client is the peer. */
+function overCiphers(protocol, scene) {
+  test('resets at any point of a live session cost only those connections', async () => {
+    const rig = await open(protocol, scene);
+    let left = 0;
+    const relay = await openEndpoint(rig.server, {
+      datagram() {},
+      stream(client) {
+        const { socket, closed } = dial(rig.server);
+        client.on('close', () => socket.destroy());
+        void closed.then(() => client.destroy());
+        socket.pipe(client).on('data', (bytes) => {
+          socket.write(bytes.subarray(0, Math.max(left, 0)), () => left <= 0 && socket.resetAndDestroy());
+          left -= bytes.length;
+        });
+      },
+    });
+    const failures = [];
+    for (const share of times(20, (index) => (index + 1) / 21)) {
+      left = Math.floor(rig.whole.length * share);
+      failures.push(await rig.stage.talk(rig.clientFor(relay.port)).catch(({ message }) => message));
+    }
+    await relay.close();
+    expect(failures.filter((failure) => !failure || SLIP.test(failure))).toEqual([]);
+    await rig.expectWhole();
+  });
+
+  test('a flood past the connection cap does not disturb a client that is already in', async () => {
+    const rig = await open(protocol, scene, { params: { max_connections: 8 } });
+    const resident = await rig.stage.open(rig.clientFor(rig.server.address.port));
+    await resident.idle();
+    const flood = await Promise.all(times(100, () => rig.join()));
+    await until(() => flood.filter(({ socket }) => !socket.destroyed).length === 7);
+    await resident.send(scene.example.client.steps[0]);
+    expect([resident.failure, resident.closed]).toEqual([undefined, false]);
+    expect(rig.server.peers.size).toBeLessThanOrEqual(8);
+    for (const { socket } of flood) socket.destroy();
+    await resident.close();
     await rig.expectWhole();
   });
 }
@@ -203,7 +258,10 @@ for (const entry of PROTOCOLS.filter(({ server, local }) => server && !local)) {
   const scenes = await scenesOf(entry);
   describe(entry.name, () => {
     test('has an example that a rule answers', () => expect(scenes).not.toEqual([]));
-    for (const scene of scenes) (scene.over === 'stream' ? overStreams : overDatagrams)(entry.name, scene);
+    for (const scene of scenes) {
+      if (scene.over === 'stream') overAnyStream(entry.name, scene);
+      (scene.encrypts ? overCiphers : scene.over === 'stream' ? overStreams : overDatagrams)(entry.name, scene);
+    }
 
     const { example } = scenes[0] ?? {};
     test.runIf(example?.client)('deep nesting inside a well-framed request is survived', async () => {

@@ -11,12 +11,14 @@ export default {
     'option negotiation, answered in code',
     'logins with a hidden password',
     'UTF-8',
+    'with `shell: true`, a [shell](../shell.md) over the file store, in character mode',
   ],
   lacks: [
-    'character mode, window size and terminal type: the server refuses every option, and the client all but echo and suppress-go-ahead',
+    'window size and terminal type: outside the shell the server refuses every option, and the client all but echo and suppress-go-ahead',
   ],
   notes: [
     'When nothing answers a line, the peer gets `[netget] unavailable` and stays connected. A line that is too long ends the connection, and so do three failed logins.',
+    'The store, `data` and the file events are of use only with `shell: true`.',
   ],
   peers: { server: ['inetutils telnet', 'busybox telnet'], client: ['inetutils telnetd'] },
   examples: [

@@ -12,6 +12,11 @@ export function toTerminal(text: string): Buffer {
   return Buffer.from(text.replace(/\r\n|\n|\r/g, (end) => (end === '\r' ? '\r\0' : '\r\n')));
 }
 
+/** Any bytes, with each IAC doubled. */
+export function escapeData(bytes: Buffer): Buffer {
+  return bytes.includes(IAC) ? Buffer.from(bytes.toString('latin1').replaceAll('\xff', '\xff\xff'), 'latin1') : bytes;
+}
+
 /** One side of a connection: it takes commands out of the input, and answers the peer's proposals. */
 export class Telnet {
   #write: (bytes: Buffer) => void;
@@ -23,6 +28,9 @@ export class Telnet {
   #afterCr = false;
   #hiding = false;
   #answered = new Set<number>();
+  #isInCharacterMode = false;
+  /** In character mode: the peer has agreed that we echo. */
+  echoes = false;
 
   /** The peer may turn on the `accepted` options for its own side. Every other proposal is refused. */
   constructor(
@@ -39,6 +47,12 @@ export class Telnet {
   hideInput(hidden: boolean): void {
     if (hidden !== this.#hiding) this.#write(Buffer.of(IAC, hidden ? WILL : WONT, OPTIONS.ECHO));
     this.#hiding = hidden;
+  }
+
+  /** Offers to echo, and so has the peer send each key as it is pressed (RFC 857 and 858). */
+  offerCharacterMode(): void {
+    this.#isInCharacterMode = true;
+    this.#write(Buffer.of(IAC, WILL, OPTIONS.SUPPRESS_GO_AHEAD, IAC, WILL, OPTIONS.ECHO));
   }
 
   get hiding(): boolean {
@@ -86,6 +100,11 @@ export class Telnet {
   #negotiate(verb: number, option: number): void {
     const key = verb * 256 + option;
     const accepted = this.#accepted.includes(option);
+    const isOffered = this.#isInCharacterMode && (option === OPTIONS.ECHO || option === OPTIONS.SUPPRESS_GO_AHEAD);
+    if (isOffered && (verb === DO || verb === DONT)) {
+      if (option === OPTIONS.ECHO) this.echoes = verb === DO;
+      return;
+    }
     if (verb === WONT && accepted && this.#answered.delete(WILL * 256 + option))
       this.#write(Buffer.of(IAC, DONT, option));
     // A client discards output after Ctrl+C until each timing mark is answered.
