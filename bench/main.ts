@@ -6,6 +6,7 @@ import { memory, modelOverhead, startUp } from './footprint.ts';
 import { dnsLoad, HTTP, type Load, redisLoad } from './loads.ts';
 import { freePort, installPeers, median, start } from './programs.ts';
 import { atLeast, HEADING, printRows, type Row } from './report.ts';
+import { transfers } from './transfers.ts';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -94,6 +95,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
         ['DNS rule', 'DNS rule', 'unbound'],
       ],
     ),
+  transfers: () => transfers(ROUNDS),
   start: startUp,
   memory,
   model: modelOverhead,

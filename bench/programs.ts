@@ -14,6 +14,7 @@ export const NETGET = join(ROOT, 'dist/cli/netget.cjs');
 const PEERS = join(ROOT, '.peers/bench');
 export const WIREMOCK = join(PEERS, 'node_modules/wiremock/build/wiremock-standalone-3.13.2.jar');
 export const MOUNTEBANK = join(PEERS, 'node_modules/@mbtest/mountebank/bin/mb');
+export const PYTHON = join(ROOT, '.peers/python/bin/python');
 const START_TIMEOUT_MS = 60_000;
 
 process.env.PATH += `${delimiter}/usr/sbin`;
@@ -36,7 +37,11 @@ export interface Started {
 /** The peers go in .peers, and never into the project's dependencies. */
 export function installPeers(): void {
   const isMissing = (name: string): boolean => spawnSync('sh', ['-c', `command -v ${name}`]).status !== 0;
-  if (['wrk', 'dnsperf', 'java', 'unbound', 'redis-server', 'redis-benchmark'].some(isMissing)) {
+  if (
+    ['wrk', 'dnsperf', 'java', 'unbound', 'redis-server', 'redis-benchmark', 'sshd', 'sftp', 'curl', PYTHON].some(
+      isMissing,
+    )
+  ) {
     execFileSync(join(ROOT, 'scripts/install-peers.sh'), ['--bench'], { stdio: 'inherit' });
   }
   if (existsSync(WIREMOCK) && existsSync(MOUNTEBANK)) return;

@@ -9,6 +9,7 @@ PACKAGES=(
   libmemcached-tools mariadb-client mariadb-server memcached postgresql python3-venv redis-server redis-tools
   atftp awscli cadaver lftp libnfs-utils litmus nfs-ganesha nfs-ganesha-mem nfs-ganesha-vfs rclone rpcbind samba
   smbclient tftp-hpa tftpd-hpa openssh-client openssh-server sshpass dovecot-imapd dovecot-pop3d swaks
+  libnet-ssleay-perl
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d
@@ -61,6 +62,8 @@ install_model_servers() {
 case "$*" in
   '') install_packages; install_python_drivers; install_model_servers ;;
   --no-models) install_packages; install_python_drivers ;;
-  --bench) PACKAGES=(default-jre-headless dnsperf redis-server redis-tools unbound wrk); install_packages ;;
+  --bench)
+    PACKAGES=(curl default-jre-headless dnsperf openssh-server python3-venv redis-server redis-tools unbound wrk)
+    install_packages; install_python_drivers ;;
   *) fail 2 "Usage: scripts/install-peers.sh [--no-models | --bench]" ;;
 esac

@@ -71,7 +71,7 @@ const server = {
     .unknown()
     .optional()
     .describe(
-      'Fills the store: a file, a folder, tables or keys written out, or a list of these. An update adds more.',
+      'Fills the store: a file, a folder, tables, keys, files or mail written out, or a list of these. An update adds more.',
     ),
   faults: z
     .array(z.unknown())
@@ -83,7 +83,7 @@ const server = {
   on_miss: z
     .enum(['store', 'model'])
     .optional()
-    .describe('With model, a missing key or table is invented, and the store keeps it.'),
+    .describe('With model, a missing key, table or file is invented, and the store keeps it.'),
 };
 const remote_addr = z.string().describe("host, host:port, [v6]:port, a URL, or a local protocol's path.");
 const listen = z

@@ -113,6 +113,10 @@ export function asksForRules(sentence: string): boolean {
 
 /** Each login's place is left marked with a NUL. */
 export function strikeLogins(sentence: string): { users: DataHints['users']; withoutLogins: string } {
+  // In "for ann with password a and bob with password b" each has a name, which the model has to find.
+  const all = [...sentence.matchAll(LOGIN)];
+  if (all.some(({ 1: name, index }) => !name && (all.length > 1 || /\bfor\s+\S+\s*$/i.test(sentence.slice(0, index)))))
+    return { users: {}, withoutLogins: sentence };
   const users: DataHints['users'] = {};
   const withoutLogins = sentence.replace(LOGIN, (whole: string, name = '*', quoted?: string, bare?: string, at = 0) => {
     // Among a table's columns, or in an error's text, it is no login.

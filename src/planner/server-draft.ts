@@ -7,7 +7,6 @@ import {
   toHandler,
   toHandlerBody,
   type WrittenHandler,
-  type WrittenRule,
 } from '../answer/written-rules.ts';
 import { messageOf } from '../base/errors.ts';
 import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
@@ -16,10 +15,10 @@ import { parse } from '../kit/parse.ts';
 import { restsOnStore } from '../kit/server.ts';
 import { withCounts } from './counts.ts';
 import { asksToInvent, coversEverything } from './cues.ts';
+import { mendedForDatabase } from './database-rules.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, isMentioned, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
-import { outsideQuotes } from './mentions.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 
 export interface Brief extends Syllabus {
@@ -87,17 +86,6 @@ export class ServerDraft {
     return !handler.match && !isPassing(handler) && handler.event_pattern === mainEvent(this.#brief.definition.events);
   }
 
-  /** "Any DELETE fails" is about one command, though a small model writes its one rule for all. */
-  #narrowed(rule: WrittenRule, all: readonly WrittenRule[]): WrittenRule {
-    const { definition, sentence } = this.#brief;
-    const [field] = definition.events[mainEvent(definition.events)]?.keys ?? [];
-    const [command, other] = outsideQuotes(sentence).match(/\b(?!SQL\b)[A-Z]{3,}\b/g) ?? [];
-    const isWide = all.length === 1 && Object.values(rule.when).every((value) => /^\*?$/.test(String(value)));
-    const isDatabase = definition.store?.holds === 'tables' || definition.store?.holds === 'keys';
-    if (!isDatabase || !isWide || !field || !command || other) return rule;
-    return { ...rule, when: { [field]: field === 'statement' ? `${command} *` : command } };
-  }
-
   /** A small model adds a rule for everything else unasked, and no query would then reach the store. */
   #hidesTheStore(handler: WrittenHandler, saysMore: boolean): boolean {
     const { definition, sentence, hasData } = this.#brief;
@@ -126,7 +114,7 @@ export class ServerDraft {
     const faults: string[] = [];
     const sound: WrittenHandler[] = [];
     const written = plan.rules.map((rule) =>
-      toHandler(this.#narrowed(rule, plan.rules), plannedEvents(definition), kinds),
+      toHandler(mendedForDatabase(rule, plan.rules, definition, sentence), plannedEvents(definition), kinds),
     );
     const hasCounts = this.#earlier.some(isPassing);
     for (const handler of inMatchOrder(hasCounts ? written : withCounts(written, sentence))) {

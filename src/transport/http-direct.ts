@@ -57,13 +57,13 @@ function write({ status, headers, body }: HttpResponse): Written | undefined {
   const reason = STATUS_CODES[status];
   if (!Buffer.isBuffer(body) || body.length > MAX_BODY_BYTES || !reason || status < 200) return undefined;
   const isBodiless = status === 204 || status === 304;
-  let head = `HTTP/1.1 ${status} ${reason}\r\n${isBodiless ? '' : `content-length: ${body.length}\r\n`}`;
+  let head = `HTTP/1.1 ${status} ${reason}\r\n`;
   for (const name in headers) {
     const value = headers[name];
     if (typeof value !== 'string' || !NAME.test(name) || !VALUE.test(value)) return undefined;
     head += `${name}: ${value}\r\n`;
   }
-  return [head, isBodiless ? '' : body.toString('latin1')];
+  return isBodiless ? [head, ''] : [`${head}content-length: ${body.length}\r\n`, body.toString('latin1')];
 }
 
 function plainResponse(response: HttpResponse): Written | undefined {

@@ -170,6 +170,21 @@ test('a rule that the model wrote for everything is narrowed to the command, or 
   );
 });
 
+test("a rule for a table that the sentence lacks is for the whole command, and gets the sentence's SQLSTATE", async () => {
+  const error = { type: 'postgresql_error_response', message: '40001' };
+  const { read } = await planner({ rules: [{ when: { statement: 'update alpha' }, do: [error] }] });
+  expect((await read('PostgreSQL where every third UPDATE fails with 40001')).event_handlers).toMatchObject([
+    { match: { statement: { $glob: 'UPDATE *' } }, every: 3, handler: { actions: [{ code: '40001' }] } },
+  ]);
+  expect((await read('PostgreSQL where an UPDATE of alpha fails after 10000 rows')).event_handlers).toEqual([
+    {
+      event_pattern: 'postgresql_query',
+      match: { statement: 'update alpha' },
+      handler: { type: 'static', actions: [error] },
+    },
+  ]);
+});
+
 test('facts about keys become data', async () => {
   const { read } = await planner({ keys: [{ key: 'greeting', value: 'hello' }] });
   expect((await read('Redis server where the key greeting is "hello"')).data).toEqual({ greeting: 'hello' });

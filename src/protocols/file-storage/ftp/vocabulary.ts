@@ -8,7 +8,7 @@ import type { FileStore } from '../../../stores/tree/store.ts';
 
 const port = z.int().min(1).max(65_535);
 
-export const events = { ...fileEvents, ftp_login: loginGate };
+export const events = { ...fileEvents, ftp_login: { ...loginGate, always: true } };
 
 export const params = {
   ...loginParams,
