@@ -34,8 +34,9 @@ const MAIL_FILE = /\.(?:eml|mbox|mbx)(?:\.gz)?$/i;
 const MAILDIR = ['cur', 'new', 'tmp'];
 const FIELD = /^[!-9;-~]{1,200}[ \t]?:/;
 const USUAL_FIELDS = ['from', 'to', 'subject', 'date', 'message-id', 'content-type'];
-/** A line that starts with "From " and has no header after it is part of a message. */
-const SEPARATOR = /(?:^|\r\n)From [^\r\n]{0,998}\r\n(?=[!-9;-~]{1,200}:)/;
+/** A line that starts with "From " is part of a message, unless it has a time or only a sender, and a header follows it. */
+const SEPARATOR =
+  /(?:^From [^\r\n]{0,998}|\r\nFrom (?=[^\r\n]{0,998}\d:\d\d|(?:-|[^ \r\n]{1,320}@[^ \r\n]{1,255}) ?\r)[^\r\n]{0,998})\r\n(?=[!-9;-~]{1,200}:)/;
 /** The letters of mbox's Status and X-Status fields, and of a Maildir file's name. */
 const MBOX_FLAGS = { R: '\\Seen', A: '\\Answered', F: '\\Flagged', T: '\\Draft', D: '\\Deleted' };
 const MAILDIR_FLAGS = { S: '\\Seen', R: '\\Answered', F: '\\Flagged', D: '\\Draft', T: '\\Deleted' };

@@ -85,7 +85,9 @@ export class Account {
 
   #bury(name: string): void {
     this.mailboxes.delete(name);
+    if (this.graves.has(name)) return;
     this.graves.add(name);
-    for (const oldest of this.graves) if (this.graves.size <= MAX_MAILBOXES || !this.graves.delete(oldest)) break;
+    if (this.graves.size <= MAX_MAILBOXES) this.#quota.usedBytes += ENTRY_BYTES;
+    else this.graves.delete(this.graves.values().next().value as string);
   }
 }

@@ -33,20 +33,24 @@ export interface Part {
 
 /** The last piece runs to the end when there would be more than `most`. */
 function piecesOf(body: Bytes, boundary: Bytes, most: number): Bytes[] {
-  const text = `\r\n${body}`;
-  const mark = `\r\n--${boundary}`;
+  const delimiter = `--${boundary}`;
+  // The runtime's search is linear only for short patterns.
+  const lineAfter = (from: number): number => {
+    const at = body.indexOf(`\r\n${delimiter.slice(0, 100)}`, from);
+    return at < 0 ? -1 : at + 2;
+  };
   const ending = /(--)?[ \t]{0,200}(?=\r\n|$)/y;
   const pieces: Bytes[] = [];
   let start: number | undefined;
-  for (let at = text.indexOf(mark); at >= 0 && pieces.length + 1 < most; at = text.indexOf(mark, at + mark.length)) {
-    ending.lastIndex = at + mark.length;
-    const found = ending.exec(text);
+  for (let at = 0; at >= 0 && pieces.length + 1 < most; at = lineAfter(at)) {
+    ending.lastIndex = at + delimiter.length;
+    const found = body.startsWith(delimiter, at) && ending.exec(body);
     if (!found) continue;
-    if (start !== undefined) pieces.push(text.slice(start, at));
+    if (start !== undefined) pieces.push(body.slice(start, at - 2));
     if (found[1]) return pieces;
     start = ending.lastIndex + 2;
   }
-  return start === undefined ? pieces : [...pieces, text.slice(start)];
+  return start === undefined ? pieces : [...pieces, body.slice(start)];
 }
 
 export function parseMessage(raw: Bytes): Part {

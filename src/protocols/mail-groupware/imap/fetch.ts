@@ -76,13 +76,15 @@ function sectionItem(cursor: Cursor, marksSeen: boolean): Item {
     /^((?:[1-9]\d{0,9}(?:\.(?!$)|$))*)(|MIME|TEXT|HEADER(?:\.FIELDS(?:\.NOT)?)?)$/.exec(label) ?? [];
   if (whole === undefined || (kind === 'MIME' && !numbers)) throw new BadSyntax('Invalid section');
   const path = numbers.split('.').filter(Boolean).map(Number);
-  const names = kind.includes('FIELDS') ? cursor.space().list(() => cursor.string()) : undefined;
-  if (names?.length === 0 || names?.some((name) => !/^[!-9;-~]+$/.test(name)))
+  const nextName = () => ({ isAtom: !cursor.sees('"') && !cursor.sees('{'), name: cursor.string() });
+  const names = kind.includes('FIELDS') ? cursor.space().list(nextName) : undefined;
+  if (names?.length === 0 || names?.some(({ name }) => !/^[!-9;-~]{1,200}$/.test(name)))
     throw new BadSyntax('Invalid header list');
   cursor.need(/\]/y, 'a closing bracket');
-  const [, start, length] = cursor.match(/<(\d{1,10})\.([1-9]\d{0,9})>/y) ?? [];
-  const listed = names?.map((name) => (/^[\w.-]+$/.test(name) ? name : nstring(name)).toUpperCase());
-  const wanted = new Set(names?.map((name) => name.toLowerCase()));
+  const [, start, length = Infinity] = cursor.match(/<(\d{1,10})(?:\.([1-9]\d{0,9}))?>/y) ?? [];
+  // Some clients look for the item as they wrote it.
+  const listed = names?.map(({ isAtom, name }) => (isAtom ? name : nstring(name)).toUpperCase());
+  const wanted = new Set(names?.map(({ name }) => name.toLowerCase()));
   return {
     name: `BODY[${label}${listed ? ` (${listed.join(' ')})` : ''}]${start ? `<${Number(start)}>` : ''}`,
     marksSeen,

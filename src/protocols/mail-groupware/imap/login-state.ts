@@ -6,6 +6,7 @@ import type { Answer, Peer } from '../../../kit/peer.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
 import type { Action, FieldsOf } from '../../../kit/vocabulary.ts';
 import { mailboxName } from '../../../stores/mail/account.ts';
+import { detached } from '../../../stores/mail/encodings.ts';
 import { FLAG, MAX_FLAGS } from '../../../stores/mail/flags.ts';
 import type { Mailbox } from '../../../stores/mail/mailbox.ts';
 import type { MailStore } from '../../../stores/mail/store.ts';
@@ -79,5 +80,5 @@ export function readFlags(cursor: Cursor): string[] {
   const flags = written.filter((flag) => flag.toLowerCase() !== '\\recent');
   if (!flags.every((flag) => FLAG.test(flag))) throw new BadSyntax('Invalid flag');
   if (flags.length > MAX_FLAGS) throw new Refused(`[LIMIT] A message has ${MAX_FLAGS} flags at most`);
-  return flags;
+  return flags.map(detached);
 }

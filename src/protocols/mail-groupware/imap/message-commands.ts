@@ -48,7 +48,7 @@ const fetch: Command = async (call) => {
     lacksSome ||= message.isGone;
     if (message.isGone) continue;
     const isMarked = marksSeen && !hasFlag(message.flags, '\\Seen');
-    if (isMarked) selection.mailbox.amend(message, { flags: tidyFlags([...message.flags, '\\Seen']) });
+    if (isMarked) selection.setFlags(message, tidyFlags([...message.flags, '\\Seen']));
     const implied = [...(byUid ? ['UID'] : []), ...(isMarked ? ['FLAGS'] : [])].map(plainItem);
     const items = new Map([...implied, ...asked].map((item) => [item.name, item]));
     const { raw } = message.content;
@@ -110,7 +110,7 @@ const store: Command = async (call) => {
   const keywords = mode === 'remove' ? 0 : flags.filter((flag) => flag[0] !== '\\').length;
   if (keywords > 0) state.peer.store.quota.need(keywords * present.length * KEYWORD_BYTES);
   const lines = present.map(([number, message], at) => {
-    selection.mailbox.amend(message, { flags: results[at] });
+    selection.setFlags(message, results[at] as string[]);
     return `* ${number} FETCH (${byUid ? `UID ${message.uid} ` : ''}FLAGS ${selection.tellFlags(message)})\r\n`;
   });
   if (!silent) await state.wire.send(lines.join(''));

@@ -10,6 +10,10 @@ import { includes, readRanges, settled } from './sequences.ts';
 import { BadSyntax, type Cursor } from './syntax.ts';
 
 const MAX_KEYS = 500;
+const MAX_TEXT_LENGTH = 1000;
+/** Keys that read whole messages. The runtime's search is linear only for short text. */
+const MAX_BODY_KEYS = 32;
+const MAX_BODY_TEXT_LENGTH = 250;
 const DAY_MS = 86_400_000;
 export const CHARSETS = ['UTF-8', 'US-ASCII', 'ISO-8859-1'];
 
@@ -21,6 +25,10 @@ function bodyText(part: Part): string {
   const inner = part.message ? [part.message] : part.children;
   if (inner.length === 0) return part.type === 'text' || part.type === 'message' ? textOf(part) : '';
   return inner.map((child) => `${part.message ? headerText(child.fields) : ''}\n${bodyText(child)}`).join('\n');
+}
+
+function allHeaders({ fields, children }: Part): string {
+  return [headerText(fields), ...children.map(allHeaders)].join('\n');
 }
 
 /** One message, whose text is decoded once however many keys ask. */
@@ -58,7 +66,7 @@ export class Candidate {
   #read(place: string): string[] {
     const { fields } = this.root;
     if (place === ':body') return [bodyText(this.root)];
-    if (place === ':header') return [headerText(fields)];
+    if (place === ':header') return [allHeaders(this.root)];
     return fields.filter(({ name }) => name === place).map(({ value }) => decodeWords(value));
   }
 }
@@ -67,7 +75,12 @@ export type Test = (candidate: Candidate) => boolean;
 
 export function readSearch(cursor: Cursor, charset: string, selection: Selection): Test {
   let keysLeft = MAX_KEYS;
-  const text = (): string => folded(toText(cursor.space().string(), charset));
+  let bodyKeysLeft = MAX_BODY_KEYS;
+  const text = (most = MAX_TEXT_LENGTH): string => {
+    const wanted = folded(toText(cursor.space().string(), charset));
+    if (wanted.length > most) throw new BadSyntax(`The text to find is over ${most} characters`);
+    return wanted;
+  };
   const flagged =
     (flag: string, wanted: boolean): Test =>
     ({ message }) =>
@@ -128,7 +141,8 @@ export function readSearch(cursor: Cursor, charset: string, selection: Selection
       }
       case 'BODY':
       case 'TEXT': {
-        const wanted = text();
+        if (--bodyKeysLeft < 0) throw new BadSyntax(`A search has ${MAX_BODY_KEYS} BODY and TEXT keys at most`);
+        const wanted = text(MAX_BODY_TEXT_LENGTH);
         return (one) => (name === 'TEXT' && one.holds(':header', wanted)) || one.holds(':body', wanted);
       }
       case 'FROM':

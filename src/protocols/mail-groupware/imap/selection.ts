@@ -1,7 +1,7 @@
 import type { Bytes } from '../../../stores/mail/encodings.ts';
 import { hasFlag, SYSTEM_FLAGS, tidyFlags } from '../../../stores/mail/flags.ts';
 import type { Mailbox, Message } from '../../../stores/mail/mailbox.ts';
-import { includes, type Ranges, settled } from './sequences.ts';
+import { type Ranges, settled } from './sequences.ts';
 import { BadSyntax } from './syntax.ts';
 
 const MAX_LISTED_FLAGS = 200;
@@ -65,9 +65,18 @@ export class Selection {
     const wanted = settled(ranges, byUid ? this.lastUid : this.count);
     if (!byUid && wanted.some(([low, high]) => low < 1 || high > this.count)) throw new BadSyntax('No such message');
     const found: Numbered[] = [];
-    for (const [at, message] of this.#known.entries())
-      if (includes(wanted, byUid ? message.uid : at + 1)) found.push([at + 1, message]);
+    for (const [low, high] of wanted) {
+      const [from, to] = byUid ? [this.#countBelow(low), this.#countBelow(high + 1)] : [low - 1, high];
+      for (let at = from; at < to; at++) found.push([at + 1, this.#known[at] as Message]);
+    }
     return found;
+  }
+
+  /** For a change that the command's own response tells of, so that it is no news. */
+  setFlags(message: Message, flags: readonly string[]): void {
+    const wasCurrent = this.#version === this.mailbox.version;
+    this.mailbox.amend(message, { flags });
+    if (wasCurrent) this.#version = this.mailbox.version;
   }
 
   /** A message's flags for a response, which the peer then knows. */
@@ -97,6 +106,16 @@ export class Selection {
     }
     if (this.#takeArrivals()) lines.push(`${this.count} EXISTS`, `${this.#recent.size} RECENT`);
     return lines.map((line) => `* ${line}\r\n`).join('');
+  }
+
+  #countBelow(uid: number): number {
+    let [from, to] = [0, this.count];
+    while (from < to) {
+      const middle = (from + to) >> 1;
+      if ((this.#known[middle] as Message).uid < uid) from = middle + 1;
+      else to = middle;
+    }
+    return from;
   }
 
   #takeArrivals(): boolean {

@@ -7,7 +7,7 @@ import { mailServerParams, maxMessageBytes, maxMessageParam, type ServerWire } f
 import { Gathered, TOO_LARGE } from '../../../kit/mail-wire.ts';
 import type { Answer, Peer } from '../../../kit/peer.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
-import { type Bytes, toText, withCrlf } from '../../../stores/mail/encodings.ts';
+import { type Bytes, fromText, toText, withCrlf } from '../../../stores/mail/encodings.ts';
 import { StoreFull } from '../../../stores/mail/quota.ts';
 import { readMessage } from '../../../stores/mail/reading.ts';
 import type { MailStore } from '../../../stores/mail/store.ts';
@@ -223,7 +223,8 @@ export class Session {
     const isOurs = this.#peer.params.domains?.some((domain) => inAscii(domain) === inAscii(fields.domain)) ?? true;
     if (fields.domain && !isOurs) return [550, '5.7.1 Relaying denied'];
     const reply = this.#replyFor(await this.#peer.ask('smtp_recipient_received', fields), [250, '2.1.5 OK']);
-    if (reply?.[0] === 250) envelope.recipients.push(path.address);
+    // The store keeps a copy, since a slice would keep the whole line.
+    if (reply?.[0] === 250) envelope.recipients.push(toText(fromText(path.address)));
     return reply;
   }
 
