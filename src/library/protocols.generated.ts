@@ -96,7 +96,7 @@ export interface Servers {
       imap_mailbox_requested: {
         fields: { username: string; mailbox: string; command: "SELECT" | "EXAMINE" | "STATUS" };
         answer:
-          | { type: "send_imap_messages"; messages: ReadonlyArray<{ from?: string; to?: string; subject?: string; text?: string; cc?: string; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; date?: string; flags?: ReadonlyArray<string> }> }
+          | { type: "send_imap_messages"; messages: ReadonlyArray<{ from?: string | ReadonlyArray<string>; to?: string | ReadonlyArray<string>; subject?: string; text?: string; cc?: string | ReadonlyArray<string>; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; date?: string; flags?: ReadonlyArray<string> }> }
           | { type: "send_imap_ok"; message?: string; code?: string }
           | { type: "send_imap_error"; message: string; code?: string }
           | { type: "close_connection" };
@@ -190,6 +190,59 @@ export interface Servers {
       };
     };
   };
+  nfs: {
+    params: { max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+    };
+  };
   pop3: {
     params: { catch_all?: boolean; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -197,7 +250,7 @@ export interface Servers {
       pop3_mailbox_requested: {
         fields: { username: string; command: "STAT" | "LIST" | "UIDL" | "RETR" | "TOP" | "DELE"; number?: number };
         answer:
-          | { type: "send_pop3_messages"; messages: ReadonlyArray<{ from?: string; to?: string; subject?: string; text?: string; cc?: string; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; date?: string; flags?: ReadonlyArray<string> }> }
+          | { type: "send_pop3_messages"; messages: ReadonlyArray<{ from?: string | ReadonlyArray<string>; to?: string | ReadonlyArray<string>; subject?: string; text?: string; cc?: string | ReadonlyArray<string>; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; date?: string; flags?: ReadonlyArray<string> }> }
           | { type: "send_pop3_ok"; message?: string }
           | { type: "send_pop3_err"; message: string }
           | { type: "close_connection" };
@@ -502,6 +555,91 @@ export interface Servers {
       };
     };
   };
+  ssh: {
+    params: { users?: Record<string, string | null>; authorized_keys?: Record<string, ReadonlyArray<string>>; host_key_path?: string; login_banner?: string; prompt?: string; hostname?: string; home?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "ssh_shell_response"; response?: string; stderr?: string; exit_status?: number }
+      | { type: "send_ssh_data"; data: string }
+      | { type: "close_connection" };
+    events: {
+      ssh_shell_command: {
+        fields: { command: string; username: string; cwd: string; files: Array<string>; input?: string; first_input: boolean; empty_input: boolean; control: Array<string> };
+        answer:
+          | { type: "ssh_shell_response"; response?: string; stderr?: string; exit_status?: number }
+          | { type: "send_ssh_data"; data: string }
+          | { type: "close_connection" }
+          | { type: "run_in_shell" }
+          | { type: "wait_for_more" };
+      };
+      ssh_auth: {
+        fields: { username: string; auth_type: "password" | "publickey" | "keyboard-interactive"; password?: string; key_fingerprint?: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+      ssh_banner: {
+        fields: { username: string };
+        answer:
+          | { type: "ssh_send_banner"; banner: string }
+          | { type: "ssh_shell_response"; response?: string; stderr?: string; exit_status?: number }
+          | { type: "send_ssh_data"; data: string }
+          | { type: "close_connection" };
+      };
+      ssh_forward_refused: {
+        fields: { username: string; kind: string; target: string };
+        answer: never;
+      };
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+    };
+  };
+  "sftp": Servers['ssh'];
+  "scp": Servers['ssh'];
   stdio: {
     params: { send_first?: boolean };
     sends:
@@ -554,7 +692,7 @@ export interface Servers {
     };
   };
   telnet: {
-    params: { prompt?: string; users?: Record<string, string | null>; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    params: { prompt?: string; users?: Record<string, string | null>; shell?: boolean; hostname?: string; home?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends:
       | { type: "send_telnet_line"; line: string }
       | { type: "send_telnet_prompt"; prompt?: string; secret?: boolean }
@@ -577,13 +715,114 @@ export interface Servers {
           | { type: "refuse_login" };
       };
       telnet_message_received: {
-        fields: { message: string };
+        fields: { message: string; username?: string; cwd?: string; files?: Array<string>; input?: string };
         answer:
           | { type: "send_telnet_line"; line: string }
           | { type: "send_telnet_prompt"; prompt?: string; secret?: boolean }
           | { type: "send_telnet_message"; message: string }
           | { type: "close_connection" }
-          | { type: "wait_for_more" };
+          | { type: "wait_for_more" }
+          | { type: "run_in_shell" };
+      };
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+    };
+  };
+  tftp: {
+    params: { single_port?: boolean; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
       };
     };
   };
@@ -759,7 +998,7 @@ export interface Clients {
       | { type: "mark_as_unread"; message_id: number }
       | { type: "delete_message"; message_id: number }
       | { type: "list_mailboxes" }
-      | { type: "append_message"; mailbox: string; from?: string; to?: string; subject?: string; text?: string; cc?: string; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; flags?: ReadonlyArray<string> }
+      | { type: "append_message"; mailbox: string; from?: string | ReadonlyArray<string>; to?: string | ReadonlyArray<string>; subject?: string; text?: string; cc?: string | ReadonlyArray<string>; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; flags?: ReadonlyArray<string> }
       | { type: "send_imap_command"; command: string }
       | { type: "wait_for_more" }
       | { type: "disconnect" };
@@ -829,6 +1068,29 @@ export interface Clients {
     };
   };
   "mariadb": Clients['mysql'];
+  nfs: {
+    params: { export?: string; mount_port?: number; uid?: number; gid?: number; local_path?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "read_file"; path: string; local_file?: string }
+      | { type: "write_file"; path: string; content?: string; encoding?: "utf8" | "hex" | "base64"; local_file?: string }
+      | { type: "list_files"; path?: string }
+      | { type: "stat_file"; path: string }
+      | { type: "remove_file"; path: string }
+      | { type: "rename_file"; path: string; new_path: string }
+      | { type: "make_folder"; path: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      nfs_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['nfs']['sends'];
+      };
+      file_result: {
+        fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
+        answer: Clients['nfs']['sends'];
+      };
+    };
+  };
   pop3: {
     params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -947,7 +1209,7 @@ export interface Clients {
   smtp: {
     params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
-      | { type: "send_email"; from: string; to: string; subject?: string; body?: string; bcc?: string; cc?: string; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; username?: string; password?: string; use_tls?: boolean }
+      | { type: "send_email"; from: string; to: string | ReadonlyArray<string>; subject?: string; body?: string; bcc?: string | ReadonlyArray<string>; cc?: string | ReadonlyArray<string>; html?: string; attachments?: ReadonlyArray<{ filename: string; content_type?: string; data: string; encoding?: "utf8" | "hex" | "base64" }>; headers?: Record<string, string>; raw?: string; username?: string; password?: string; use_tls?: boolean }
       | { type: "wait_for_more" }
       | { type: "disconnect" };
     events: {
@@ -979,6 +1241,36 @@ export interface Clients {
       };
     };
   };
+  ssh: {
+    params: { username?: string; password?: string; private_key_path?: string; private_key_passphrase?: string; auth_method?: "password" | "publickey" | "keyboard-interactive"; host_key_sha256?: string; known_hosts_path?: string; handshake_timeout_secs?: number; local_path?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "execute_command"; command: string; input?: string }
+      | { type: "read_file"; path: string; local_file?: string }
+      | { type: "write_file"; path: string; content?: string; encoding?: "utf8" | "hex" | "base64"; local_file?: string }
+      | { type: "list_files"; path?: string }
+      | { type: "stat_file"; path: string }
+      | { type: "remove_file"; path: string }
+      | { type: "rename_file"; path: string; new_path: string }
+      | { type: "make_folder"; path: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      ssh_connected: {
+        fields: { remote_addr: string; username: string; host_key_sha256: string; host_key_verified: boolean };
+        answer: Clients['ssh']['sends'];
+      };
+      ssh_output_received: {
+        fields: { command: string; output: string; stderr: string; exit_code?: number };
+        answer: Clients['ssh']['sends'];
+      };
+      file_result: {
+        fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
+        answer: Clients['ssh']['sends'];
+      };
+    };
+  };
+  "sftp": Clients['ssh'];
+  "scp": Clients['ssh'];
   tcp: {
     params: { reply_timeout_secs?: number };
     sends:
@@ -1015,6 +1307,25 @@ export interface Clients {
       telnet_option_negotiated: {
         fields: { command: string; option: number; option_name?: string };
         answer: Clients['telnet']['sends'];
+      };
+    };
+  };
+  tftp: {
+    params: { mode?: "octet" | "netascii"; block_size?: number; window_size?: number; local_path?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "read_file"; path: string; local_file?: string }
+      | { type: "write_file"; path: string; content?: string; encoding?: "utf8" | "hex" | "base64"; local_file?: string }
+      | { type: "stat_file"; path: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      tftp_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['tftp']['sends'];
+      };
+      file_result: {
+        fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
+        answer: Clients['tftp']['sends'];
       };
     };
   };

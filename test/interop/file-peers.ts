@@ -9,7 +9,7 @@ import { scratch } from '../support/scratch.ts';
 import { eventsOf } from './peers.ts';
 
 /** It ends in the middle of a block of any size. */
-export const LARGE = createHash('shake256', { outputLength: 3_000_001 }).update('large').digest();
+export const LARGE = createHash('shake256', { outputLength: 2_000_001 }).update('large').digest();
 export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 export const hashOf = (...path) => sha256(readFileSync(join(...path)));
 export const pathsOf = (rig, event) => eventsOf(rig, event).map(({ path }) => path);
@@ -76,14 +76,14 @@ export async function expectErrand(client, folder) {
   });
   expect(failure?.message).toBeUndefined();
   expect(rig.printed().split('\n').slice(6)).toEqual([
-    'b.bin\t3000001',
+    'b.bin\t2000001',
     'é.txt\t5',
     'short',
     '/missing: No such file or directory',
     '/new: Directory not empty',
     'Removed /new/é.txt',
     'Removed /new',
-    'b.bin\t3000001',
+    'b.bin\t2000001',
     '',
   ]);
   expect(hashOf(local_path, 'back.bin')).toBe(sha256(LARGE));

@@ -32,7 +32,7 @@ describe('the server', () => {
     const commands = 'ls; get large.bin; mkdir new; put up.bin new/a.bin; rename new/a.bin b.bin; put empty; ls docs/*';
     const { status, text } = await smbclient(rig, `${commands}; del hello.txt; rmdir new; du`, { cwd });
     expect(status, text).toBe(0);
-    expect(text).toMatch(/docs +D +0 .*hello\.txt +A +6 .*large\.bin +A +3000001 .*é and space\.txt +A +5 /s);
+    expect(text).toMatch(/docs +D +0 .*hello\.txt +A +6 .*large\.bin +A +2000001 .*é and space\.txt +A +5 /s);
     expect(text).not.toContain('NT_STATUS');
     expect([hashOf(cwd, 'large.bin'), sha256(storedBytes(rig, '/b.bin'))]).toEqual([sha256(LARGE), sha256(LARGE)]);
     expect(rig.server.store.list('/').map(({ name }) => name)).toEqual(['b.bin', 'docs', 'empty', 'large.bin']);
@@ -101,7 +101,7 @@ describe('the server', () => {
   });
 
   test('an upload past the quota gets DISK_FULL, and the earlier file stays whole', async () => {
-    const rig = await serve({ protocol: 'smb', data: scratch({ a: 'earlier' }), startup_params: { max_store_mb: 2 } });
+    const rig = await serve({ protocol: 'smb', data: scratch({ a: 'earlier' }), startup_params: { max_store_mb: 1 } });
     const { status, text } = await smbclient(rig, 'put a', { cwd: scratch({ a: LARGE }) });
     expect([status, text]).toEqual([1, expect.stringContaining('NT_STATUS_DISK_FULL')]);
     expect(String(storedBytes(rig, '/a'))).toBe('earlier');
