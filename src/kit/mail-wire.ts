@@ -1,6 +1,6 @@
 // Lines, counted bytes and dot-ended blocks, as SMTP, IMAP and POP3 send them in both directions.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Bytes, toBuffer } from '../stores/mail/encodings.ts';
+import { type Bytes, replaced, toBuffer } from '../stores/mail/encodings.ts';
 import type { Connection } from '../transport/connection.ts';
 import { OverLimit } from '../wire/fault.ts';
 
@@ -33,7 +33,7 @@ export class Gathered {
 /** A block with CRLF line ends, as it is sent: each leading dot doubled, and a line with a dot alone after it. */
 export function dotted(bytes: Bytes): Bytes {
   const lines = bytes === '' || bytes.endsWith('\r\n') ? bytes : `${bytes}\r\n`;
-  return `${`\r\n${lines}`.replaceAll('\r\n.', '\r\n..').slice(2)}.\r\n`;
+  return `${replaced(`\r\n${lines}`, '\r\n.', '\r\n..').slice(2)}.\r\n`;
 }
 
 /** A handler's or a model's words as part of one reply line, which is in ASCII. */
@@ -97,7 +97,7 @@ export class MailWire {
       if (length > mostSent + MAX_DROPPED_BYTES) throw new OverLimit(`a message is over ${maxBytes} bytes`);
       if (length <= mostSent) gathered.add(piece);
       if (end < 0) continue;
-      const bytes = gathered.bytes.replaceAll('\r\n.', '\r\n').slice(2);
+      const bytes = replaced(gathered.bytes, '\r\n.', '\r\n').slice(2);
       return length > mostSent || bytes.length > maxBytes ? TOO_LARGE : bytes;
     }
     return undefined;

@@ -10,10 +10,10 @@ const SPARED = { model: 'hidden' };
 const DIGITS = { utf8: /^/, hex: /^[\da-f\s]*$/i, base64: /^[\w+/\s-]*(?:=\s*){0,2}$/ };
 
 /** One address, several with commas, or a list. */
-export const addressesField = z.preprocess(
-  (given) => (Array.isArray(given) && given.every((one) => typeof one === 'string') ? given.join(', ') : given),
-  z.string().max(65_536),
-);
+export const addressesField = z
+  .union([z.string(), z.array(z.string())])
+  .transform((given) => [given].flat().join(', '))
+  .pipe(z.string().max(65_536));
 
 const attachment = z
   .strictObject({

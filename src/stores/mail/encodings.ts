@@ -23,8 +23,31 @@ export function trimmed(bytes: Bytes): Bytes {
   return bytes.slice(start, end);
 }
 
+/** As `replaceAll`, which takes seconds and gigabytes over a message with millions of matches. */
+export function replaced(bytes: Bytes, from: Bytes, to: Bytes): Bytes {
+  if (!bytes.includes(from)) return bytes;
+  const [source, wanted, given] = [toBuffer(bytes), toBuffer(from), toBuffer(to)];
+  const result = Buffer.allocUnsafe(Math.ceil(bytes.length * Math.max(1, to.length / from.length)));
+  let length = 0;
+  for (let at = 0; at < source.length; ) {
+    let same = 0;
+    while (same < wanted.length && source[at + same] === wanted[same]) same++;
+    if (same < wanted.length) {
+      result[length++] = source[at++] as number;
+      continue;
+    }
+    for (let place = 0; place < given.length; place++) result[length++] = given[place] as number;
+    at += same;
+  }
+  return result.toString('latin1', 0, length);
+}
+
 export function withCrlf(bytes: Bytes): Bytes {
-  return /(?<!\r)\n/.test(bytes) ? bytes.replace(/\r?\n/g, '\r\n') : bytes;
+  return /(?<!\r)\n/.test(bytes) ? replaced(replaced(bytes, '\r\n', '\n'), '\n', '\r\n') : bytes;
+}
+
+export function withLf(text: string): string {
+  return toBuffer(replaced(fromText(text), '\r\n', '\n')).toString();
 }
 
 function decoded(buffer: Buffer, charset: string): string {
@@ -49,13 +72,21 @@ const HEX = Int8Array.from({ length: 256 }, (_, byte) =>
   '0123456789abcdef'.indexOf(String.fromCharCode(byte).toLowerCase()),
 );
 
-/** Decodes each `=XX`, or each `%XX`. A mark with no two digits after it stays. */
+/** Decodes each `=XX`, or each `%XX`, and drops a mark that ends a line, with that line end. Any other mark stays. */
 export function unescaped(bytes: Bytes, mark: '=' | '%'): Bytes {
   const buffer = toBuffer(bytes);
   const marker = mark.charCodeAt(0);
   const digit = (at: number): number => HEX[buffer[at] ?? 0] as number;
   let length = 0;
   for (let at = 0; at < buffer.length; at++) {
+    if (buffer[at] === marker) {
+      let next = at + 1;
+      while (buffer[next] === 0x20 || buffer[next] === 0x09) next++;
+      if (next === buffer.length || (buffer[next] === 0x0d && buffer[next + 1] === 0x0a)) {
+        at = next + 1;
+        continue;
+      }
+    }
     const isEscape = buffer[at] === marker && digit(at + 1) >= 0 && digit(at + 2) >= 0;
     buffer[length++] = isEscape ? digit(++at) * 16 + digit(++at) : (buffer[at] as number);
   }
@@ -63,7 +94,7 @@ export function unescaped(bytes: Bytes, mark: '=' | '%'): Bytes {
 }
 
 export function decodeBody(body: Bytes, encoding: string): Bytes {
-  if (encoding === 'quoted-printable') return unescaped(body.replace(/=[ \t]{0,76}(?:\r\n|$)/g, ''), '=');
+  if (encoding === 'quoted-printable') return unescaped(body, '=');
   return encoding === 'base64' ? fromBase64(body) : body;
 }
 

@@ -13,6 +13,8 @@ import {
 /** Past these, a part is opaque bytes. */
 const MAX_DEPTH = 32;
 const MAX_PARTS = 1000;
+/** Lines in one multipart that start like its boundary. */
+const MAX_CANDIDATES = 10_000;
 /** The headers of one message's parts, in all. */
 const MAX_READ_BYTES = 1024 * 1024;
 
@@ -42,7 +44,7 @@ function piecesOf(body: Bytes, boundary: Bytes, most: number): Bytes[] {
   const ending = /(--)?[ \t]{0,200}(?=\r\n|$)/y;
   const pieces: Bytes[] = [];
   let start: number | undefined;
-  for (let at = 0; at >= 0 && pieces.length + 1 < most; at = lineAfter(at)) {
+  for (let at = 0, left = MAX_CANDIDATES; at >= 0 && left-- > 0 && pieces.length + 1 < most; at = lineAfter(at)) {
     ending.lastIndex = at + delimiter.length;
     const found = body.startsWith(delimiter, at) && ending.exec(body);
     if (!found) continue;

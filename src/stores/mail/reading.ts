@@ -1,6 +1,6 @@
 // What a message says, as a mail program would show it.
 import { addressesIn, bareAddress } from './addresses.ts';
-import { type Bytes, decodeBody, decodeWords, toBase64, toText } from './encodings.ts';
+import { type Bytes, decodeBody, decodeWords, toBase64, toText, withLf } from './encodings.ts';
 import { type Field, fieldValue, parameter, parameterText, withParameters } from './headers.ts';
 import { type Part, parseMessage } from './mime.ts';
 
@@ -28,7 +28,7 @@ export function leavesOf(part: Part): Part[] {
 }
 
 export function textOf({ body, encoding, parameters }: Part): string {
-  return toText(decodeBody(body, encoding), parameter(parameters, 'charset')).replaceAll('\r\n', '\n');
+  return withLf(toText(decodeBody(body, encoding), parameter(parameters, 'charset')));
 }
 
 /** The bare addresses in the fields with these names. */

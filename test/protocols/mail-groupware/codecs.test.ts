@@ -13,6 +13,7 @@ import {
   decodeWords,
   encodeWords,
   quotedPrintable,
+  replaced,
   toText,
   withCrlf,
 } from '../../../src/stores/mail/encodings.ts';
@@ -30,6 +31,20 @@ test('a dot-ended block comes back whole however it is split, and what follows i
     const wire = new MailWire({ read: async () => pieces.shift() });
     expect([await wire.block(text.length + 2), await wire.line(10)]).toEqual([`${text}\r\n`, 'next']);
   }));
+
+test('replacing bytes gives what replaceAll does', () =>
+  holds(
+    textOf(...'\r\n.\xff'),
+    fc.constantFrom('\n', '\r\n', '\r\n.'),
+    fc.constantFrom('', '\n', '\r\n..'),
+    (text, from, to) => {
+      expect(replaced(text, from, to)).toBe(text.replaceAll(from, to));
+    },
+  ));
+
+test('quoted-printable drops a soft break with its padding, and keeps a stray mark', () => {
+  expect(decodeBody('a= \t\r\nb=3d=zz= c=', 'quoted-printable')).toBe('ab==zz= c');
+});
 
 test('any text makes one SMTP reply', () =>
   holds(byteText, async (text) => {

@@ -7,7 +7,7 @@ import type { ParamsOf } from '../../../kit/server.ts';
 import type { ActionOf } from '../../../kit/vocabulary.ts';
 import { INBOX } from '../../../stores/mail/account.ts';
 import { compose } from '../../../stores/mail/draft.ts';
-import { type Bytes, fromText, toText, withCrlf } from '../../../stores/mail/encodings.ts';
+import { type Bytes, fromText, toText, withCrlf, withLf } from '../../../stores/mail/encodings.ts';
 import { readMessage } from '../../../stores/mail/reading.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { PeerFault } from '../../../wire/fault.ts';
@@ -74,8 +74,7 @@ function searchPieces(criteria: string): Piece[] {
 }
 
 const namePiece = (name: string): Piece => stringPiece(encodeName(name));
-const showLines = (lines: readonly Bytes[]): string =>
-  lines.map((text) => `* ${toText(text).replaceAll('\r\n', '\n')}\n`).join('');
+const showLines = (lines: readonly Bytes[]): string => lines.map((text) => `* ${withLf(toText(text))}\n`).join('');
 
 class Errands {
   #link: ImapLink;

@@ -1,5 +1,5 @@
 // IMAP's grammar (RFC 3501, 9), read from a whole command or response that has its literals in place.
-import { type Bytes, toText } from '../../../stores/mail/encodings.ts';
+import { type Bytes, replaced, toText } from '../../../stores/mail/encodings.ts';
 import { dayNumber, MONTHS } from '../../../stores/mail/headers.ts';
 import { PeerFault } from '../../../wire/fault.ts';
 
@@ -136,7 +136,7 @@ export function literalAfter(line: Bytes): { length: number; waits: boolean } | 
 
 /** No literal may hold NUL, so it becomes 0x80, which keeps every size true. */
 export function literal(bytes: Bytes): Bytes {
-  return `{${bytes.length}}\r\n${bytes.replaceAll('\0', '\x80')}`;
+  return `{${bytes.length}}\r\n${replaced(bytes, '\0', '\x80')}`;
 }
 
 export function isQuotable(bytes: Bytes): boolean {

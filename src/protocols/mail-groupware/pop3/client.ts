@@ -4,7 +4,7 @@ import { ClientWire, lacksTls, MAX_REPLY_BYTES, mailClientParams } from '../../.
 import { briefMessage, messageFields } from '../../../kit/mail-message.ts';
 import { TOO_LARGE } from '../../../kit/mail-wire.ts';
 import { action, hidden } from '../../../kit/vocabulary.ts';
-import { type Bytes, fromText, toText, withCrlf } from '../../../stores/mail/encodings.ts';
+import { type Bytes, fromText, toText, withCrlf, withLf } from '../../../stores/mail/encodings.ts';
 import { readMessage } from '../../../stores/mail/reading.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { OverLimit, PeerFault } from '../../../wire/fault.ts';
@@ -96,7 +96,7 @@ export default defineClient({
             return say(wire, step.command);
           },
           ({ isOk, status, block }) => {
-            const response = `${status}\n${toText(block ?? '').replaceAll('\r\n', '\n')}`;
+            const response = `${status}\n${withLf(toText(block ?? ''))}`;
             const message = block !== undefined && /^(?:RETR|TOP)$/.test(command) && readMessage(withCrlf(block));
             const fields = { response: response.slice(0, -1), is_ok: isOk, command, ...(message && { message }) };
             return link.report('pop3_response_received', fields, response);
