@@ -2,7 +2,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { unlessAborted } from '../../base/maybe-async.ts';
 import { fromRaw, Input } from '../../stores/shell/streams.ts';
-import { type Editing, LineEditor } from './line-editor.ts';
+import { type Editing, LineEditor, MAX_LINE_LENGTH } from './line-editor.ts';
 
 const MAX_AHEAD_LENGTH = 64 * 1024;
 const MAX_ANNOUNCEMENTS = 64;
@@ -85,6 +85,10 @@ export class TerminalConsole extends Console {
       complete: (text) => (this.#isPrompting ? assistance.complete(text) : ' '),
       echo: (text) => this.#echo(text),
       onLine: (text) => this.#add(text),
+      onOverflow: () => {
+        this.announce(`sh: the line is over ${MAX_LINE_LENGTH} characters\n`);
+        if (this.#isPrompting) this.#add(null);
+      },
       onEnd: () => this.#add(undefined),
       onInterrupt: () => {
         this.#ahead = [];

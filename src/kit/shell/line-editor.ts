@@ -1,7 +1,7 @@
 // Echo and editing of one line, as readline has them. Nothing in here waits.
 import stringWidth from 'string-width';
 
-const MAX_LINE_LENGTH = 8192;
+export const MAX_LINE_LENGTH = 8192;
 const MAX_ESCAPE_LENGTH = 16;
 const ESCAPE = '\x1b';
 const control = (letter: string): string => String.fromCharCode(letter.charCodeAt(0) - 0x40);
@@ -20,6 +20,8 @@ export interface Editing {
   complete(text: string): string;
   echo(text: string): void;
   onLine(line: string): void;
+  /** A line has been entered that did not fit, and is dropped. */
+  onOverflow(): void;
   /** Ctrl+D on an empty line. */
   onEnd(): void;
   /** Ctrl+C. */
@@ -42,6 +44,7 @@ export class LineEditor {
   #column = 0;
   #escape: string | undefined;
   #afterReturn = false;
+  #hasOverflowed = false;
   /** How far back in the history the line is from. */
   #recalled = 0;
 
@@ -94,7 +97,7 @@ export class LineEditor {
     const [line, cursor] = [this.#line, this.#cursor];
     this.#escape = undefined;
     if (!/\p{Cc}/u.test(key)) this.#insert(key);
-    else if (key === '\r' || key === '\n') this.#editing.onLine(this.#finish(''));
+    else if (key === '\r' || key === '\n') this.#enter();
     else if (key === '\x7f' || key === '\b') this.#cutBackTo(Math.max(cursor - 1, 0));
     else if (key === '\t') this.#insert(this.#editing.complete(line.slice(0, cursor).join('')));
     else if (key === control('A')) this.#cursor = 0;
@@ -115,8 +118,17 @@ export class LineEditor {
   }
 
   #insert(text: string): void {
-    for (const character of text)
+    for (const character of text) {
       if (this.#line.length < MAX_LINE_LENGTH) this.#line.splice(this.#cursor++, 0, character);
+      else this.#hasOverflowed = true;
+    }
+  }
+
+  #enter(): void {
+    const hasOverflowed = this.#hasOverflowed && this.#line.length > 0;
+    const text = this.#finish('');
+    if (hasOverflowed) this.#editing.onOverflow();
+    else this.#editing.onLine(text);
   }
 
   #cutBackTo(start: number): void {
@@ -151,6 +163,7 @@ export class LineEditor {
     this.#editing.echo(`${mark}\r\n`);
     this.#line = [];
     this.#cursor = this.#recalled = 0;
+    this.#hasOverflowed = false;
     this.#startAfter('');
     return text;
   }

@@ -53,7 +53,10 @@ export interface ShellHost<A> {
   identity: Identity;
   /** Aborts when the session's channel or connection is gone. */
   signal: AbortSignal;
-  ask(asked: Asked, options: { store: Offered; remembered: Offered; signal: AbortSignal }): MaybeAsync<Answer<A>>;
+  ask(
+    asked: Asked,
+    options: { store: Offered; remembered: Offered; signal: AbortSignal; bytes: number },
+  ): MaybeAsync<Answer<A>>;
   /** Whether a handler would hear of it. */
   isHandled(asked: Asked): boolean;
   toReply(action: A): Reply;
@@ -246,7 +249,10 @@ export class ShellSession<A> {
   async #ask(asked: Asked, context: Context, isKnown: boolean, isExit = false): Promise<number | 'run' | 'unclaimed'> {
     const { signal } = context.budget;
     const options = { store: () => (isKnown ? RUN : undefined), remembered: () => (isExit ? RUN : undefined), signal };
-    const answer = await patiently(this.#host.stream, this.#host.ask(asked, options));
+    const answer = await patiently(
+      this.#host.stream,
+      this.#host.ask(asked, { ...options, bytes: asked.command.length }),
+    );
     signal.throwIfAborted();
     if (!answer.ok && answer.by === undefined && answer.reason === 'unavailable') return 'unclaimed';
     const replies: Reply[] = answer.ok

@@ -24,6 +24,7 @@ export class Call {
   readonly context: Context;
   readonly runner: Runner;
   status = 0;
+  #isOutputBroken = false;
 
   constructor([name = '', ...args]: readonly string[], context: Context, runner: Runner) {
     this.name = name;
@@ -53,7 +54,12 @@ export class Call {
 
   async write(bytes: Buffer): Promise<void> {
     await this.context.budget.move(bytes.length + 256);
-    await this.context.stdout(bytes);
+    try {
+      await this.context.stdout(bytes);
+    } catch (error) {
+      this.#isOutputBroken = true;
+      throw error;
+    }
   }
 
   /** Text of one byte to a character. */
@@ -70,14 +76,14 @@ export class Call {
     await this.context.stderr(Buffer.from(`${this.name}: ${message}\n`));
   }
 
-  /** A name that is refused fails the command, and the rest are still tried. */
+  /** A name that is refused fails the command, and the rest are still tried. A failed write is no name's fault. */
   async each(names: readonly string[], work: (name: string) => unknown, status = 1): Promise<void> {
     for (const name of names) {
       await this.context.budget.step();
       try {
         await work(name);
       } catch (error) {
-        if (!(error instanceof FileError)) throw error;
+        if (!(error instanceof FileError) || this.#isOutputBroken) throw error;
         await this.fail(`${name}: ${error.message}`, status);
       }
     }

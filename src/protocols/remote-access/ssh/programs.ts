@@ -48,6 +48,7 @@ export class Programs {
           ? session.runOwn(scp, runScp)
           : session.run(command));
       channel.isLast = session.closes;
+      if (session.closes) this.#transport.closeSoon();
       return status;
     };
     Promise.resolve()

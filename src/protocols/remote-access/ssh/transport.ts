@@ -14,6 +14,7 @@ import { gatherVersion } from './version-line.ts';
 export const DISCONNECT = { protocolError: 2, noService: 7, byApplication: 11, noMoreLogins: 14 } as const;
 const BATCH_BYTES = 64 * 1024;
 const MAX_HELD_MESSAGES = 1024;
+const FAREWELL_MS = 2000;
 const KEX = [
   'curve25519-sha256',
   'curve25519-sha256@libssh.org',
@@ -38,6 +39,7 @@ export class Transport {
   #batchBytes = 0;
   #fault: Error | undefined;
   #failure: unknown;
+  #farewell: NodeJS.Timeout | undefined;
   #isOver = false;
   #sleepers: (() => void)[] = [];
 
@@ -80,6 +82,7 @@ export class Transport {
       }
       if (this.#failure) throw this.#failure;
     } finally {
+      clearTimeout(this.#farewell);
       this.#flush();
       this.#isOver = true;
       this.#wake();
@@ -102,6 +105,11 @@ export class Transport {
   fail(error: unknown): void {
     this.#failure ??= error;
     this.close();
+  }
+
+  /** Gives the peer a moment to close its last channel, since OpenSSH takes an earlier end for a failure. */
+  closeSoon(): void {
+    this.#farewell ??= setTimeout(() => this.close(), FAREWELL_MS).unref();
   }
 
   close(): void {

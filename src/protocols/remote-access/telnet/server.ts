@@ -53,7 +53,7 @@ export default defineServer({
   params,
   events,
   pushes,
-  store: filesKind,
+  store: { ...filesKind, isIncidental: true },
   legacy: { send_data: sendDataAs('send_telnet_message', 'message') },
   listeners: [overTcp(serve, { busy: tagged('too many connections\r\n') })],
   tryWith: ({ host, port }) => `telnet ${host} ${port}`,
