@@ -99,6 +99,10 @@ export async function updateInstance(
   return instance;
 }
 
+function usesStore({ definition, store }: Server): boolean {
+  return definition.store !== undefined && !(definition.store.isIncidental && store?.isBlank);
+}
+
 /** Only a store needs its peers gone. Any other server keeps them, so that a pooled connection is not cut. */
 export async function resetInstance(
   id: number,
@@ -107,7 +111,7 @@ export async function resetInstance(
   world: World,
 ): Promise<Server | Client> {
   const old = roster.departed.get(id) ?? roster.instance(id);
-  if (old instanceof Server && !old.definition.store) {
+  if (old instanceof Server && !usesStore(old)) {
     const setup = await prepareServer(opening as OpenServer, world);
     world.scheduler.endFor(id);
     for (const { memory, history } of old.peers.values()) [memory.text, history.length] = ['', 0];

@@ -1,4 +1,5 @@
 // Running instances as the library hands them out. Their types are erased here, and stated in types.ts.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { UsageError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 import { addressesOf } from '../desk/addresses.ts';
@@ -49,6 +50,9 @@ abstract class Handle<I extends Server | Client> {
   async reset(): Promise<void> {
     this.#instance = (await this.#session.engine.reset(this.#instance.id, this.#opening)) as I;
     this.#exchanges.clear();
+    // Two turns hold a poll, in which a pool in this process learns that its connections were closed.
+    await nextTurn();
+    await nextTurn();
   }
 
   async close(): Promise<void> {

@@ -7,6 +7,8 @@ export interface Store {
    * for updates and inventions. It rejects with a RunError that names the item's source.
    */
   fill(seed: Seed): Promise<void>;
+  /** Whether it is as it was made. A store that cannot tell leaves this out. */
+  readonly isBlank?: boolean;
   /** Frees its processes and temporary files. */
   close(): Promise<void>;
 }

@@ -105,6 +105,16 @@ test('reset brings back the handlers, counts, variables and data of the opening,
   }
 });
 
+test('reset takes away the files that a site has gained, and a pooled client goes on', async () => {
+  const site = await serve({ protocol: 'http' });
+  for (let round = 0; round < 20; round++) {
+    await site.update({ data: { 'a.txt': 'text' } });
+    expect(await get(site, '/a.txt')).toBe('text');
+    await site.reset();
+    expect(await get(site, '/a.txt')).toBe('Not Found\n');
+  }
+});
+
 test('it sends to a peer, and a close ends what waits', async () => {
   const server = await serve({ protocol: 'tcp' });
   const peer = await dial(server.port);

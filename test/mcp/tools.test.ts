@@ -82,7 +82,10 @@ test('an agent answers parked events itself, and exports its answers as rules', 
   const { server_id, port } = await call('start_server', http(MANUAL));
   const reply = get(port, '/a?x=1');
   const { intercept } = await call('wait_for_exchange', { parked_only: true });
-  expect(intercept).toMatchObject({ answers: ['send_http_response'], untrusted: { data: { path: '/a' } } });
+  expect(intercept).toMatchObject({
+    answers: ['send_http_response', 'send_stored_file'],
+    untrusted: { data: { path: '/a' } },
+  });
   const { intercept_id } = intercept;
   expect(await refusal('answer_intercept', { intercept_id, actions: [{ ...says(''), status: 7 }] })).toMatch(/status/);
   await call('answer_intercept', { intercept_id, actions: [says('by hand')] });

@@ -69,6 +69,10 @@ export class FileStore implements Store {
     this.spool = new Spool(maxBytes);
   }
 
+  get isBlank(): boolean {
+    return this.isEmpty('/');
+  }
+
   find(path: string): Entry | undefined {
     const node = this.#find(path);
     return node && entryOf(nameOf(path), node);
