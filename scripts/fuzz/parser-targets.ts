@@ -24,6 +24,7 @@ import { splitStatements as splitSqlite } from '../../src/stores/sql/statements.
 import { readProxyHeader } from '../../src/transport/proxy-protocol.ts';
 import { KeyDecoder } from '../../src/tui/keys.ts';
 import { PeerFault } from '../../src/wire/fault.ts';
+import { parseXml, writeXml } from '../../src/wire/xml.ts';
 import { EDGE_NUMBERS, mutate, mutateText } from './mutate.ts';
 import * as samples from './samples.ts';
 import { keystrokes, sftpPackets, shellLines } from './shell-targets.ts';
@@ -191,6 +192,14 @@ function decodeKeys(text: string): void {
   decoder.flush();
 }
 
+function rewriteXml(text: string): void {
+  try {
+    writeXml(parseXml(text));
+  } catch (error) {
+    if (!(error instanceof PeerFault)) throw error;
+  }
+}
+
 export const PARSER_TARGETS: Target[] = Object.entries({
   documents,
   templates,
@@ -201,6 +210,7 @@ export const PARSER_TARGETS: Target[] = Object.entries({
   'redis-scripts': async () => overText([samples.REDIS_SCRIPT.join('\n')], runRedisScript),
   'redis-commands': redisCommands,
   'model-replies': async () => overText(samples.MODEL_REPLIES, jsonIn),
+  xml: async () => overText(samples.XML, rewriteXml),
   'shell-lines': shellLines,
   'shell-keys': keystrokes,
   'sftp-packets': sftpPackets,

@@ -182,6 +182,11 @@ export const MODEL_REPLIES = [
   'Here it is: {"a": [1, {"b": null}]} and {"c": 2}',
 ];
 
+export const XML = [
+  '<?xml version="1.0"?><D:propertyupdate xmlns:D="DAV:"><D:set><D:prop><n xmlns="u" xml:lang="en">é</n></D:prop></D:set></D:propertyupdate>',
+  "<Delete><!-- note --><Object id='1'><Key>a&amp;&#x41;&#66;<![CDATA[<]]></Key></Object><Quiet/></Delete>",
+];
+
 export const KEY_PRESSES = ['ab\x1b[A\x1b[1;5C\x1bOH\x1b[3~\x1bb\x7f\r', '\x1b[200~pasted\r\ntext\x1b[201~é😀\x03\t'];
 
 export const PROXY_HEADERS = [

@@ -46,10 +46,8 @@ async function daemon(name, args, variables, health) {
   );
 }
 
-/** Each starts a backend that holds the GGUF, and gives the flags that choose it. */
-export const BACKENDS = {
-  embedded: async (gguf) => ['--embedded-model', gguf],
-
+/** Each starts a server that holds the GGUF, and gives the flags that choose it. */
+export const MODEL_SERVERS = {
   async ollama(gguf) {
     const [url, home] = [`http://127.0.0.1:${await freePort()}`, scratch()];
     const variables = { OLLAMA_HOST: url, HOME: home, OLLAMA_MODELS: join(home, 'models'), OLLAMA_NO_CLOUD: '1' };
