@@ -8,6 +8,8 @@ import type { Host, Listener } from './server.ts';
 import { serverTls, serverTlsUpgrade } from './tls-params.ts';
 import type { Events } from './vocabulary.ts';
 
+const MAX_OWED_MS = 120_000;
+
 /** Sends `lastPlain`, and has the stream speak TLS from then on. */
 export type StartTls = (lastPlain?: Buffer | string) => Promise<void>;
 
@@ -27,8 +29,15 @@ export function serveStream<E extends Events, P, S>(
     stream,
     (fault, random) => spoilStream(stream.socket, stream, fault, random),
   );
-  socket.on('close', () => session.end());
-  serve(session as unknown as Peer<E, P, S>, stream)
+  socket.on('close', () => {
+    if (!stream.owesWork?.()) return session.end();
+    const timer = setTimeout(() => session.end(), MAX_OWED_MS).unref();
+    void served.then(() => {
+      clearTimeout(timer);
+      session.end();
+    });
+  });
+  const served = serve(session as unknown as Peer<E, P, S>, stream)
     .catch((error: unknown) => session.fault(error))
     .finally(() => stream.close());
 }

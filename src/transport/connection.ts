@@ -31,6 +31,8 @@ export class Connection extends StreamReader {
   error: Error | undefined;
   /** Lengthens the idle timeout, for a peer that is meant only to listen. */
   leastIdleMs = 0;
+  /** Whether the peer was promised something that must still be done if the socket closes now. */
+  owesWork: (() => boolean) | undefined;
   bytesRead = 0;
   bytesWritten = 0;
   #socket: Duplex;

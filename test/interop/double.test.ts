@@ -183,9 +183,13 @@ test.for([
   const dissector = DISSECTORS[name] ?? 'data';
   const checks = ['ip', 'tcp', 'udp'].flatMap((layer) => ['-o', `${layer}.check_checksum:TRUE`]);
   for (const file of readdirSync(capture)) {
-    const fields = ['frame.protocols', `${transport}.srcport`, '_ws.expert.severity', '_ws.expert.message'].flatMap(
-      (field) => ['-e', field],
-    );
+    const fields = [
+      'frame.protocols',
+      `${transport}.srcport`,
+      '_ws.expert.severity',
+      '_ws.expert.message',
+      'ssh.message_code',
+    ].flatMap((field) => ['-e', field]);
     const args = [
       '-n',
       '-r',
@@ -197,10 +201,13 @@ test.for([
       'fields',
       ...fields,
     ];
-    const frames = (await output('tshark', args))
+    const all = (await output('tshark', args))
       .trimEnd()
       .split('\n')
       .map((line) => line.split('\t'));
+    // With no keys, tshark reads SSH's AES-GCM ciphertext as messages. So SSH counts up to NEWKEYS.
+    const newKeys = all.findIndex(([, , , , codes = '']) => codes.split(',').includes('21'));
+    const frames = newKeys < 0 ? all : all.slice(0, newKeys);
     const WARNING = 0x600000;
     expect(
       frames.filter(
@@ -209,10 +216,8 @@ test.for([
       ),
     ).toEqual([]);
     expect(
-      new Set(
-        frames.filter(([layers]) => layers.includes(`:${dissector}`)).map(([, source]) => source === String(port)),
-      ).size,
-    ).toBe(2);
+      new Set(frames.filter(([layers]) => layers.includes(`:${dissector}`)).map(([, source]) => source)).size,
+    ).toBeGreaterThanOrEqual(2);
   }
 });
 

@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { serve, testEngine } from '../support/engine.ts';
+import { script, serve, testEngine } from '../support/engine.ts';
 import { run, start } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { listen } from '../support/sockets.ts';
@@ -103,6 +103,17 @@ sys.stdin.read()`;
     start(PYTHON, ['-c', library(code), url(rig, '/')]);
     await until(() => rig.server.store.find('/synced')?.size === 20 * 8192);
     expect([pathsOf(rig, 'file_write'), rig.server.peers.size]).toEqual([['/synced'], 1]);
+  });
+
+  test('stable writes and an emptied file outlast the reset that libnfs ends with, also when a script decides', async () => {
+    const accepts = script('file_write', undefined, "const handle = () => [{ type: 'accept_change' }]");
+    const rig = await serve({ protocol: 'nfs', data: scratch({ a: 'earlier' }), event_handlers: [accepts] });
+    const code = `
+write(opened('/synced', os.O_CREAT | os.O_WRONLY | os.O_SYNC), 0, b'x' * 8192)
+opened('/a', os.O_WRONLY | os.O_TRUNC)`;
+    await python(library(code), url(rig, '/'));
+    await until(() => rig.server.peers.size === 0);
+    expect(['/synced', '/a'].map((path) => rig.server.store.find(path)?.size)).toEqual([8192, 0]);
   });
 
   test('an upload that breaks off leaves the earlier file whole, and gives its space back', async () => {

@@ -11,6 +11,7 @@ import { datagrams, freePort } from '../support/sockets.ts';
 import { handled, hashOf, invented, LARGE, pathsOf, sha256, stored, storedBytes } from './file-peers.ts';
 import { daemon, output } from './peers.ts';
 
+const CURL = { notFound: 68, denied: 69, diskFull: 70 };
 const hpa = ({ port }, cwd, mode, ...command) =>
   output('tftp', ['-m', mode, '127.0.0.1', String(port), '-c', ...command], { cwd });
 const curl = ({ port }, path, ...flags) =>
@@ -92,10 +93,10 @@ describe('the server', () => {
     const [rig, folder] = [await stored('tftp', { max_store_mb: 3 }, { empty: '' }), scratch({ up: LARGE })];
     expect(sha256((await curl(rig, 'large.bin', '--tftp-blksize', '65464')).bytes)).toBe(sha256(LARGE));
     expect(await curl(rig, 'empty')).toMatchObject({ status: 0, stdout: '' });
-    expect((await curl(rig, '../../etc/passwd')).stderr).toMatch(/File Not Found/i);
-    expect((await curl(rig, 'docs')).stderr).toMatch(/Access Violation/i);
+    expect((await curl(rig, '../../etc/passwd')).status).toBe(CURL.notFound);
+    expect((await curl(rig, 'docs')).status).toBe(CURL.denied);
     for (const flags of [[], ['--tftp-no-options']])
-      expect((await curl(rig, 'hello.txt', '-T', join(folder, 'up'), ...flags)).stderr).toMatch(/Disk full/i);
+      expect((await curl(rig, 'hello.txt', '-T', join(folder, 'up'), ...flags)).status).toBe(CURL.diskFull);
     expect(String(storedBytes(rig, '/hello.txt'))).toBe('hello\n');
   });
 
@@ -104,7 +105,7 @@ describe('the server', () => {
     expect((await curl(rig, 'docs/ruled.txt')).stdout).toBe('from a rule\n');
     await hpa(rig, cwd, 'binary', 'get', 'scripted.txt');
     expect(readFileSync(join(cwd, 'scripted.txt'), 'utf8')).toBe('you read /scripted.txt');
-    expect((await curl(rig, 'a.exe', '-T', join(cwd, 'a.exe'))).stderr).toMatch(/Access Violation/i);
+    expect((await curl(rig, 'a.exe', '-T', join(cwd, 'a.exe'))).status).toBe(CURL.denied);
     expect(rig.server.store.find('/a.exe')).toBeUndefined();
   });
 

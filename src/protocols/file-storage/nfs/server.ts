@@ -67,15 +67,16 @@ async function serve(peer: Peer<typeof fileEvents, unknown, FileStore>, stream: 
     if (turns.waiting > 0 || !transfers.isBusy) return;
     void turns.take(() => transfers.settle(Date.now() - QUIET_MS).catch((error: Error) => stream.destroy(error)));
   }, QUIET_MS / 2).unref();
+  // libnfs ends every connection with a reset.
+  stream.owesWork = () => transfers.hasStableUploads;
   try {
     for (let record = await readRecord(stream); record && !stream.closed; record = await readRecord(stream)) {
       const call = record;
       await stream.send([await turns.take(() => answerRecord(call, dispatch))]);
     }
-    if (!stream.closed) await turns.take(() => transfers.settle());
   } finally {
     clearInterval(sweeper);
-    transfers.abandon();
+    await turns.take(() => transfers.settle().finally(() => transfers.abandon()));
   }
 }
 

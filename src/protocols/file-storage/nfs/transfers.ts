@@ -43,6 +43,7 @@ export class Transfers {
   #uploads = new Map<string, Upload>();
   /** Uploads that were dropped. The writes that follow must fail too, or they would land in the earlier file. */
   #failures = new Map<string, FileError>();
+  #keeping = 0;
 
   constructor(files: Files, handles: Handles) {
     this.#files = files;
@@ -51,6 +52,11 @@ export class Transfers {
 
   get isBusy(): boolean {
     return this.#downloads.size + this.#uploads.size > 0;
+  }
+
+  /** Uploads that the client takes for kept, since they wait for no COMMIT. */
+  get hasStableUploads(): boolean {
+    return this.#keeping > 0 || [...this.#uploads.values()].some(({ isUnstable }) => !isUnstable);
   }
 
   /** The file that is being uploaded at `path`, which only this connection sees. */
@@ -174,7 +180,15 @@ export class Transfers {
   async #keep(path: string): Promise<void> {
     const upload = this.#uploads.get(path);
     this.#uploads.delete(path);
-    if (upload) await this.#files.write(path, upload.draft, upload.traits).catch((error) => this.#fail(path, error));
+    if (!upload) return;
+    this.#keeping++;
+    try {
+      await this.#files.write(path, upload.draft, upload.traits);
+    } catch (error) {
+      this.#fail(path, error);
+    } finally {
+      this.#keeping--;
+    }
   }
 
   #fail(path: string, error: unknown): void {
