@@ -18,6 +18,8 @@ const THE_REST = /\b(?:else|others?|otherwise|the rest|unknown|by default)\b/i;
 const INVENTS = /\b(?:invent|make up|made[- ]up|generate|imagine|pretend|improvise|model|llm|ai)\w*\b/i;
 const FILE_NAME = /"([^"]+\.\w+)"|(?<![\w/:.-])((?:\.{0,2}\/)?(?:[\w.-]+\/)*[\w-][\w.-]*\.[a-z]\w*)/gi;
 const DATA_FILE = /\.(csv|tsv|json|ya?ml|txt|md|html?|xml|sql)$/i;
+const ABOUT_FILES =
+  /\b(?:files?|folders?|director(?:y|ies)|sftp|scp|(?:upload|download|delet|remov|renam|writ|read|list)\w*)\b|\/\w|\w\.[a-z]/i;
 export const READS =
   /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load(?:s|ing)?|import|from|contents? of|file)\s+"?$/i;
 
@@ -31,6 +33,10 @@ export function forbidsModel(sentence: string): boolean {
 
 export function isTimed(sentence: string): boolean {
   return TIMED.test(outsideQuotes(sentence));
+}
+
+export function isAboutFiles(sentence: string): boolean {
+  return ABOUT_FILES.test(sentence);
 }
 
 export function asksToInvent(sentence: string): boolean {

@@ -8,7 +8,7 @@ import { restsOnStore, type ServerDefinition } from '../kit/server.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
-import { filesIn, forbidsModel, givesPassword, isTimed, kindsFor, settlesTheRest } from './cues.ts';
+import { filesIn, forbidsModel, givesPassword, isAboutFiles, isTimed, kindsFor, settlesTheRest } from './cues.ts';
 import { asksForRules } from './data-hints.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
 import { clausesWith, listed } from './grounding.ts';
@@ -91,7 +91,16 @@ export async function planServer(
     if (hasData) options.log.warn(`The store answers first, so "${sentence}" counts only where the model is asked.`);
     return withLoginsSettled({ ...granted, instruction: sentence, ...(keepsStore && { store: true }) }, definition);
   }
-  const syllabus = { protocol: entry.name, definition, examples, kinds, files, timed: isTimed(sentence) };
+  const syllabus = {
+    protocol: entry.name,
+    definition,
+    examples,
+    kinds,
+    files,
+    timed: isTimed(sentence),
+    aboutFiles: isAboutFiles(sentence),
+    loginsSettled: base.startup_params?.users !== undefined && !needsLogins,
+  };
   // A rehearsal has no use for the data, which may be large.
   const { data: _data, ...rehearsed } = granted;
   const brief = {

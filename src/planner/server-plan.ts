@@ -12,8 +12,9 @@ import {
   type WrittenHandler,
   type WrittenRule,
 } from '../answer/written-rules.ts';
-import { valueAt } from '../base/json.ts';
+import { type Fields, valueAt } from '../base/json.ts';
 import type { Example } from '../kit/about.ts';
+import { fileEvents } from '../kit/files/vocabulary.ts';
 import type { ServerDefinition } from '../kit/server.ts';
 import type { Action, Actions, Events } from '../kit/vocabulary.ts';
 import { objectShape, type Shape, type ShapeField, STRING, shapeOf, unionShape } from '../model/shape.ts';
@@ -41,11 +42,27 @@ export interface Syllabus {
   kinds: Kinds;
   files: readonly string[];
   timed: boolean;
+  aboutFiles: boolean;
+  /** Code has found all the logins that there are. */
+  loginsSettled: boolean;
 }
 
 /** The events that rules are written for. Logins are settled with `users`. */
 export function plannedEvents({ events }: ServerDefinition): Events {
   return Object.fromEntries(Object.entries(events).filter(([, spec]) => spec.kind !== 'gate' && !spec.unplanned));
+}
+
+/** Where files are a side matter, as for a shell, their events are taught only to a sentence about files. */
+function taughtEvents({ definition, aboutFiles }: Syllabus): Events {
+  const events = plannedEvents(definition);
+  if (aboutFiles || mainEvent(events) in fileEvents) return events;
+  return Object.fromEntries(Object.entries(events).filter(([id]) => !(id in fileEvents)));
+}
+
+/** A plan holds only logins that have a password. */
+function loginsIn({ startup_params }: Example['server']): Fields | undefined {
+  const logins = Object.entries(startup_params?.users ?? {}).filter(([, password]) => password !== null);
+  return logins.length > 0 ? Object.fromEntries(logins) : undefined;
 }
 
 function toWrittenRule({ event_pattern, match = {}, handler }: WrittenHandler): WrittenRule {
@@ -118,16 +135,17 @@ function tasksField({ definition, kinds }: Syllabus): ShapeField {
 
 export function serverLesson(syllabus: Syllabus): Lesson {
   const { protocol, definition, kinds, files, timed } = syllabus;
-  const events = plannedEvents(definition);
-  const hasLogins = 'users' in definition.params.shape;
-  const allowed = ({ handler }: WrittenHandler): boolean =>
-    handler.type === 'script' ? kinds.script === 'javascript' : kinds.fixed;
+  const events = taughtEvents(syllabus);
+  const hasLogins = 'users' in definition.params.shape && !syllabus.loginsSettled;
+  const allowed = ({ handler, event_pattern }: WrittenHandler): boolean =>
+    (event_pattern in events || !(event_pattern in fileEvents)) &&
+    (handler.type === 'script' ? kinds.script === 'javascript' : kinds.fixed);
   const examples = syllabus.examples
     .filter(({ server }) => server.event_handlers?.every(allowed) ?? kinds.llm)
     .map(({ server }) => ({
       sentence: server.sentence,
       plan: {
-        users: server.startup_params?.users,
+        users: loginsIn(server),
         rules: server.event_handlers?.map(toWrittenRule) ?? [
           { event: mainEvent(events), when: {}, do: [{ type: ASK_MODEL }] },
         ],

@@ -256,6 +256,16 @@ describe('the sentence', () => {
     expect((await peer.run('fortune')).stdout).toBe('A saying.\n');
   });
 
+  test.for([
+    ['SSH server, user a with password bb; the command alpha prints "x"', []],
+    ['SSH server: the command alpha prints "x", and uploads are refused', ['file_write', '"users"']],
+  ])('%j is taught only what it can need', async ([sentence, taught]) => {
+    const { ollama } = await planned(sentence, {
+      rules: [{ event: COMMAND, when: { command: 'alpha' }, do: [says('x')] }],
+    });
+    expect(['file_write', '"users"'].filter((word) => ollama.requests[0].prompt.includes(word))).toEqual(taught);
+  });
+
   test('that allows two users admits those alone', async () => {
     const { port, ollama } = await planned('SSH server, allow users alice and bob');
     expect(ollama.requests).toEqual([]);
