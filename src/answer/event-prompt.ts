@@ -1,4 +1,3 @@
-import { clip } from '../base/text.ts';
 import type { Message } from '../model/backend.ts';
 import { type Shape, type ShapeField, toModelForm, unionShape } from '../model/shape.ts';
 import { type OfferedAction, offeredActions } from './action-shapes.ts';
@@ -6,10 +5,10 @@ import { EFFECTS } from './effects.ts';
 import { showEvent } from './history.ts';
 import { contextLines, effectsToOffer, toolsToOffer } from './prompt-extras.ts';
 import type { Question } from './question.ts';
+import { reminder } from './reminder.ts';
 
 const EVENT_TEXT_LENGTH = 3000;
 const MEMORY_LENGTH = 3000;
-const REMINDER_LENGTH = 200;
 const MAX_ANSWERS = 4;
 const MAX_EFFECTS = 3;
 const MEMORIES = Object.fromEntries(Object.entries(EFFECTS).filter(([type]) => type.endsWith('_memory')));
@@ -67,7 +66,7 @@ export function eventPrompt(
     ...(effects.length > 0 ? extras : []).map(({ line }) => `"also" may hold ${line}`),
     showEvent(question, EVENT_TEXT_LENGTH),
     // A small model attends to the end of its prompt, and would otherwise repeat the event.
-    `Write the ${owner.role}'s answer. Its task: ${clip(instruction, REMINDER_LENGTH)}`,
+    `Write the ${owner.role}'s answer. Its task: ${reminder(question, instruction)}`,
   ];
   return {
     messages: [{ role: 'system', content: system.join('\n') }, ...history, { role: 'user', content: last.join('\n') }],

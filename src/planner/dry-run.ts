@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { Intercepts } from '../answer/intercepts.ts';
 import { sampleFor } from '../answer/match.ts';
 import { Memory } from '../answer/memory.ts';
@@ -30,6 +31,16 @@ export async function checkTask(base: OpenServer, task: unknown, root: string | 
   await discard(await compiled({ ...base, scheduled_tasks: [task] }, root));
 }
 
+/** A script that reads what no event has still runs, and answers "undefined". */
+function checkReads(code: string, { fields, example }: EventSpec): void {
+  for (const [whole, name = '', inner] of code.matchAll(/(?<![\w.$])event\.(\w+)(?:\.(\w+))?/g)) {
+    const field = own(fields, name);
+    const isText = field && typeof own(example, name) === 'string' && !z.safeParse(field, {}).success;
+    if (!(field || name in Object.prototype) || (inner && isText && !(inner in String.prototype)))
+      throw new Error(`there is no ${whole}. Compute the answer in plain JavaScript`);
+  }
+}
+
 /** Has one handler answer a sample event. Throws what went wrong. */
 export async function dryRun(base: OpenServer, handler: WrittenHandler, root: string | undefined): Promise<void> {
   const setup = await compiled(
@@ -50,6 +61,7 @@ export async function dryRun(base: OpenServer, handler: WrittenHandler, root: st
       return;
     const event = handler.event_pattern;
     const spec = definition.events[event] as EventSpec;
+    if (handler.handler.type === 'script') checkReads(String(handler.handler.code), spec);
     const address = { host: '127.0.0.1', port: 1 };
     const resources: Resources = { ...NO_RESOURCES, ...files?.readers };
     const owner = { id: 1, role: 'server' as const, protocol, address, memory: new Memory(), resources };

@@ -81,6 +81,21 @@ test("sends a dry run's failure back, and takes the mended plan", async () => {
   expect(await (await fetch(`${(await serve(action)).url}/n`)).text()).toBe('42');
 });
 
+test.for(['event.path.output', 'event.time'])('sends back a script that reads %s, which no event has', async (read) => {
+  const rules = (text) => ({
+    rules: [
+      { when: { path: '/a' }, do: code(`return [{type: 'send_http_response', status: 200, body: 'is ' + ${text}}]`) },
+    ],
+  });
+  const { action, ollama } = await planned(
+    'HTTP: /a gives a length',
+    rules(read),
+    rules('event.path.length + event.query.b'),
+  );
+  expect(ollama.requests.map(({ prompt }) => prompt.includes(`there is no ${read}`))).toEqual([false, true]);
+  expect(action.event_handlers[0].handler.code).toContain('event.path.length');
+});
+
 test('takes "everything else" back from the model where the sentence says what it gets', async () => {
   const named = { when: { path: '/a' }, do: says('one') };
   const { action, ollama, serve } = await planned(
