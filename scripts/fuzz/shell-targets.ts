@@ -49,7 +49,13 @@ function typed(corpus: readonly string[], screen?: Line['screen']): Session {
   const identity = { username: 'name', hostname: 'server', home: '/' };
   const type = (text: string, peer: FilePeer): Promise<unknown> =>
     new Promise((resolve, reject) => {
-      const host = { peer, stream: STREAM, identity, signal: peer.signal, isHandled: () => false };
+      const host = {
+        peer: { ...peer, stir() {} },
+        stream: STREAM,
+        identity,
+        signal: peer.signal,
+        isHandled: () => false,
+      };
       const ask = (asked: unknown, options: unknown) => peer.ask('file_read', asked as never, options as never);
       const line = lineOf(Buffer.from(text), screen);
       new ShellSession({ ...host, ask, toReply: () => ({ runs: true }) }, line, reject)

@@ -65,7 +65,7 @@ describe.for([
   test('copies a tree both ways with its times, and the shell sees it', async () => {
     const client = openssh((await stored()).port);
     const local = scratch({ 'tree/large.bin': LARGE, 'tree/deep/a b.txt': 'k7\n', 'tree/empty': '' });
-    utimesSync(join(local, 'tree/large.bin'), 1e9, 1e9);
+    for (const name of ['tree/large.bin', 'tree/deep']) utimesSync(join(local, name), 1e9, 1e9);
     expect(await client.scp(...mode, '-rp', join(local, 'tree'), '127.0.0.1:/tmp/')).toMatchObject({
       status: 0,
       stderr: '',
@@ -77,7 +77,7 @@ describe.for([
       stderr: '',
     });
     await output('diff', ['-r', join(local, 'tree'), join(local, 'back')]);
-    expect(statSync(join(local, 'back/large.bin')).mtimeMs).toBe(1e12);
+    expect(['back/large.bin', 'back/deep'].map((name) => statSync(join(local, name)).mtimeMs)).toEqual([1e12, 1e12]);
   });
 
   test('fails for a file of the host and over the quota, which leaves the earlier file whole', async () => {

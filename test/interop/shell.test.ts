@@ -23,7 +23,7 @@ const FILES = {
 };
 
 test.for(SCENES)('does as bash does: %s', async (scene) => {
-  const command = scene.replaceAll('⏎', '\n');
+  const command = scene.replaceAll('⏎', '\n').replaceAll('␣', ' ');
   const rig = await serve({ protocol: 'ssh', data: scratch(FILES) });
   await rig.connect({
     protocol: 'ssh',

@@ -6,6 +6,7 @@ import { childOf, cleanPath, nameOf, parentOf } from '../../stores/tree/paths.ts
 import type { Entry, FileStore, Traits } from '../../stores/tree/store.ts';
 import { type Encoding, toBytes } from '../bytes.ts';
 import type { Answer } from '../peer.ts';
+import { type Append, addedBytes, inTurn } from './appends.ts';
 import { type FilePeer, listedEntry, nameIn, RuledFiles, ruledEntry } from './ruled-files.ts';
 import type { ListedEntry } from './vocabulary.ts';
 
@@ -17,6 +18,7 @@ const STORED = [{ type: 'send_stored' }] as const;
 const ACCEPTED = [{ type: 'accept_change' }] as const;
 
 type Refused = readonly [{ type: 'file_error'; error: FileProblem }];
+type WriteOptions = Partial<Traits> & { parents?: boolean };
 type Change = 'file_write' | 'file_remove' | 'file_rename' | 'file_make_folder';
 
 function refusal(error: unknown): Refused {
@@ -58,6 +60,7 @@ export class Files {
   #peer: FilePeer;
   #ruled: RuledFiles;
   #open = new Set<Reader | Draft>();
+  #appends = new WeakMap<Draft | Reader, Append>();
   #probe: { path: string; content: Content; until: number } | undefined;
 
   constructor(peer: FilePeer) {
@@ -133,10 +136,12 @@ export class Files {
 
   /**
    * Starts an upload, which `write` ends. With `keep` it starts as a copy of the file that is there, if there is one.
+   * One that `appends` does too, and its bytes go after whatever the file holds when it ends.
    * Where the store alone will decide, what it is sure to refuse is refused now.
    */
-  async upload(given: string, { keep = false, parents = false } = {}): Promise<Draft> {
+  async upload(given: string, { keep = false, appends = false, parents = false } = {}): Promise<Draft> {
     const path = cleanPath(given);
+    const copies = keep || appends;
     if (this.store.find(path)?.isFolder) throw new FileError('is_folder');
     const parent = this.store.find(parentOf(path));
     const isStrict = this.#peer.storeIsOn && !parents && !this.#peer.isHandled('file_write');
@@ -144,11 +149,12 @@ export class Files {
       throw new FileError(parent ? 'not_folder' : 'not_found');
     const draft = this.#track(this.store.draft(path));
     try {
-      const held = keep ? this.store.find(path)?.content : undefined;
+      const held = copies ? this.store.find(path)?.content : undefined;
       const earlier = held
         ? new Reader(held)
-        : keep && this.#ruled.content(path) && (await this.read(path).catch(orMissing));
+        : copies && this.#ruled.content(path) && (await this.read(path).catch(orMissing));
       if (earlier) await draft.writeAll(earlier.stream());
+      if (appends) this.#appends.set(draft, { base: held, start: draft.size });
       return draft;
     } catch (error) {
       draft.discard();
@@ -157,35 +163,39 @@ export class Files {
   }
 
   /** Puts an upload in place, or a copy of a file that is open. `parents` makes missing folders. A draft is used up either way. */
-  async write(
-    given: string,
-    from: Draft | Reader,
-    options: Partial<Traits> & { parents?: boolean } = {},
-  ): Promise<void> {
-    const content = from instanceof Reader ? this.#stored(from.content) : from.finish();
-    try {
-      const path = cleanPath(given);
-      const fields = { size: content.size, sha256: await content.digest('sha256'), ...shown(content) };
-      await this.#change('file_write', path, fields, (isLenient) => {
-        const parents =
-          isLenient || this.#ruled.isFolder(parentOf(path)) ? 'imagined' : options.parents ? 'settled' : undefined;
-        this.store.put(path, content, { parents, extras: options.extras });
-        this.store.change(path, { modifiedMs: options.modifiedMs, mode: options.mode });
-      });
-    } finally {
-      content.release();
-    }
+  async write(given: string, from: Draft | Reader, options: WriteOptions = {}): Promise<void> {
+    const append = this.#appends.get(from);
+    if (!append || from instanceof Reader) return this.#put(given, from, options);
+    const path = cleanPath(given);
+    await inTurn(this.store, path, async () => {
+      let fresh: Draft | undefined;
+      try {
+        if (this.store.find(path)?.content !== append.base) {
+          fresh = await this.upload(path, { keep: true });
+          await fresh.writeAll(addedBytes(from, append));
+          from.discard();
+        }
+        await this.#put(path, fresh ?? from, options);
+      } finally {
+        fresh?.discard();
+        from.discard();
+      }
+    });
   }
 
   async remove(given: string, options?: Parameters<FileStore['remove']>[1]): Promise<void> {
     const path = cleanPath(given);
-    await this.#change('file_remove', path, {}, () => this.store.remove(path, options));
+    await this.#change('file_remove', path, {}, (isLenient) => {
+      if (!isLenient) this.#refuseIfRuled(path);
+      this.store.remove(path, options);
+    });
   }
 
   async rename(from: string, to: string, options?: { replace?: boolean }): Promise<void> {
     const [path, new_path] = [cleanPath(from), cleanPath(to)];
     await this.#change('file_rename', path, { new_path }, (isLenient) => {
       if (isLenient) this.store.makeFolders(parentOf(new_path), 'imagined');
+      else this.#refuseIfRuled(path);
       this.store.rename(path, new_path, options);
     });
   }
@@ -203,6 +213,28 @@ export class Files {
   change(given: string, traits: Partial<Traits>): void {
     const path = cleanPath(given);
     if (this.store.find(path)) this.store.change(path, traits);
+  }
+
+  async #put(given: string, from: Draft | Reader, options: WriteOptions): Promise<void> {
+    const content = from instanceof Reader ? this.#stored(from.content) : from.finish();
+    try {
+      const path = cleanPath(given);
+      const fields = { size: content.size, sha256: await content.digest('sha256'), ...shown(content) };
+      await this.#change('file_write', path, fields, (isLenient) => {
+        const parents =
+          isLenient || this.#ruled.isFolder(parentOf(path)) ? 'imagined' : options.parents ? 'settled' : undefined;
+        this.store.put(path, content, { parents, extras: options.extras });
+        this.store.change(path, { modifiedMs: options.modifiedMs, mode: options.mode });
+      });
+    } finally {
+      content.release();
+    }
+  }
+
+  /** What only a handler supplies is neither moved nor removed by the store. */
+  #refuseIfRuled(path: string): void {
+    if (!this.store.find(path) && (this.#ruled.content(path) || this.#ruled.isFolder(path)))
+      throw new FileError('denied');
   }
 
   #fields(path: string): { path: string; username: string } {

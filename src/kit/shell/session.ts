@@ -12,7 +12,7 @@ import { FileError } from '../../stores/tree/file-error.ts';
 import { cleanPath, isInside } from '../../stores/tree/paths.ts';
 import type { Connection } from '../../transport/connection.ts';
 import type { FilePeer } from '../files/ruled-files.ts';
-import type { Answer } from '../peer.ts';
+import type { Answer, Peer } from '../peer.ts';
 import { completion, namesIn } from './completion.ts';
 import { type Console, type Line, PlainConsole, TerminalConsole } from './console.ts';
 import { patiently, sessionFiles } from './session-files.ts';
@@ -46,9 +46,17 @@ export interface Reply {
 
 type Offered = () => typeof RUN | undefined;
 
+/** A last space that a backslash escapes is part of its word. */
+function trimmed(line: string): string {
+  const text = line.trim();
+  let backslashes = 0;
+  while (text.at(-1 - backslashes) === '\\') backslashes++;
+  return backslashes % 2 === 0 ? text : line.trimStart().slice(0, text.length + 1);
+}
+
 /** What a protocol gives its shell. */
 export interface ShellHost<A> {
-  peer: FilePeer;
+  peer: FilePeer & Pick<Peer, 'stir'>;
   stream: Connection;
   identity: Identity;
   /** Aborts when the session's channel or connection is gone. */
@@ -120,7 +128,7 @@ export class ShellSession<A> {
 
   /** Runs one command line, and gives its status. */
   run(text: string): Promise<number> {
-    return this.#within((context) => this.#runLine(text.trim(), context));
+    return this.#within((context) => this.#runLine(trimmed(text), context));
   }
 
   /** Runs a line that is the protocol's own business, and so no event. Its commands go to `offer`. */
@@ -148,7 +156,7 @@ export class ShellSession<A> {
       if (this.console.isTerminal && line.trim() && history.push(line) > MAX_HISTORY) history.shift();
       text += count > 0 ? `\n${line}` : line;
       const isOurs =
-        count > 0 || (this.#host.peer.storeIsOn && !this.#host.isHandled(this.#asked(text.trim(), this.#state)));
+        count > 0 || (this.#host.peer.storeIsOn && !this.#host.isHandled(this.#asked(trimmed(text), this.#state)));
       if (!isOurs || !(readLine(text).problem instanceof Unfinished)) return text;
     }
     throw new Stopped(`a command is over ${MAX_CONTINUED_LINES} lines or 64 KiB`);
@@ -160,13 +168,18 @@ export class ShellSession<A> {
     const { signal } = running;
     this.#running = running;
     if (this.#host.signal.aborted) running.abort();
+    // A command that prints is not idle, though a shell that only hears broadcasts is.
+    const print = (bytes: Buffer, isError: boolean): Promise<void> => {
+      peer.stir();
+      return console.write(bytes, isError);
+    };
     const context: Context = {
       state,
       files: sessionFiles(peer, stream, identity.username, signal),
       budget: new Budget(signal),
       stdin: console.input(signal),
-      stdout: (bytes) => console.write(bytes),
-      stderr: (bytes) => console.write(bytes, true),
+      stdout: (bytes) => print(bytes, false),
+      stderr: (bytes) => print(bytes, true),
       isFed: !console.isTerminal,
       isOnScreen: console.isTerminal,
       depth: 0,

@@ -12,7 +12,7 @@ export interface ShellFiles {
   stat(path: string): Promise<Entry>;
   list(path: string): Promise<Entry[]>;
   read(path: string): Promise<Reader>;
-  upload(path: string, options?: { keep?: boolean }): Promise<Draft>;
+  upload(path: string, options?: { appends?: boolean }): Promise<Draft>;
   write(path: string, from: Draft | Reader, options?: Partial<Traits>): Promise<void>;
   remove(path: string, options?: { only?: 'file' | 'folder'; recursive?: boolean }): Promise<void>;
   rename(from: string, to: string): Promise<void>;

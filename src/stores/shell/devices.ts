@@ -48,7 +48,7 @@ export async function openOutput(name: string, appends: boolean, context: Contex
   const path = pathOf(name, context);
   const device = { '/dev/null': () => {}, '/dev/stdout': context.stdout, '/dev/stderr': context.stderr }[path];
   if (device) return { sink: device, async keep() {}, discard() {} };
-  const draft = await files.upload(path, { keep: appends });
+  const draft = await files.upload(path, { appends });
   let isSpoilt = false;
   return {
     sink(bytes) {

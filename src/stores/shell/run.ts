@@ -156,7 +156,7 @@ async function redirect({ descriptor, operator, target }: Redirect, context: Con
   const alias = operator === '>&' && new Map(Object.entries({ 1: 'stdout', 2: 'stderr', '-': 'null' })).get(text);
   const output = await openOutput(alias ? `/dev/${alias}` : text, operator.endsWith('>>'), context).catch(refused);
   const isBoth = operator.startsWith('&') || (operator === '>&' && !alias);
-  opened.push(output);
+  opened.push({ ...output, keep: () => output.keep().catch(refused) });
   if (descriptor === 2 || isBoth) context.stderr = output.sink;
   if (descriptor === 1) Object.assign(context, { stdout: output.sink, isOnScreen: false });
 }

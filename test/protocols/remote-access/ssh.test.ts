@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -78,6 +79,31 @@ describe('the shell', () => {
     });
     expect((await peer.run('(echo part; echo $(yes)) | cat > f')).status).toBe(1);
     expect((await peer.run('cat f')).stdout).toBe('kept');
+  });
+
+  test('names the file that a handler refuses or supplies', async () => {
+    const event_handlers = [
+      rule('file_write', { path: { $glob: '*.exe' } }, { type: 'file_error', error: 'denied' }),
+      rule('file_read', { path: '/ruled' }, { type: 'send_file', content: 'text' }),
+    ];
+    const peer = await logIn((await ssh({ event_handlers })).port);
+    expect((await peer.run('cp ruled a.exe; echo > b.exe; echo > none/c; rm ruled')).stderr.split('\n')).toEqual([
+      'cp: /a.exe: Permission denied',
+      'sh: b.exe: Permission denied',
+      'sh: none/c: No such file or directory',
+      'rm: ruled: Permission denied',
+      '',
+    ]);
+  });
+
+  test('counts what a command prints as activity', async () => {
+    const rig = await ssh();
+    const peer = await logIn(rig.port);
+    const channel = await peer.open('exec', 'sleep 0.3; echo late; sleep 100');
+    const [session] = rig.server.peers.values();
+    const begun = performance.now() - 1000 * session.idleSecs;
+    await once(channel, 'data');
+    expect(performance.now() - 1000 * session.idleSecs).toBeGreaterThan(begun + 1);
   });
 
   test("sees nothing of the host's files or variables, and writes none", async () => {

@@ -64,7 +64,7 @@ async function store(session: Session, argument: string, appends: boolean): Prom
   session.restartAt = 0;
   session.expectTransfer();
   const path = session.path(argument);
-  const draft = await session.files.upload(path, { keep: appends || start > 0 });
+  const draft = await session.files.upload(path, { keep: start > 0, appends });
   try {
     if (start > draft.size) throw new Refused(554, 'The restart point is past the end');
     if (start > 0) draft.truncate(start);

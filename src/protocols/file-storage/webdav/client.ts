@@ -10,7 +10,7 @@ import {
 } from '../../../kit/files/client.ts';
 import { decodedPath, escapePath, HTTP_STATUSES } from '../../../kit/files/over-http.ts';
 import { homeOf, hostHeader, httpClientParams, httpOrigin } from '../../../kit/to-http.ts';
-import { FileError, type FileProblem, orMissing } from '../../../stores/tree/file-error.ts';
+import { FileError, type FileProblem } from '../../../stores/tree/file-error.ts';
 import { cleanPath } from '../../../stores/tree/paths.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import type { OutgoingRequest } from '../../../transport/http-client.ts';
@@ -83,15 +83,26 @@ export default defineClient({
       return elementsIn(parseXml(xml.toString()), 'response').map(entryOf);
     };
     const folderOf = (path: string): string => targetOf(path).replace(/\/?$/, '/');
+    const isFolderAt = (path: string): Promise<boolean> =>
+      remote.stat(path).then(
+        ({ isFolder }) => isFolder,
+        (error: unknown) => (error instanceof FileError ? false : Promise.reject(error)),
+      );
     const remote: RemoteFiles = {
-      list: async (path) =>
-        (await find(folderOf(path), '1')).filter((entry) => `${entry.path}/` !== decodedPath(folderOf(path))),
+      async list(path) {
+        const entries = await find(folderOf(path), '1');
+        const own = entries.find((entry) => `${entry.path}/` === decodedPath(folderOf(path)));
+        if (own && !own.isFolder) throw new FileError('not_folder');
+        return entries.filter((entry) => entry !== own);
+      },
       async stat(path) {
         const [entry] = await find(targetOf(path), '0');
         if (!entry) throw new FileError('not_found');
         return entry;
       },
       async *read(path) {
+        // GET of a folder gives a page about it.
+        if (await isFolderAt(path)) throw new FileError('is_folder');
         yield* await start('GET', targetOf(path));
       },
       write: async (path, source) => void (await ask('PUT', targetOf(path), {}, source)),
@@ -102,8 +113,7 @@ export default defineClient({
         await ask('DELETE', isFolder ? folderOf(path) : targetOf(path));
       },
       async rename(from, to) {
-        const isFolder = await remote.stat(to).then((entry) => entry.isFolder, orMissing);
-        if (isFolder) throw new FileError('exists');
+        if (await isFolderAt(to)) throw new FileError('exists');
         await ask('MOVE', targetOf(from), {
           Destination: `${home.scheme}://${hostHeader(home)}${targetOf(to)}`,
           Overwrite: 'T',

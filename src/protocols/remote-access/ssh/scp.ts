@@ -72,7 +72,7 @@ async function receiveFile(call: Call, path: string, size: number, traits: Parti
 async function receive(call: Call, target: string, needsFolder: boolean): Promise<void> {
   const { files, stdin, budget } = call.context;
   const intoFolder = (await files.find(target))?.isFolder;
-  const folders: string[] = [];
+  const folders: { path: string; modifiedMs: number | undefined }[] = [];
   let modifiedMs: number | undefined;
   if (needsFolder && !intoFolder) throw new FileError('not_folder');
   await call.print(OK);
@@ -81,17 +81,19 @@ async function receive(call: Call, target: string, needsFolder: boolean): Promis
     const line = fromRaw(raw);
     const [, kind, mode = '', size, name = ''] = /^([CD])([0-7]{4}) (\d{1,15}) (.*)\n$/.exec(line) ?? [];
     const [, seconds] = /^T(\d{1,12}) \d+ \d+ \d+\n$/.exec(line) ?? [];
+    const left = line === 'E\n' ? folders.pop() : undefined;
+    if (left) files.change(left.path, { modifiedMs: left.modifiedMs });
     if (line[0] === '\x01' || line[0] === '\x02') call.status = 1;
-    else if (seconds || (line === 'E\n' && folders.pop())) await call.print(OK);
+    else if (seconds || left) await call.print(OK);
     else if (!kind) throw new Complaint('protocol error: unexpected message');
     else if (!isName(name)) throw new Complaint('error: unexpected filename');
     else {
-      const folder = folders.at(-1) ?? (intoFolder ? target : undefined);
+      const folder = folders.at(-1)?.path ?? (intoFolder ? target : undefined);
       const path = folder ? childOf(folder, name) : target;
       await orWarn(call, path, async () => {
         if (kind === 'C') return receiveFile(call, path, Number(size), { mode: Number.parseInt(mode, 8), modifiedMs });
         if (!(await files.find(path))?.isFolder) await files.makeFolder(path);
-        folders.push(path);
+        folders.push({ path, modifiedMs });
         return call.print(OK);
       });
     }

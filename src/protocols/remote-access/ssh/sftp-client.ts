@@ -48,7 +48,15 @@ export function remoteFiles(sftp: SFTPWrapper, wait: Await): RemoteFiles {
 
   return {
     stat: async (path) => entryOf(path.replace(/.*\/(?=.)/, ''), await call<Stats>((done) => sftp.stat(path, done))),
-    rename: (from, to) => call((done) => sftp.rename(from, to, done)),
+    rename: (from, to) =>
+      call((done) => {
+        try {
+          sftp.ext_openssh_rename(from, to, done);
+        } catch {
+          // The server lacks that extension, and the standard rename replaces no file.
+          sftp.rename(from, to, done);
+        }
+      }),
     makeFolder: (path) => call((done) => sftp.mkdir(path, done)),
     async remove(path) {
       const isFolder = (await call<Stats>((done) => sftp.lstat(path, done))).isDirectory();

@@ -166,11 +166,12 @@ export class SftpServer {
     if (!(flags & (OPEN.write | OPEN.create | OPEN.append))) return { path, reader: await files.read(path) };
     if (flags & OPEN.exclusive && (await files.find(path))) throw new FileError('exists');
     if (!(flags & OPEN.create)) await files.stat(path);
-    const draft = await files.upload(path, { keep: !(flags & OPEN.truncate) });
+    const [keep, appends] = [!(flags & OPEN.truncate), Boolean(flags & OPEN.append)];
+    const draft = await files.upload(path, { keep, appends: keep && appends });
     return {
       path,
       draft,
-      appends: Boolean(flags & OPEN.append),
+      appends,
       traits: { mode: files.store.find(path) ? undefined : mode },
     };
   }

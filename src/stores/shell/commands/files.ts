@@ -82,7 +82,8 @@ export const FILES: Record<string, Builtin> = {
         if (isFolder) return (await files.find(copy))?.isFolder || files.makeFolder(copy);
         await budget.move(size);
         const reader = await files.read(path);
-        await files.write(copy, reader, { mode, ...((a || p) && { modifiedMs }) }).finally(() => reader.close());
+        const write = (): Promise<void> => files.write(copy, reader, { mode, ...((a || p) && { modifiedMs }) });
+        await call.each([copy], write).finally(() => reader.close());
       }),
     );
   },
