@@ -20,6 +20,9 @@ const FILE_NAME = /"([^"]+\.\w+)"|(?<![\w/:.-])((?:\.{0,2}\/)?(?:[\w.-]+\/)*[\w-
 const DATA_FILE = /\.(csv|tsv|json|ya?ml|txt|md|html?|xml|sql)$/i;
 const ABOUT_FILES =
   /\b(?:files?|folders?|director(?:y|ies)|sftp|scp|(?:upload|download|delet|remov|renam|writ|read|list)\w*)\b|\/\w|\w\.[a-z]/i;
+const CLOCK = /\b(?:(?:the|current) (?:time|date)|timestamp)\b(?!\s*(?:out|limit|zone|is\b|\d|as \d))/i;
+const CONTRAST =
+  /\b(?:not|no|unless|only|except|missing|invalid|wrong|bad|default|fallback|any|all|every|each)\b|n't\b/i;
 export const READS =
   /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load(?:s|ing)?|import|from|contents? of|file)\s+"?$/i;
 
@@ -37,6 +40,38 @@ export function isTimed(sentence: string): boolean {
 
 export function isAboutFiles(sentence: string): boolean {
   return ABOUT_FILES.test(sentence);
+}
+
+/** No fixed answer can do what such a clause asks. */
+export function asksForTheClock(clause: string): boolean {
+  return CLOCK.test(outsideQuotes(clause)) && !/["“]/.test(clause);
+}
+
+/** Whether a sentence may say something, however loosely, about the cases that it does not name. */
+export function mayCoverTheRest(sentence: string): boolean {
+  return coversEverything(sentence) || CONTRAST.test(outsideQuotes(sentence));
+}
+
+/** The forms in which a sentence may want a file: the table alone where it names that and no other. */
+export function fileFormsIn(sentence: string): string[] {
+  const forms = ['text', 'table', 'json'];
+  const named = forms.filter((form) => new RegExp(`(?<![\\w./])${form}s?\\b`, 'i').test(outsideQuotes(sentence)));
+  return named.join() === 'table' ? named : forms;
+}
+
+/** A clause that names the server and asks nothing of it. */
+export function isIntroduction(clause: string): boolean {
+  return /^(?:(?:act as|run|start|be) )?(?:an? )?\w+ server(?: on (?:port )?\d+)?$/i.test(clause.trim());
+}
+
+/** A clause that only a task can carry out. */
+export function asksForTask(clause: string): boolean {
+  const plain = outsideQuotes(clause);
+  return (
+    /\bidle\b/i.test(plain) ||
+    (TIMED.test(plain) &&
+      /\b(?:broadcast\w*|everyone|all (?:\w+ )?(?:peers|clients|users|shells|connections))\b/i.test(plain))
+  );
 }
 
 export function asksToInvent(sentence: string): boolean {

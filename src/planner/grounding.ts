@@ -55,8 +55,7 @@ export function isMentioned(sentence: string, value: string): boolean {
   return squeezed(sentence).includes(squeezed(value));
 }
 
-/** The clauses of `sentence` that hold any of `literals`. */
-export function clausesWith(sentence: string, literals: readonly string[]): string {
+export function clausesOf(sentence: string): string[] {
   const plain = outsideQuotes(sentence).replace(/\{.*?\}+|\[.*?\]+/gs, (json) => '_'.repeat(json.length));
   const clauses: string[] = [];
   let start = 0;
@@ -64,5 +63,12 @@ export function clausesWith(sentence: string, literals: readonly string[]): stri
     clauses.push(sentence.slice(start, joint.index));
     start = joint.index + joint[0].length;
   }
-  return clauses.filter((clause) => literals.some((literal) => clause.includes(literal))).join(', ');
+  return clauses;
+}
+
+/** The clauses of `sentence` that hold any of `literals`. */
+export function clausesWith(sentence: string, literals: readonly string[]): string {
+  return clausesOf(sentence)
+    .filter((clause) => literals.some((literal) => clause.includes(literal)))
+    .join(', ');
 }

@@ -8,12 +8,25 @@ import { restsOnStore, type ServerDefinition } from '../kit/server.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
-import { filesIn, forbidsModel, givesPassword, isAboutFiles, isTimed, kindsFor, settlesTheRest } from './cues.ts';
+import {
+  asksForTask,
+  asksForTheClock,
+  fileFormsIn,
+  filesIn,
+  forbidsModel,
+  givesPassword,
+  isAboutFiles,
+  isIntroduction,
+  isTimed,
+  kindsFor,
+  settlesTheRest,
+} from './cues.ts';
 import { asksForRules } from './data-hints.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
-import { clausesWith, listed } from './grounding.ts';
+import { clausesOf, clausesWith, listed } from './grounding.ts';
+import type { Lesson } from './lesson.ts';
 import { type Brief, ServerDraft } from './server-draft.ts';
-import { serverLesson } from './server-plan.ts';
+import { serverLesson, taskLesson } from './server-plan.ts';
 
 function withoutPasswords(sentence: string, users: Record<string, string> = {}): string {
   const secrets = new Secrets();
@@ -28,6 +41,15 @@ function withLoginsSettled(action: OpenServer, { events }: ServerDefinition): Op
   const isOpen = Object.values(events).some(({ always }) => always) && !action.startup_params?.users;
   if (!isOpen || storeOf(action) !== false) return action;
   return { ...action, startup_params: { ...action.startup_params, users: { '*': null } } };
+}
+
+/** The narrowest lesson that covers every clause of `request`. */
+function lessonFor(request: string, brief: Brief): Lesson {
+  const clauses = clausesOf(request).filter((clause) => !isIntroduction(clause));
+  if (clauses.length === 0) return brief.lesson;
+  if (clauses.every(asksForTask)) return taskLesson(brief);
+  const isComputed = Boolean(brief.kinds.script) && clauses.every(asksForTheClock);
+  return serverLesson(isComputed ? { ...brief, kinds: { ...brief.kinds, fixed: false } } : brief);
 }
 
 /** Has the model fill in `written`, in three calls at most. Resolves to what is still wrong, if anything. */
@@ -47,7 +69,7 @@ async function write(
       // A small model hands "everything else" to itself, even where the sentence says what that gets.
       const fixed = asked !== '' && written.inventsTheRest && settlesTheRest(request);
       if (fixed) written.reopenTheRest();
-      const lesson = fixed ? serverLesson({ ...brief, kinds: { ...brief.kinds, llm: false } }) : brief.lesson;
+      const lesson = lessonFor(request, fixed ? { ...brief, kinds: { ...brief.kinds, llm: false } } : brief);
       await draft(model, lesson, request, accept, options, callsLeft - 1);
       written.keep();
       asked = request;
@@ -97,6 +119,7 @@ export async function planServer(
     examples,
     kinds,
     files,
+    fileForms: fileFormsIn(sentence),
     timed: isTimed(sentence),
     aboutFiles: isAboutFiles(sentence),
     loginsSettled: base.startup_params?.users !== undefined && !needsLogins,

@@ -14,10 +14,10 @@ import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
 import { restsOnStore } from '../kit/server.ts';
 import { withCounts } from './counts.ts';
-import { asksToInvent, coversEverything } from './cues.ts';
+import { asksForTheClock, asksToInvent, coversEverything, mayCoverTheRest } from './cues.ts';
 import { mendedForDatabase } from './database-rules.ts';
 import { checkTask, dryRun } from './dry-run.ts';
-import { checkNotCopied, isMentioned, lostLiterals } from './grounding.ts';
+import { checkNotCopied, clausesOf, isMentioned, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 
@@ -33,12 +33,23 @@ export interface Brief extends Syllabus {
   hasData: boolean;
 }
 
+type WrittenTask = z.output<typeof taskSchema>;
+
 /** A task's id follows from what it does, so that saying the same thing twice makes one task. */
 export function taskId(task: unknown): string {
   return `task-${createHash('sha256').update(JSON.stringify(task)).digest('hex').slice(0, 4)}`;
 }
 
-function toTask(task: z.output<typeof taskSchema>, { definition, kinds, sentence }: Brief): Fields {
+/** "Close peers idle for a minute" says nothing of how often to look, and a model's guess would put the closing off. */
+function withSweepTimed(task: WrittenTask, sentence: string): WrittenTask {
+  const isSweep = task.do.every(({ type }) => type === 'close_idle_connections');
+  const clauses = clausesOf(sentence).filter((clause) => /\bidle\b/i.test(clause));
+  const isUntimed = clauses.length > 0 && !clauses.some((clause) => /\b(?:every|each|once)\b/i.test(clause));
+  return isSweep && isUntimed ? { every_secs: 1, do: task.do } : task;
+}
+
+function toTask(written: WrittenTask, { definition, kinds, sentence }: Brief): Fields {
+  const task = withSweepTimed(written, sentence);
   const body = toHandlerBody(task.do, definition.pushes, { ...kinds, fixed: true });
   return withoutEmpty({
     task_id: taskId(task),
@@ -93,6 +104,21 @@ export class ServerDraft {
     return asksModel(handler) ? !asksToInvent(sentence) : !coversEverything(sentence);
   }
 
+  /** A small model adds the examples' rule for everything else, and answers "the time" with a fixed one. */
+  #isMisplaced(handler: WrittenHandler, saysMore: boolean): boolean {
+    const { sentence, kinds } = this.#brief;
+    if (handler.handler.type !== 'static') return false;
+    if (this.isCatchAll(handler)) {
+      const values = (handler.handler.actions as Fields[]).flatMap(({ type: _type, ...fields }) => leavesOf(fields));
+      const isGrounded = values.length === 0 || values.some((value) => isMentioned(sentence, value));
+      return saysMore && !isGrounded && !mayCoverTheRest(sentence);
+    }
+    const about = clausesOf(sentence).filter((clause) =>
+      leavesOf(handler.match).some((value) => clause.includes(value)),
+    );
+    return Boolean(kinds.script) && about.length > 0 && about.every(asksForTheClock);
+  }
+
   /** Later replies add to what is here, and no longer replace it. */
   keep(): void {
     this.#earlier = this.handlers;
@@ -121,6 +147,7 @@ export class ServerDraft {
       // A reply about a part of the sentence cannot know what everything else should get.
       if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
       if (this.#hidesTheStore(handler, plan.rules.length > 1 || Boolean(this.users))) continue;
+      if (this.#isMisplaced(handler, plan.rules.length > 1)) continue;
       try {
         checkNotCopied(sentence, handler, lesson.examples);
         await dryRun(base, handler, root);

@@ -41,6 +41,7 @@ export interface Syllabus {
   examples: readonly Example[];
   kinds: Kinds;
   files: readonly string[];
+  fileForms: readonly string[];
   timed: boolean;
   aboutFiles: boolean;
   /** Code has found all the logins that there are. */
@@ -133,6 +134,18 @@ function tasksField({ definition, kinds }: Syllabus): ShapeField {
   };
 }
 
+/** For a request that is all about the clock. Shown rules too, a small model writes those instead. */
+export function taskLesson(syllabus: Syllabus): Lesson {
+  return {
+    shape: { kind: 'object', fields: [{ ...tasksField(syllabus), optional: false }] },
+    system: [
+      `Turn the request into tasks for a ${syllabus.protocol} server, as JSON. Write one task for each part of the request, and no others.`,
+      'A task has every_secs or after_secs, and sends to every peer. Give all times in seconds.',
+    ],
+    examples: taskExamples(syllabus),
+  };
+}
+
 export function serverLesson(syllabus: Syllabus): Lesson {
   const { protocol, definition, kinds, files, timed } = syllabus;
   const events = taughtEvents(syllabus);
@@ -166,7 +179,7 @@ export function serverLesson(syllabus: Syllabus): Lesson {
       ...(hasLogins ? ['Only if the request names logins, list each name and its password in "users".'] : []),
       ...(files.length > 0
         ? [
-            'Text may hold a file as {{text:FILE}}, {{table:FILE}} or {{json:FILE}}. JavaScript has readFile(FILE), readTable(FILE) giving {columns, rows}, and escapeHtml(text).',
+            `Text may hold a file as ${syllabus.fileForms.map((form) => `{{${form}:FILE}}`).join(' or ')}. JavaScript has readFile(FILE), readTable(FILE) giving {columns, rows}, and escapeHtml(text).`,
           ]
         : []),
       ...(timed

@@ -96,6 +96,33 @@ test.for(['event.path.output', 'event.time'])('sends back a script that reads %s
   expect(action.event_handlers[0].handler.code).toContain('event.path.length');
 });
 
+test.for([
+  ['HTTP: /a says "one"', 1],
+  ['HTTP: /a says "one", and refuse the others', 2],
+  ['HTTP: /a says "one". Then "Go away"', 2],
+])('keeps a rule for everything else only where it may be meant: %s', async ([sentence, count]) => {
+  const rules = [
+    { when: { path: '/a' }, do: says('one') },
+    { when: {}, do: says('Go away', 403) },
+  ];
+  expect((await planned(sentence, { rules })).action.event_handlers).toHaveLength(count);
+});
+
+test('takes no fixed answer for the time, and asks for that clause as a script', async () => {
+  const first = {
+    rules: [
+      { when: { path: '/a' }, do: says('one') },
+      { when: { path: '/now' }, do: says('12:00') },
+    ],
+  };
+  const second = {
+    rules: [{ when: { path: '/now' }, do: code("return [{type: 'send_http_response', status: 200, body: Date()}]") }],
+  };
+  const { action, ollama } = await planned('HTTP: /a says "one", /now gives the current time', first, second);
+  expect(action.event_handlers.map(({ handler }) => handler.type)).toEqual(['static', 'script']);
+  expect(ollama.requests.map(({ prompt }) => prompt.includes('"do" takes a script'))).toEqual([false, true]);
+});
+
 test('takes "everything else" back from the model where the sentence says what it gets', async () => {
   const named = { when: { path: '/a' }, do: says('one') };
   const { action, ollama, serve } = await planned(

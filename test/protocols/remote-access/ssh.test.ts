@@ -292,6 +292,19 @@ describe('the sentence', () => {
     expect(['file_write', '"users"'].filter((word) => ollama.requests[0].prompt.includes(word))).toEqual(taught);
   });
 
+  test('that is all about tasks is taught no rules', async () => {
+    const tasks = [
+      { every_secs: 30, do: [{ type: 'send_ssh_data', data: 'still here' }] },
+      { every_secs: 1800, do: [{ type: 'close_idle_connections', idle_secs: 300 }] },
+    ];
+    const { action, ollama } = await planned(
+      'SSH server; every 30 seconds send "still here" to everyone, and close shells idle for 5 minutes',
+      { tasks },
+    );
+    expect(action.scheduled_tasks.map(({ interval_secs }) => interval_secs)).toEqual([30, 1]);
+    expect(ollama.requests.map(({ prompt }) => prompt.includes('rules'))).toEqual([false]);
+  });
+
   test('that allows two users admits those alone', async () => {
     const { port, ollama } = await planned('SSH server, allow users alice and bob');
     expect(ollama.requests).toEqual([]);
