@@ -121,6 +121,9 @@ export const DEEPER_STEPS: Record<string, Action[]> = {
   memcached: MEMCACHED_COMMANDS.map((command) => ({ type: 'execute_memcached_command', command })),
 };
 
+/** A replay opens no data connections, so the wait for each is kept short. */
+export const SERVER_PARAMS: Record<string, object> = { ftp: { data_connect_timeout_secs: 0.25 } };
+
 /** Statements that a server reads for itself before a store or a handler sees them. */
 export const MORE_STATEMENTS: Record<string, string[]> = {
   mysql: lines(`

@@ -10,7 +10,7 @@ import { type Conversation, record, replay, saidBy, sayInDatagrams, sayOnStream,
 import type { Dice } from './dice.ts';
 import { openEndpoint } from './endpoint.ts';
 import { mutate, mutateText } from './mutate.ts';
-import { DEEPER_STEPS, MORE_STATEMENTS } from './samples.ts';
+import { DEEPER_STEPS, MORE_STATEMENTS, SERVER_PARAMS } from './samples.ts';
 import { Stage } from './stage.ts';
 import { type Session, SLIP, showBytes, type Target } from './target.ts';
 
@@ -38,7 +38,11 @@ async function recordScenes(stage: Stage, entry: Entry): Promise<Scene[]> {
   if (client) examples.push({ server: { sentence: 'bare', event_handlers: [] }, client });
   const scenes: Scene[] = [];
   for (const example of examples) {
-    const server = await stage.open<Server>(exampleActions(entry.name, example, 0)[0] as Action);
+    const startup_params = { ...example.server.startup_params, ...SERVER_PARAMS[entry.name] };
+    const server = await stage.open<Server>({
+      ...(exampleActions(entry.name, example, 0)[0] as Action),
+      startup_params,
+    });
     for (const conversation of await record(stage, server, example)) scenes.push({ ...conversation, server, example });
   }
   return scenes;
