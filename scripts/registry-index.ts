@@ -32,9 +32,7 @@ async function entryFor(family: string, name: string): Promise<string> {
 /** The source of the registry's index, from the folders under src/protocols. */
 export async function registryIndex(): Promise<string> {
   const entries = foldersIn(ROOT).flatMap((family) =>
-    foldersIn(new URL(`${family}/`, ROOT))
-      .filter((name) => existsSync(new URL(`${family}/${name}/about.ts`, ROOT)))
-      .map((name) => ({ family, name })),
+    foldersIn(new URL(`${family}/`, ROOT)).map((name) => ({ family, name })),
   );
   entries.sort((a, b) => (a.name < b.name ? -1 : 1));
   return [

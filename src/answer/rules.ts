@@ -49,7 +49,7 @@ function faultIn({ type: _type, ...fault }: Fault & { type: string }): Fault {
 
 function eventsOf({ event_pattern, match = {} }: Handler, context: RuleContext): [string, EventSpec][] {
   const named = own(context.events, event_pattern);
-  const advice = own(context.retired ?? {}, event_pattern);
+  const advice = own(context.retired, event_pattern);
   if (advice) throw new FieldError(['event_pattern'], `"${event_pattern}" is not an event here. ${advice}`);
   if (!named && event_pattern !== '*') {
     throw new FieldError(

@@ -31,6 +31,19 @@ export class Turns {
   }
 }
 
+/** Those who wait for some state to change. Each looks at it again when woken. */
+export class Sleepers {
+  #waiting: (() => void)[] = [];
+
+  sleep(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  wake(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
+  }
+}
+
 /** Settles as `promise` does, or rejects with the signal's reason as soon as it aborts. */
 export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {

@@ -38,3 +38,8 @@ export function plural(count: number, noun: string): string {
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
+
+/** With a line end, unless it is empty. */
+export function asLine(text: string): string {
+  return text === '' || text.endsWith('\n') ? text : `${text}\n`;
+}

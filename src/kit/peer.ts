@@ -11,6 +11,11 @@ export type Refusal = 'overloaded' | 'unavailable';
 export type Answer<A = Action> =
   { ok: true; actions: readonly A[]; by?: string } | { ok: false; reason: Refusal; by?: string };
 
+/** The model wrote it, now or when it was recorded. */
+export function isInvented(answer: Answer<unknown>): boolean {
+  return answer.ok && (answer.by === 'model' || answer.by === 'recording');
+}
+
 /** Something that a store lacks, for the model to invent under `on_miss`. */
 export interface Missing {
   /** Completes "Invent ...". */

@@ -24,6 +24,11 @@ export function homeOf({ target, params }: HttpLink): Target {
   return { ...target, scheme: secure ? 'https' : 'http' };
 }
 
+/** The path that a client's address puts before every request's, with no slash at its end. */
+export function basePath({ path }: Target): string {
+  return path.replace(/\/*(\?.*)?$/, '');
+}
+
 export function hostHeader(target: Target): string {
   return formatAddress(target).replace(target.scheme === 'https' ? /:443$/ : /:80$/, '');
 }

@@ -66,3 +66,9 @@ export function networkOf(host: string, v4Bits: number, v6Bits: number): string 
   const digits = groups.map((group) => group.padStart(4, '0')).join('');
   return `${digits.slice(0, v6Bits / 4).replace(/.{4}(?!$)/g, '$&:')}::/${v6Bits}`;
 }
+
+/** Where a client's datagram socket binds. One for a server on loopback is open to nobody else. */
+export function localHostFor(host: string): string {
+  if (isLoopback(host)) return host.includes(':') ? '::1' : '127.0.0.1';
+  return host.includes(':') ? '::' : '0.0.0.0';
+}

@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { Sleepers } from '../base/maybe-async.ts';
 import { StreamReader } from '../wire/stream-reader.ts';
 import { Deadline } from './deadline.ts';
 import type { Limits } from './listening.ts';
@@ -46,11 +47,11 @@ export class Connection extends StreamReader {
   #heard = false;
   #inputEnded = false;
   #closing = false;
-  #sleepers: (() => void)[] = [];
+  #sleepers = new Sleepers();
   #onData = (chunk: Buffer): void => this.#receive(chunk);
   #onEnd = (): void => {
     this.#inputEnded = true;
-    this.#wake();
+    this.#sleepers.wake();
   };
 
   /** A server's connection has `limits`, and takes no more input while the peer leaves its replies unread. */
@@ -114,7 +115,7 @@ export class Connection extends StreamReader {
 
   /** Resolves when the peer has no more to send, without reading or timing it. */
   async untilInputEnds(): Promise<void> {
-    while (!this.#inputEnded && !this.closed) await new Promise<void>((resolve) => this.#sleepers.push(resolve));
+    while (!this.#inputEnded && !this.closed) await this.#sleepers.sleep();
   }
 
   /** Sends what is pending and then closes. Further input is dropped. */
@@ -156,7 +157,7 @@ export class Connection extends StreamReader {
     socket.on('close', () => {
       this.#deadline.cancel();
       this.#unsent = [];
-      this.#wake();
+      this.#sleepers.wake();
     });
   }
 
@@ -173,7 +174,7 @@ export class Connection extends StreamReader {
     }
     if (this.#deadline.armed) this.#arm();
     if (this.#closing && this.#unsent.length === 0 && !this.#socket.writableEnded) closeGently(this.#socket);
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   #receive(chunk: Buffer): void {
@@ -184,7 +185,7 @@ export class Connection extends StreamReader {
     // Each chunk is charged for its bookkeeping too, so that one-byte writes cannot pile up.
     this.#unreadBytes += chunk.length + 64;
     if (this.#unreadBytes >= MAX_UNREAD_BYTES) this.#socket.pause();
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   async #next(): Promise<Buffer | undefined> {
@@ -206,7 +207,7 @@ export class Connection extends StreamReader {
 
   async #waitForPeer(): Promise<void> {
     this.#arm();
-    await new Promise<void>((resolve) => this.#sleepers.push(resolve));
+    await this.#sleepers.sleep();
     if (!this.#closing) this.#deadline.hold();
   }
 
@@ -215,9 +216,5 @@ export class Connection extends StreamReader {
     const isAnswering = this.#answers > 0 && !this.#closing && !this.#backedUp();
     const leastMs = Math.max(this.leastIdleMs, isAnswering ? MAX_ANSWER_MS : 0);
     this.#deadline.arm(this.#heard ? Math.max(this.#limits.idleMs, leastMs) : this.#limits.firstByteMs);
-  }
-
-  #wake(): void {
-    for (const resolve of this.#sleepers.splice(0)) resolve();
   }
 }

@@ -1,14 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { userInfo } from 'node:os';
-import { join } from 'node:path';
 import fc from 'fast-check';
 import mysql from 'mysql2/promise';
 import { expect, onTestFinished, test } from 'vitest';
 import { TYPE } from '../../src/stores/mysql/contract.ts';
 import { openStore, script } from '../stores/mysql/rig.ts';
-import { scratch } from '../support/scratch.ts';
-import { freePort } from '../support/sockets.ts';
-import { daemon, output } from './peers.ts';
+import { output } from './peers.ts';
+import { startMariadb } from './real-databases.ts';
 
 const SCENES = readFileSync(new URL('mysql-scenes.sql', import.meta.url), 'utf8')
   .split('\n')
@@ -29,22 +26,8 @@ const familyOf = (type) =>
 const textOf = (cell) => cell && Buffer.from(cell).toString('latin1');
 const rowsOf = (rows) => rows.map((row) => row.map((cell) => (cell === null ? null : textOf(cell))));
 
-async function startMariadb() {
-  const [folder, port] = [scratch(), await freePort()];
-  const common = [
-    '--no-defaults',
-    `--datadir=${join(folder, 'data')}`,
-    `--user=${userInfo().username}`,
-    '--innodb-log-file-size=4M',
-    '--innodb-flush-log-at-trx-commit=0',
-  ];
-  await output('mariadb-install-db', [...common, '--auth-root-authentication-method=normal', '--skip-test-db']);
-  const place = [`--port=${port}`, '--bind-address=127.0.0.1', `--socket=${join(folder, 's')}`];
-  await daemon(
-    'mariadbd',
-    [...common, ...place, '--character-set-server=utf8mb4', '--default-time-zone=+00:00'],
-    'ready for connections',
-  );
+async function connectToMariadb() {
+  const port = await startMariadb('--character-set-server=utf8mb4', '--default-time-zone=+00:00');
   const connection = await mysql.createConnection({
     ...{
       host: '127.0.0.1',
@@ -163,7 +146,7 @@ function randomStatements(seed, count) {
 }
 
 test('the store answers as MariaDB does, and loads its dump', async () => {
-  const [theirs, ours] = await Promise.all([startMariadb(), startOurs()]);
+  const [theirs, ours] = await Promise.all([connectToMariadb(), startOurs()]);
   await compare(ours, theirs, ['create database shop', 'use shop', ...SCENES]);
   for (const seed of [1, 2, 3]) await compare(ours, theirs, randomStatements(seed, 600));
 

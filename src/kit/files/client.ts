@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { formatSize } from '../../base/text.ts';
+import { asLine, formatSize } from '../../base/text.ts';
 import { FILE_PROBLEMS, FileError } from '../../stores/tree/file-error.ts';
 import { encodingField, toBytes } from '../bytes.ts';
 import { heard, type Link } from '../client.ts';
@@ -130,7 +130,7 @@ async function download(
   const encoding = isUtf8(bytes) && !bytes.includes(0) ? 'utf8' : 'base64';
   const content = bytes.toString(encoding);
   const text = encoding === 'utf8' ? content : `(${formatSize(size)} of binary data)`;
-  return [{ content, encoding, size, sha256: hash.digest('hex') }, text.endsWith('\n') || !text ? text : `${text}\n`];
+  return [{ content, encoding, size, sha256: hash.digest('hex') }, asLine(text)];
 }
 
 async function run(remote: RemoteFiles, step: FileStep, folder?: string): Promise<Done> {

@@ -5,7 +5,7 @@ import { FileError, type FileProblem, orMissing } from '../../stores/tree/file-e
 import { childOf, cleanPath, nameOf, parentOf } from '../../stores/tree/paths.ts';
 import type { Entry, FileStore, Traits } from '../../stores/tree/store.ts';
 import { type Encoding, toBytes } from '../bytes.ts';
-import type { Answer } from '../peer.ts';
+import { type Answer, isInvented } from '../peer.ts';
 import { type Append, addedBytes, inTurn } from './appends.ts';
 import { type FilePeer, listedEntry, nameIn, RuledFiles, ruledEntry } from './ruled-files.ts';
 import type { ListedEntry } from './vocabulary.ts';
@@ -32,10 +32,6 @@ function granted<A extends { type: string }>(answer: Answer<A>): Exclude<A, { ty
   if (!action) throw new FileError('unavailable');
   if ('error' in action) throw new FileError(action.error as FileProblem);
   return action as Exclude<A, { type: 'file_error' }>;
-}
-
-function isInvented(answer: Answer<unknown>): boolean {
-  return answer.ok && (answer.by === 'model' || answer.by === 'recording');
 }
 
 function shown(content: Content): { content?: string; encoding?: 'utf8' | 'base64' } {
@@ -90,12 +86,11 @@ export class Files {
     };
     const answer = await this.#peer.ask('file_stat', this.#fields(path), { store: look, remembered: look });
     const action = granted(answer);
-    const described = (size: number | 'folder'): Entry => ruledEntry(nameOf(path), size, this.store.startedAt);
     if (action.type === 'send_stored') return found ?? this.store.stat(path);
-    if (action.type === 'send_file_info') return described(action.is_folder ? 'folder' : action.size);
+    if (action.type === 'send_file_info') return this.#described(path, action.is_folder ? 'folder' : action.size);
     const size = action.type === 'send_file' ? this.#sent(path, action, answer).size : 'folder';
     if (action.type === 'send_listing' && isInvented(answer)) this.#keepListing(path, action.entries);
-    return (isInvented(answer) && this.store.find(path)) || described(size);
+    return (isInvented(answer) && this.store.find(path)) || this.#described(path, size);
   }
 
   /** In order of name. */
@@ -237,6 +232,10 @@ export class Files {
       throw new FileError('denied');
   }
 
+  #described(path: string, size: number | 'folder'): Entry {
+    return ruledEntry(nameOf(path), size, this.store.startedAt);
+  }
+
   #fields(path: string): { path: string; username: string } {
     return { path, username: this.username };
   }
@@ -272,15 +271,14 @@ export class Files {
   /** What is at a path, going by the store and by what reading and listing would say. */
   async #look(path: string): Promise<Entry | undefined> {
     const held = this.store.find(path);
-    const described = (size: number | 'folder'): Entry => ruledEntry(nameOf(path), size, this.store.startedAt);
     if (held?.isFolder) return held;
-    if (!held && this.#ruled.isFolder(path)) return described('folder');
+    if (!held && this.#ruled.isFolder(path)) return this.#described(path, 'folder');
     const isListed = !held && this.#peer.foresee('file_list', this.#fields(parentOf(path))) !== undefined;
     const siblings = isListed ? await this.list(parentOf(path)).catch(() => []) : [];
     const listed = siblings.find(({ name }) => name === nameOf(path));
     if (listed?.isFolder) return listed;
     const ruled = this.#ruled.content(path);
-    if (ruled !== 'live') return ruled ? described(ruled.length) : (held ?? listed);
+    if (ruled !== 'live') return ruled ? this.#described(path, ruled.length) : (held ?? listed);
     const probe = this.#probe?.path === path && this.#probe.until > performance.now() ? this.#probe : undefined;
     const content = probe?.content ?? (await this.#fetch(path));
     const kept = this.store.find(path);

@@ -1,7 +1,7 @@
 // The events of every file server, so that one set of handlers works on all of them.
 import { z } from 'zod';
 import type { Fields } from '../../base/json.ts';
-import { FILE_PROBLEMS, type FileProblem } from '../../stores/tree/file-error.ts';
+import { FILE_PROBLEMS, type FileProblem, unlessRefused } from '../../stores/tree/file-error.ts';
 import { cleanPath, isName } from '../../stores/tree/paths.ts';
 import { encodingField, toBytes } from '../bytes.ts';
 import { action, hidden, Invalid, request } from '../vocabulary.ts';
@@ -9,11 +9,7 @@ import { action, hidden, Invalid, request } from '../vocabulary.ts';
 const MAX_ENTRIES = 10_000;
 
 function asPath(text: string): string {
-  try {
-    return cleanPath(text);
-  } catch {
-    return text;
-  }
+  return unlessRefused(() => cleanPath(text)) ?? text;
 }
 
 const where = {

@@ -1,16 +1,12 @@
 import { COMMANDS } from '../../stores/shell/commands/table.ts';
-import { FileError } from '../../stores/tree/file-error.ts';
+import { unlessRefused } from '../../stores/tree/file-error.ts';
 import { cleanPath } from '../../stores/tree/paths.ts';
 import type { FileStore } from '../../stores/tree/store.ts';
 
 /** What the store itself has in a folder, with / after a folder's name. No handler or model is asked. */
 export function namesIn(store: FileStore, path: string, from = '/'): string[] {
-  try {
-    return store.list(cleanPath(path, from)).map(({ name, isFolder }) => (isFolder ? `${name}/` : name));
-  } catch (error) {
-    if (error instanceof FileError) return [];
-    throw error;
-  }
+  const entries = unlessRefused(() => store.list(cleanPath(path, from))) ?? [];
+  return entries.map(({ name, isFolder }) => (isFolder ? `${name}/` : name));
 }
 
 /** What Tab adds to `text`: as much as all the commands or names that fit have in common. */

@@ -1,6 +1,6 @@
 // The peer's end of a shell: a terminal, or plain streams.
 import { StringDecoder } from 'node:string_decoder';
-import { unlessAborted } from '../../base/maybe-async.ts';
+import { Sleepers, unlessAborted } from '../../base/maybe-async.ts';
 import { fromRaw, Input } from '../../stores/shell/streams.ts';
 import { type Editing, LineEditor, MAX_LINE_LENGTH } from './line-editor.ts';
 
@@ -75,7 +75,7 @@ export class TerminalConsole extends Console {
   #isEnded = false;
   #isPrompting = false;
   #echoed: Promise<void> | undefined;
-  #sleepers: (() => void)[] = [];
+  #sleepers = new Sleepers();
 
   constructor(line: Line, assistance: Assistance) {
     super(line);
@@ -108,7 +108,7 @@ export class TerminalConsole extends Console {
           this.#editor.feed(decoder.write(chunk.subarray(at, at + KEYS_A_TURN)));
           await this.#echoed;
           if (chunk.length > KEYS_A_TURN) await new Promise(setImmediate);
-          while (this.#aheadLength > MAX_AHEAD_LENGTH && !this.#isEnded) await this.#sleep();
+          while (this.#aheadLength > MAX_AHEAD_LENGTH && !this.#isEnded) await this.#sleepers.sleep();
         }
       }
     } finally {
@@ -118,7 +118,7 @@ export class TerminalConsole extends Console {
 
   end(): void {
     this.#isEnded = true;
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   async readLine(prompt: string): Promise<string | null | undefined> {
@@ -128,7 +128,7 @@ export class TerminalConsole extends Console {
     else if (typeof early === 'string') this.#echo(`${prompt}${early}\r\n`);
     else this.#editor.prompt(prompt);
     this.#isPrompting = true;
-    while (this.#ahead.length === 0 && !this.#isEnded) await this.#sleep();
+    while (this.#ahead.length === 0 && !this.#isEnded) await this.#sleepers.sleep();
     this.#isPrompting = false;
     await this.#echoed;
     return this.#take();
@@ -136,7 +136,7 @@ export class TerminalConsole extends Console {
 
   input(signal: AbortSignal): Input {
     return new Input(async () => {
-      while (this.#ahead.length === 0 && !this.#isEnded) await unlessAborted(this.#sleep(), signal);
+      while (this.#ahead.length === 0 && !this.#isEnded) await unlessAborted(this.#sleepers.sleep(), signal);
       signal.throwIfAborted();
       const text = this.#take();
       return typeof text === 'string' ? Buffer.from(`${text}\n`) : undefined;
@@ -162,21 +162,13 @@ export class TerminalConsole extends Console {
   #add(text: string | null | undefined): void {
     this.#ahead.push(text);
     this.#aheadLength += 16 + (text?.length ?? 0);
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   #take(): string | null | undefined {
     const text = this.#ahead.shift();
     this.#aheadLength = Math.max(this.#aheadLength - 16 - (text?.length ?? 0), 0);
-    this.#wake();
+    this.#sleepers.wake();
     return text;
-  }
-
-  #sleep(): Promise<void> {
-    return new Promise((resolve) => this.#sleepers.push(resolve));
-  }
-
-  #wake(): void {
-    for (const resolve of this.#sleepers.splice(0)) resolve();
   }
 }

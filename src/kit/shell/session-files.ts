@@ -1,5 +1,5 @@
 import type { MaybeAsync } from '../../base/maybe-async.ts';
-import { FileError } from '../../stores/tree/file-error.ts';
+import { unlessRefused } from '../../stores/tree/file-error.ts';
 import { isInside } from '../../stores/tree/paths.ts';
 import type { FileStore } from '../../stores/tree/store.ts';
 import type { Connection } from '../../transport/connection.ts';
@@ -73,9 +73,5 @@ export function sessionFiles(peer: FilePeer, stream: Connection, username: strin
 
 /** A home that cannot be made, because a file has its name or the store is full, stays missing. */
 export function provideHome(store: FileStore, home: string): void {
-  try {
-    store.makeFolders(home, 'given');
-  } catch (error) {
-    if (!(error instanceof FileError)) throw error;
-  }
+  unlessRefused(() => store.makeFolders(home, 'given'));
 }

@@ -8,11 +8,11 @@ import { readLine } from '../../stores/shell/reading.ts';
 import { NOT_FOUND, runScript } from '../../stores/shell/run.ts';
 import { type Identity, ShellState } from '../../stores/shell/state.ts';
 import { BadSyntax, type Script, Unfinished } from '../../stores/shell/tree.ts';
-import { FileError } from '../../stores/tree/file-error.ts';
+import { unlessRefused } from '../../stores/tree/file-error.ts';
 import { cleanPath, isInside } from '../../stores/tree/paths.ts';
 import type { Connection } from '../../transport/connection.ts';
 import type { FilePeer } from '../files/ruled-files.ts';
-import type { Answer, Peer } from '../peer.ts';
+import { type Answer, isInvented, type Peer } from '../peer.ts';
 import { completion, namesIn } from './completion.ts';
 import { type Console, type Line, PlainConsole, TerminalConsole } from './console.ts';
 import { patiently, sessionFiles } from './session-files.ts';
@@ -68,11 +68,6 @@ export interface ShellHost<A> {
   /** Whether a handler would hear of it. */
   isHandled(asked: Asked): boolean;
   toReply(action: A): Reply;
-}
-
-/** With a line end, unless it is empty. */
-export function asLine(text: string): string {
-  return text === '' || text.endsWith('\n') ? text : `${text}\n`;
 }
 
 /** Models like to put a terminal's output in a Markdown fence. */
@@ -241,16 +236,8 @@ export class ShellSession<A> {
   /** Where a handler or the model has accepted a `cd`, the prompt and later events follow it. */
   #follow(folder = '~'): void {
     const { identity, folder: from } = this.#state;
-    try {
-      this.#state.enter(
-        cleanPath(
-          folder.replace(/^~(?=\/|$)/, () => identity.home),
-          from,
-        ),
-      );
-    } catch (error) {
-      if (!(error instanceof FileError)) throw error;
-    }
+    const path = folder.replace(/^~(?=\/|$)/, () => identity.home);
+    unlessRefused(() => this.#state.enter(cleanPath(path, from)));
   }
 
   async #refuse({ stderr }: Context, what: BadSyntax | string): Promise<number> {
@@ -271,10 +258,9 @@ export class ShellSession<A> {
     const replies: Reply[] = answer.ok
       ? answer.actions.map(this.#host.toReply)
       : [{ stderr: `${tagged(answer.reason)}\n`, status: 1 }];
-    const isInvented = answer.by === 'model' || answer.by === 'recording';
     let status = 0;
     for (const { stdout, stderr, ...reply } of replies) {
-      if (stdout) await context.stdout(Buffer.from(isInvented ? unfenced(stdout) : stdout));
+      if (stdout) await context.stdout(Buffer.from(isInvented(answer) ? unfenced(stdout) : stdout));
       if (stderr) await context.stderr(Buffer.from(stderr));
       status = reply.status ?? status;
       this.closes ||= Boolean(reply.closes);

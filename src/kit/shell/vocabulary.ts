@@ -1,14 +1,11 @@
 import { z } from 'zod';
+import { unlessRefused } from '../../stores/tree/file-error.ts';
 import { cleanPath } from '../../stores/tree/paths.ts';
 import { fileEvents } from '../files/vocabulary.ts';
 import { action } from '../vocabulary.ts';
 
 function isCleanPath(path: string): boolean {
-  try {
-    return cleanPath(path) === path;
-  } catch {
-    return false;
-  }
+  return unlessRefused(() => cleanPath(path)) === path;
 }
 
 export const shellParams = {

@@ -1,4 +1,5 @@
 // `data` for a file store: a folder, a file, or paths with their text.
+
 import type { Stats } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, join, resolve, sep } from 'node:path';
@@ -6,6 +7,7 @@ import { RunError } from '../../base/errors.ts';
 import { fileProblem } from '../../base/files.ts';
 import { type Fields, isFields } from '../../base/json.ts';
 import { clip } from '../../base/text.ts';
+import { unlessRefused } from '../tree/file-error.ts';
 import { childOf, cleanPath } from '../tree/paths.ts';
 import type { Note, SeedFile } from './seed.ts';
 
@@ -13,11 +15,7 @@ const MAX_FILES = 100_000;
 const DIGITS = { hex: /^(?:[\da-f]{2})*$/i, base64: /^[\w+/-]*={0,2}$/ };
 
 function pathIn(folder: string, name: string): string | undefined {
-  try {
-    return cleanPath(`${folder}/${name}`);
-  } catch {
-    return undefined;
-  }
+  return unlessRefused(() => cleanPath(`${folder}/${name}`));
 }
 
 function bytesOf(path: string, value: unknown): Buffer {

@@ -1,4 +1,5 @@
 // A command's input and output. Text in them has one byte to a character, so filters keep any bytes whole.
+import { Sleepers } from '../../base/maybe-async.ts';
 import { type Budget, MAX_TEXT_LENGTH, Stopped } from './limits.ts';
 
 const PIPE_BYTES = 64 * 1024;
@@ -74,44 +75,36 @@ export class Pipe {
   #bytes = 0;
   #isEnded = false;
   #isAbandoned = false;
-  #sleepers: (() => void)[] = [];
+  #sleepers = new Sleepers();
 
   write = async (bytes: Buffer): Promise<void> => {
     if (bytes.length === 0) return;
     this.#chunks.push(bytes);
     this.#bytes += bytes.length + 16;
-    this.#wake();
+    this.#sleepers.wake();
     while (this.#bytes > PIPE_BYTES) {
       if (this.#isAbandoned) throw new BrokenPipe();
-      await this.#sleep();
+      await this.#sleepers.sleep();
     }
   };
 
   /** The writer has finished. */
   end(): void {
     this.#isEnded = true;
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   /** The reader has finished. */
   abandon(): void {
     this.#isAbandoned = true;
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   async #next(): Promise<Buffer | undefined> {
-    while (this.#chunks.length === 0 && !this.#isEnded) await this.#sleep();
+    while (this.#chunks.length === 0 && !this.#isEnded) await this.#sleepers.sleep();
     const chunks = this.#chunks.splice(0);
     this.#bytes = 0;
-    this.#wake();
+    this.#sleepers.wake();
     return chunks.length > 1 ? Buffer.concat(chunks) : chunks[0];
-  }
-
-  #sleep(): Promise<void> {
-    return new Promise((resolve) => this.#sleepers.push(resolve));
-  }
-
-  #wake(): void {
-    for (const resolve of this.#sleepers.splice(0)) resolve();
   }
 }

@@ -27,3 +27,13 @@ export function orMissing(error: unknown): undefined {
   if (error instanceof FileError && (error.problem === 'not_found' || error.problem === 'not_folder')) return undefined;
   throw error;
 }
+
+/** Undefined in place of any refusal. */
+export function unlessRefused<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof FileError) return undefined;
+    throw error;
+  }
+}

@@ -1,4 +1,5 @@
 // The connection phase: the greeting, TLS, and the two password methods.
+
 import {
   constants,
   createHash,
@@ -6,9 +7,9 @@ import {
   type KeyPairKeyObjectResult,
   privateDecrypt,
   randomInt,
-  timingSafeEqual,
 } from 'node:crypto';
 import { promisify } from 'node:util';
+import { isSameProof } from '../../../base/proofs.ts';
 import type { StartTls } from '../../../kit/over-tcp.ts';
 import { SERVER_VERSION } from '../../../stores/mysql/contract.ts';
 import { ByteReader } from '../../../wire/byte-reader.ts';
@@ -108,10 +109,7 @@ export class Login {
     const isSha2 = plugin === CACHING_SHA2 && proof.length > 0;
     const isJudged = !peer.params.users && (peer.isHandled('mysql_login') || !peer.storeIsOn);
     const password = isSha2 && isJudged ? await this.#askPassword() : '';
-    const proves = (candidate: string): boolean => {
-      const wanted = proofOf(plugin, candidate, this.#nonce);
-      return wanted.length === proof.length && timingSafeEqual(wanted, proof);
-    };
+    const proves = (candidate: string): boolean => isSameProof(proofOf(plugin, candidate, this.#nonce), proof);
     const answer = await peer.ask('mysql_login', { username: claim.user, password }, { proves });
     if (answer.ok && answer.actions[0]?.type === 'accept_login') {
       if (isSha2 && !isJudged) this.#packets.write(Buffer.of(SHA2.MORE, SHA2.FAST_OK));

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { connected, defineClient } from '../../../kit/client.ts';
 import { fileActions, fileClientEvents, fileClientParams, performFileStep } from '../../../kit/files/client.ts';
 import { escapePath } from '../../../kit/files/over-http.ts';
-import { homeOf, hostHeader, httpClientParams, httpOrigin } from '../../../kit/to-http.ts';
+import { basePath, homeOf, hostHeader, httpClientParams, httpOrigin } from '../../../kit/to-http.ts';
 import { FileError } from '../../../stores/tree/file-error.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { problemOf } from './errors.ts';
@@ -33,7 +33,7 @@ export default defineClient({
       given,
       { query: named = {}, headers: more, body = Buffer.alloc(0) } = {},
     ) => {
-      const path = home.path.replace(/\/*(\?.*)?$/, '') + escapePath(given);
+      const path = basePath(home) + escapePath(given);
       const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
       const [query, scope] = [Object.entries(named), `${time.slice(0, 8)}/${region}/s3/aws4_request`];
       const payload = Buffer.isBuffer(body) ? sha256(body) : UNSIGNED;

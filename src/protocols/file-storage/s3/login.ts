@@ -1,5 +1,7 @@
 // What a request claims: an access key, and a proof of its secret.
-import { createHmac, timingSafeEqual } from 'node:crypto';
+
+import { createHmac } from 'node:crypto';
+import { isSameProof } from '../../../base/proofs.ts';
 import { decodedPath, escapePath } from '../../../kit/files/over-http.ts';
 import type { HttpRequest } from '../../../transport/http-server.ts';
 import { S3Error } from './errors.ts';
@@ -18,11 +20,6 @@ export interface Claim {
   proves(secret: string): boolean;
   /** Throws if it is too old, too new, or leaves out what must be signed. */
   checkTerms(): void;
-}
-
-export function isSame(a: string, b: string): boolean {
-  const [left, right] = [Buffer.from(a), Buffer.from(b)];
-  return left.length === right.length && timingSafeEqual(left, right);
 }
 
 function expired(): S3Error {
@@ -53,7 +50,7 @@ function version4({ method, url, headers }: HttpRequest, query: URLSearchParams)
   return {
     accessKey,
     seed: { time, scope, signature },
-    proves: (secret) => paths.some((path) => isSame(signRequest(secret, { ...signed, path }), signature)),
+    proves: (secret) => paths.some((path) => isSameProof(signRequest(secret, { ...signed, path }), signature)),
     checkTerms() {
       const lifeSecs = Number(query.get('X-Amz-Expires'));
       if (isPresigned && !(lifeSecs <= MAX_EXPIRY_SECS && Date.now() <= ms + lifeSecs * 1000)) throw expired();
@@ -87,7 +84,8 @@ function version2({ method, headers }: HttpRequest, query: URLSearchParams, reso
   ].join('\n');
   return {
     accessKey: query.get('AWSAccessKeyId') ?? '',
-    proves: (secret) => isSame(createHmac('sha1', secret).update(text).digest('base64'), query.get('Signature') ?? ''),
+    proves: (secret) =>
+      isSameProof(createHmac('sha1', secret).update(text).digest('base64'), query.get('Signature') ?? ''),
     checkTerms() {
       if (!(Date.now() <= Number(expires) * 1000)) throw expired();
     },

@@ -1,12 +1,13 @@
 // An upload's bytes, taken out of aws-chunked framing and checked against what its headers promise.
+
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
+import { isSameProof } from '../../../base/proofs.ts';
 import type { Draft } from '../../../stores/tree/draft.ts';
-import { OverLimit, PeerFault } from '../../../wire/fault.ts';
+import { PeerFault } from '../../../wire/fault.ts';
 import { StreamReader } from '../../../wire/stream-reader.ts';
 import type { Call } from './call.ts';
 import { S3Error } from './errors.ts';
-import { isSame } from './login.ts';
 import { ALGORITHM, sha256, sign } from './signature.ts';
 
 const PIECE_BYTES = 256 * 1024;
@@ -36,7 +37,10 @@ async function* unchunked(
     }
     if (
       signer?.seed &&
-      !isSame(signature, sign(signer.secret, signer.seed, `${ALGORITHM}-PAYLOAD`, last, sha256(''), hash.digest('hex')))
+      !isSameProof(
+        signature,
+        sign(signer.secret, signer.seed, `${ALGORITHM}-PAYLOAD`, last, sha256(''), hash.digest('hex')),
+      )
     )
       throw new S3Error(403, 'SignatureDoesNotMatch', "A chunk's signature is wrong");
     last = signature;
@@ -69,7 +73,7 @@ export async function receive({ request, signer }: Call, into: Pick<Draft, 'writ
       size += chunk.length;
     }
   } catch (error) {
-    throw error instanceof PeerFault || error instanceof OverLimit ? broken() : error;
+    throw error instanceof PeerFault ? broken() : error;
   } finally {
     await raw.return?.();
   }

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Spool } from '../../../stores/tree/spool.ts';
 import type { Entry } from '../../../stores/tree/store.ts';
-import { layout, padded, textAt, utf16, type Values } from './layout.ts';
+import { layout, padded, textAt, utf16, type Values, WORD, words } from './layout.ts';
 import { ATTRIBUTE, FACTS, TIMES } from './messages.ts';
 
 const UNIT_BYTES = 4096;
@@ -12,7 +12,6 @@ export const LEVEL = { DIRECTORY: 1, BASIC: 4, RENAME: 10, DISPOSITION: 13, ALLO
 export const BASIC = layout({ ...TIMES, attributes: 4, _: 4 });
 export const RENAME = layout({ replace: 1, _: 1, reserved: 2, unused: 4, root: 8, length: 4 });
 export const NUMBER = layout({ value: 8 });
-const WORD = layout({ value: 4 });
 const STANDARD = layout({ allocated: 8, size: 8, links: 4, isDoomed: 1, isFolder: 1, _: 2 });
 const NETWORK_OPEN = layout({ ...FACTS, _: 4 });
 const STREAM = layout({ next: 4, length: 4, size: 8, allocated: 8 });
@@ -31,7 +30,6 @@ const LISTING_GAPS: Record<number, [zeros: number, hasId?: true]> = {
 
 export type Described = Pick<Entry, 'isFolder' | 'size' | 'modifiedMs'>;
 
-const words = (...values: number[]): Buffer => Buffer.concat(values.map((value) => WORD.write({ value })));
 const numbers = (...values: number[]): Buffer => Buffer.concat(values.map((value) => NUMBER.write({ value })));
 const idOf = (path: string): Buffer => createHash('sha256').update(path).digest().subarray(0, 8);
 const counted = (text: string): Buffer => WORD.write({ value: 2 * text.length }, utf16(text));

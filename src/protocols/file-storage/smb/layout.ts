@@ -74,3 +74,9 @@ export function layout<const S extends Shape>(shape: S): Layout<S> {
     },
   };
 }
+
+export const WORD = layout({ value: 4 });
+
+export function words(...values: number[]): Buffer {
+  return Buffer.concat(values.map((value) => WORD.write({ value })));
+}

@@ -1,5 +1,6 @@
+import { isSameProof } from '../../../base/proofs.ts';
 import { PeerFault } from '../../../wire/fault.ts';
-import { challengeTo, claimIn, firstSignature, isNtlm, isSame, type Secret } from './ntlm.ts';
+import { challengeTo, claimIn, firstSignature, isNtlm, type Secret } from './ntlm.ts';
 import { nextToken, STATE, unwrap } from './spnego.ts';
 import { Refusal } from './status.ts';
 import type { SmbPeer } from './vocabulary.ts';
@@ -64,7 +65,8 @@ export class Login {
   /** A client that signs its list of mechanisms wants ours in return. */
   #answer(mic: Buffer | undefined, secret: Secret | undefined): Buffer | undefined {
     if (!mic?.length || !secret || !this.#mechanisms) return undefined;
-    if (!isSame(mic, firstSignature(secret, 'client-to-server', this.#mechanisms))) throw new Refusal('LOGON_FAILURE');
+    if (!isSameProof(mic, firstSignature(secret, 'client-to-server', this.#mechanisms)))
+      throw new Refusal('LOGON_FAILURE');
     return firstSignature(secret, 'server-to-client', this.#mechanisms);
   }
 }

@@ -1,7 +1,9 @@
 // NTLMv2 (MS-NLMP), for both roles. The older responses prove nothing here.
-import { createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+
+import { createHash, createHmac, randomBytes } from 'node:crypto';
+import { isSameProof } from '../../../base/proofs.ts';
 import { PeerFault } from '../../../wire/fault.ts';
-import { layout, slice, utf16 } from './layout.ts';
+import { layout, slice, utf16, WORD } from './layout.ts';
 import { md4, rc4 } from './old-ciphers.ts';
 
 const SIGNATURE = Buffer.from('NTLMSSP\0');
@@ -21,7 +23,6 @@ const SERVER_NAME = 'FILESERVER';
 const MAX_FACTS_BYTES = 8192;
 const NOTHING = Buffer.alloc(0);
 
-const WORD = layout({ value: 4 });
 const TIME = layout({ value: 'time' });
 const POINTER = layout({ length: 2, room: 2, at: 4 });
 const PAIR_HEAD = layout({ id: 2, length: 2 });
@@ -39,10 +40,6 @@ const wordAt = (bytes: Buffer, at: number): number => WORD.read(bytes, at).value
 
 function hmac(key: Buffer, ...parts: Buffer[]): Buffer {
   return createHmac('md5', key).update(Buffer.concat(parts)).digest();
-}
-
-export function isSame(a: Buffer, b: Buffer): boolean {
-  return a.length === b.length && timingSafeEqual(a, b);
 }
 
 /** A part in brackets goes at the end, and leaves a pointer in its place. */
@@ -151,12 +148,12 @@ export function claimIn(
   const secretFor = (password: string): Secret | undefined => {
     const userKey = [domain, '']
       .map((one) => responseKey(username, one, password))
-      .find((one) => isSame(proof, hmac(one, slice(challenge, 24, 8), response.subarray(16))));
+      .find((one) => isSameProof(proof, hmac(one, slice(challenge, 24, 8), response.subarray(16))));
     if (!userKey || response.length < PAIRS_AT) return undefined;
     const baseKey = hmac(userKey, proof);
     const key = flags & FLAG.KEY_EXCHANGE && sealedKey.length === 16 ? rc4(baseKey, sealedKey) : baseKey;
     const isWhole =
-      !mic || isSame(mic, hmac(key, negotiate, challenge, Buffer.from(token).fill(0, MIC_AT, MIC_AT + 16)));
+      !mic || isSameProof(mic, hmac(key, negotiate, challenge, Buffer.from(token).fill(0, MIC_AT, MIC_AT + 16)));
     return isWhole ? { key, flags } : undefined;
   };
   return { username, secretFor };

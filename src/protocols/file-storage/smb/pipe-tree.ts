@@ -1,5 +1,5 @@
 // IPC$, with the one call that lists shares: NetrShareEnum (MS-SRVS 3.1.4.8) over DCE/RPC on the pipe srvsvc.
-import { layout, padded, slice, textAt, utf16 } from './layout.ts';
+import { layout, padded, slice, textAt, utf16, WORD, words } from './layout.ts';
 import * as smb from './messages.ts';
 import { Refusal, STATUS } from './status.ts';
 import { type Call, Handles, type Reply, type Tree } from './tree.ts';
@@ -20,9 +20,6 @@ const CONTEXT = layout({ id: 2, count: 1, _: 1, service: 16, version: 4 });
 const BIND_ACK = layout({ maxSend: 2, maxReceive: 2, group: 4, length: 2 });
 const RESULT = layout({ result: 2, reason: 2 });
 const REQUEST = layout({ hint: 4, context: 2, operation: 2 });
-const WORD = layout({ value: 4 });
-
-const words = (...values: number[]): Buffer => Buffer.concat(values.map((value) => WORD.write({ value })));
 
 function ndrText(text: string): Buffer {
   return padded(Buffer.concat([words(text.length + 1, 0, text.length + 1), utf16(`${text}\0`)]), 4);

@@ -10,7 +10,7 @@ import {
 import type { Source } from '../../../kit/files/local-folder.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
 import { FileError } from '../../../stores/tree/file-error.ts';
-import { type Address, formatAddress, isLoopback } from '../../../transport/address.ts';
+import { type Address, formatAddress, localHostFor } from '../../../transport/address.ts';
 import { bindUdp, resolveHost } from '../../../transport/udp.ts';
 import { PeerFault } from '../../../wire/fault.ts';
 import { fromNetascii, toNetascii } from './netascii.ts';
@@ -102,7 +102,7 @@ class Server implements RemoteFiles {
     const times = { resendMs: RESEND_MS, patienceMs: params.reply_timeout_secs * 1000 };
     const transfer = new Transfer(send, { blockBytes: BLOCK_BYTES.usual, window: 1, ...times }, 'client');
     const socket = await bindUdp(
-      { host: localFor(host), port: 0, tap: target.tap },
+      { host: localHostFor(host), port: 0, tap: target.tap },
       {
         trouble: (error) => transfer.end(error),
         receive(bytes, from) {
@@ -137,12 +137,6 @@ class Server implements RemoteFiles {
       throw error;
     }
   }
-}
-
-/** A socket for a server on loopback is open to nobody else. */
-function localFor(host: string): string {
-  if (isLoopback(host)) return host.includes(':') ? '::1' : '127.0.0.1';
-  return host.includes(':') ? '::' : '0.0.0.0';
 }
 
 const { read_file, write_file, stat_file } = fileActions;

@@ -9,7 +9,7 @@ import {
   type RemoteFiles,
 } from '../../../kit/files/client.ts';
 import { decodedPath, escapePath, HTTP_STATUSES } from '../../../kit/files/over-http.ts';
-import { homeOf, hostHeader, httpClientParams, httpOrigin } from '../../../kit/to-http.ts';
+import { basePath, homeOf, hostHeader, httpClientParams, httpOrigin } from '../../../kit/to-http.ts';
 import { FileError, type FileProblem } from '../../../stores/tree/file-error.ts';
 import { cleanPath } from '../../../stores/tree/paths.ts';
 import { formatAddress } from '../../../transport/address.ts';
@@ -59,7 +59,7 @@ export default defineClient({
     const login = username !== undefined && {
       Authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`,
     };
-    const targetOf = (path: string): string => home.path.replace(/\/*(\?.*)?$/, '') + escapePath(cleanPath(path));
+    const targetOf = (path: string): string => basePath(home) + escapePath(cleanPath(path));
     const start = async (
       method: string,
       path: string,

@@ -1,6 +1,6 @@
 // A session channel and its two windows (RFC 4254 section 5).
 import type { Opening } from 'ssh2/lib/protocol/Protocol.js';
-import { Turns } from '../../../base/maybe-async.ts';
+import { Sleepers, Turns } from '../../../base/maybe-async.ts';
 import type { Line } from '../../../kit/shell/console.ts';
 import { PeerFault } from '../../../wire/fault.ts';
 import type { Transport } from './transport.ts';
@@ -28,7 +28,7 @@ export class Channel implements Line {
   #inputEnded = false;
   #life = new AbortController();
   #writes = new Turns();
-  #sleepers: (() => void)[] = [];
+  #sleepers = new Sleepers();
   #stir: () => void;
 
   /** `stir` hears of each transfer. */
@@ -57,18 +57,18 @@ export class Channel implements Line {
     // Many tiny messages would cost far more than their bytes.
     if (++this.#loose % LOOSE_CHUNKS === 0) this.#unread.push(Buffer.concat(this.#unread.splice(-LOOSE_CHUNKS)));
     this.#stir();
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   widen(bytes: number): void {
     this.#theirWindow = Math.min(this.#theirWindow + bytes, 2 ** 32 - 1);
     if (bytes >= PACKET_BYTES) this.#stir();
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   endInput(): void {
     this.#inputEnded = true;
-    this.#wake();
+    this.#sleepers.wake();
   }
 
   reply(isGranted: boolean): void {
@@ -77,7 +77,7 @@ export class Channel implements Line {
 
   /** Undefined only at the peer's own end of input. It rejects once the channel is closed. */
   async read(): Promise<Buffer | undefined> {
-    while (this.#unread.length === 0 && !this.#inputEnded && !this.signal.aborted) await this.#sleep();
+    while (this.#unread.length === 0 && !this.#inputEnded && !this.signal.aborted) await this.#sleepers.sleep();
     this.signal.throwIfAborted();
     const chunk = this.#unread.shift();
     this.#loose = Math.min(this.#loose, this.#unread.length);
@@ -93,7 +93,7 @@ export class Channel implements Line {
   async write(bytes: Buffer, isError = false): Promise<void> {
     await this.#writes.take(async () => {
       for (let at = 0; at < bytes.length; ) {
-        while (this.#theirWindow === 0 && this.#isOpen) await this.#sleep();
+        while (this.#theirWindow === 0 && this.#isOpen) await this.#sleepers.sleep();
         if (!this.#isOpen) return;
         const piece = bytes.subarray(at, at + Math.min(this.#theirWindow, this.#packetBytes));
         if (isError) this.#transport.wire.channelExtData(this.#id, piece, STDERR);
@@ -118,14 +118,6 @@ export class Channel implements Line {
     if (this.#isOpen) this.#transport.wire.channelClose(this.#id);
     this.#life.abort();
     this.#unread = [];
-    this.#wake();
-  }
-
-  #sleep(): Promise<void> {
-    return new Promise((resolve) => this.#sleepers.push(resolve));
-  }
-
-  #wake(): void {
-    for (const resolve of this.#sleepers.splice(0)) resolve();
+    this.#sleepers.wake();
   }
 }

@@ -1,5 +1,6 @@
 import type { AnyAuthMethod, ServerHostKeyAlgorithm, SFTPWrapper } from 'ssh2';
 import { z } from 'zod';
+import { asLine } from '../../../base/text.ts';
 import { defineClient, heard } from '../../../kit/client.ts';
 import {
   fileActions,
@@ -55,7 +56,7 @@ async function loginMethods(given: ParamsOf<typeof params>): Promise<AnyAuthMeth
 
 function printed({ output, stderr, exit_code }: Ran): string {
   const ending = exit_code === 0 ? '' : exit_code === undefined ? '(no exit status)' : `(exit status ${exit_code})`;
-  return [output, stderr, ending].map((text) => (text === '' || text.endsWith('\n') ? text : `${text}\n`)).join('');
+  return [output, stderr, ending].map(asLine).join('');
 }
 
 export default defineClient({

@@ -1,6 +1,7 @@
 // What runs in a session channel: a shell, one command, scp or SFTP.
+import { asLine } from '../../../base/text.ts';
 import type { Console } from '../../../kit/shell/console.ts';
-import { type Asked, asLine, type Reply, ShellSession } from '../../../kit/shell/session.ts';
+import { type Asked, type Reply, ShellSession } from '../../../kit/shell/session.ts';
 import { patiently, provideHome, sessionFiles } from '../../../kit/shell/session-files.ts';
 import type { Connection } from '../../../transport/connection.ts';
 import { PeerFault } from '../../../wire/fault.ts';

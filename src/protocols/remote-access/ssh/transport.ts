@@ -1,10 +1,12 @@
 // RFC 4253 over one of the kit's connections. ssh2 supplies key exchange, ciphers and the message codec. Its own server
 // class is left out, since it bounds neither channels nor windows, and takes only one service request.
 /// <reference path="./packets.d.ts" />
+
 import type { ParsedKey } from 'ssh2';
 import crypto from 'ssh2/lib/protocol/crypto.js';
 import Protocol, { type Handlers } from 'ssh2/lib/protocol/Protocol.js';
 import { messageOf } from '../../../base/errors.ts';
+import { Sleepers } from '../../../base/maybe-async.ts';
 import { clip } from '../../../base/text.ts';
 import type { Connection } from '../../../transport/connection.ts';
 import { OverLimit, PeerFault } from '../../../wire/fault.ts';
@@ -41,7 +43,7 @@ export class Transport {
   #failure: unknown;
   #farewell: NodeJS.Timeout | undefined;
   #isOver = false;
-  #sleepers: (() => void)[] = [];
+  #sleepers = new Sleepers();
 
   constructor(stream: Connection, key: ParsedKey, banner: string | undefined, messageHandlers: Handlers) {
     const serverHostKey = algorithmsOf(key.type);
@@ -60,7 +62,7 @@ export class Transport {
       },
       onHandshakeComplete: () => {
         this.isSecure = true;
-        this.#wake();
+        this.#sleepers.wake();
       },
     });
   }
@@ -85,7 +87,7 @@ export class Transport {
       clearTimeout(this.#farewell);
       this.#flush();
       this.#isOver = true;
-      this.#wake();
+      this.#sleepers.wake();
       this.wire.cleanup();
     }
   }
@@ -93,7 +95,7 @@ export class Transport {
   /** Resolves when more may be sent, or when nothing more can be. */
   async ready(): Promise<void> {
     await this.#stream.drained();
-    while (this.wire._kexinit && this.isOpen) await new Promise<void>((resolve) => this.#sleepers.push(resolve));
+    while (this.wire._kexinit && this.isOpen) await this.#sleepers.sleep();
   }
 
   disconnect(reason: number): void {
@@ -139,9 +141,5 @@ export class Transport {
   #flush(): void {
     if (this.#batch.length > 0) this.#stream.write(Buffer.concat(this.#batch.splice(0)));
     this.#batchBytes = 0;
-  }
-
-  #wake(): void {
-    for (const resolve of this.#sleepers.splice(0)) resolve();
   }
 }

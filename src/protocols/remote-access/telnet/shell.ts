@@ -1,4 +1,5 @@
-import { type Asked, asLine, type Reply, ShellSession } from '../../../kit/shell/session.ts';
+import { asLine } from '../../../base/text.ts';
+import { type Asked, type Reply, ShellSession } from '../../../kit/shell/session.ts';
 import { provideHome } from '../../../kit/shell/session-files.ts';
 import type { Connection } from '../../../transport/connection.ts';
 import type { Terminal } from './terminal.ts';

@@ -4,7 +4,7 @@ import { bytesOf, outgoingBytes, showBytes } from '../../../kit/bytes.ts';
 import { connected, defineClient, heard } from '../../../kit/client.ts';
 import { Replies } from '../../../kit/replies.ts';
 import { action, hidden } from '../../../kit/vocabulary.ts';
-import { type Address, formatAddress, isLoopback, parseTarget } from '../../../transport/address.ts';
+import { type Address, formatAddress, localHostFor, parseTarget } from '../../../transport/address.ts';
 import { bindUdp, resolveHost } from '../../../transport/udp.ts';
 import { addressField, checkDatagram } from './datagram.ts';
 
@@ -51,8 +51,7 @@ export default defineClient({
     };
     let target = await resolve(link.target);
     let unanswered = 0;
-    const [loopback, any] = target.host.includes(':') ? ['::1', '::'] : ['127.0.0.1', '0.0.0.0'];
-    const local = { host: String(isLoopback(target.host) ? loopback : any), port: 0, tap: link.target.tap };
+    const local = { host: localHostFor(target.host), port: 0, tap: link.target.tap };
     const socket = await bindUdp(local, {
       trouble: link.ended,
       receive(bytes, from) {

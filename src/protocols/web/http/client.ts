@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Fields } from '../../../base/json.ts';
-import { formatSize } from '../../../base/text.ts';
+import { asLine, formatSize } from '../../../base/text.ts';
 import { defineClient, heard } from '../../../kit/client.ts';
 import {
   bodyEscapes,
@@ -14,7 +14,7 @@ import {
   settleContentType,
   TOKEN,
 } from '../../../kit/http-message.ts';
-import { homeOf, hostHeader, httpClientParams, httpOrigin } from '../../../kit/to-http.ts';
+import { basePath, homeOf, hostHeader, httpClientParams, httpOrigin } from '../../../kit/to-http.ts';
 import { action, Invalid } from '../../../kit/vocabulary.ts';
 import { formatAddress, parseTarget, type Target } from '../../../transport/address.ts';
 import type { HttpOrigin } from '../../../transport/http-client.ts';
@@ -103,7 +103,7 @@ export default defineClient({
   async connect(link) {
     const { params } = link;
     const home = homeOf(link);
-    const base = home.path.replace(/\/*(\?.*)?$/, '');
+    const base = basePath(home);
     const open = (target: Target): HttpOrigin => httpOrigin(link, target);
     const origin = open(home);
     let elsewhere: HttpOrigin | undefined;
@@ -134,7 +134,7 @@ export default defineClient({
           ...describeMessage(response.headers, response.body),
         };
         const text = fields.body_is_binary ? `(${formatSize(fields.body_bytes)} of binary data)` : fields.body;
-        await link.report('http_response_received', fields, text.endsWith('\n') || !text ? text : `${text}\n`, () => [
+        await link.report('http_response_received', fields, asLine(text), () => [
           {
             type: 'send_http_response',
             status: response.status,

@@ -2,7 +2,7 @@
 import { escapePath, fileResponse, mediaTypeOf, pathOfUrl, TYPE_KEY, tagOf } from '../../../kit/files/over-http.ts';
 import type { Peer } from '../../../kit/peer.ts';
 import type { ActionOf } from '../../../kit/vocabulary.ts';
-import { FileError } from '../../../stores/tree/file-error.ts';
+import { unlessRefused } from '../../../stores/tree/file-error.ts';
 import { childOf, cleanPath } from '../../../stores/tree/paths.ts';
 import type { FileStore } from '../../../stores/tree/store.ts';
 import type { HttpRequest, HttpResponse } from '../../../transport/http-server.ts';
@@ -11,15 +11,6 @@ import type { events } from './vocabulary.ts';
 const INDEX = 'index.html';
 
 type SitePeer = Pick<Peer<typeof events, unknown, FileStore>, 'store' | 'inventsMisses'>;
-
-function unlessRefused<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof FileError) return undefined;
-    throw error;
-  }
-}
 
 /** The file that a GET or a HEAD asks for. */
 function wanted({ method, url }: HttpRequest): string | undefined {
