@@ -16,7 +16,7 @@ test('a plain file is replaced with no draft left, and can be removed twice', as
   expect(readdirSync(folder)).toEqual([]);
 });
 
-test.skipIf(process.platform === 'win32')('a link stays, and its file is emptied and written', async () => {
+test('a link stays, and its file is emptied and written', async () => {
   const folder = scratch({ file: 'old' });
   const [file, link] = [join(folder, 'file'), join(folder, 'link')];
   symlinkSync(file, link);
@@ -26,7 +26,7 @@ test.skipIf(process.platform === 'win32')('a link stays, and its file is emptied
   expect([lstatSync(link).isSymbolicLink(), readFileSync(file, 'utf8')]).toEqual([true, 'new']);
 });
 
-test.skipIf(process.platform === 'win32')('a pipe stays, and carries the content', async () => {
+test('a pipe stays, and carries the content', async () => {
   const pipe = join(scratch(), 'pipe');
   execFileSync('mkfifo', [pipe]);
   await removeStale(pipe);

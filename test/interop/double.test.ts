@@ -215,9 +215,12 @@ test.for([
           layers.includes('malformed') || severities.split(',').some((one) => Number(one) >= WARNING),
       ),
     ).toEqual([]);
+    // A TFTP server replies from a port of the transfer's own, and the client speaks first.
+    const isFromServer = (source) => (name === 'tftp' ? source !== frames[0][1] : source === String(port));
     expect(
-      new Set(frames.filter(([layers]) => layers.includes(`:${dissector}`)).map(([, source]) => source)).size,
-    ).toBeGreaterThanOrEqual(2);
+      new Set(frames.filter(([layers]) => layers.includes(`:${dissector}`)).map(([, source]) => isFromServer(source)))
+        .size,
+    ).toBe(2);
   }
 });
 
