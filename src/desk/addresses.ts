@@ -16,7 +16,7 @@ export function addressesOf({ protocol, params, address: bound }: Server): {
     ? (params.tls_enabled ?? params.cert_path)
     : protocol === 'redis'
       ? params.tls_enabled
-      : params.tls_implicit;
+      : params.tls_implicit || params.implicit_tls || params.enable_tls;
   return {
     host,
     port,

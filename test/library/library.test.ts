@@ -115,6 +115,15 @@ test('reset takes away the files that a site has gained, and a pooled client goe
   }
 });
 
+test.for([
+  ['imap', {}, 'imap:'],
+  ['imap', { implicit_tls: true }, 'imaps:'],
+  ['smtp', { enable_tls: true }, 'smtps:'],
+  ['ftp', { tls_implicit: true }, 'ftps:'],
+])('the url of %s with %j has the scheme %s', async ([protocol, startup_params, scheme]) => {
+  expect(new URL((await serve({ protocol, startup_params })).url).protocol).toBe(scheme);
+});
+
 test('it sends to a peer, and a close ends what waits', async () => {
   const server = await serve({ protocol: 'tcp' });
   const peer = await dial(server.port);
