@@ -9,7 +9,8 @@ PACKAGES=(
   libmemcached-tools mariadb-client mariadb-server memcached postgresql python3-venv redis-server redis-tools
   atftp awscli cadaver lftp libnfs-utils litmus nfs-ganesha nfs-ganesha-mem nfs-ganesha-vfs rclone rpcbind samba
   smbclient tftp-hpa tftpd-hpa openssh-client openssh-server sshpass dovecot-imapd dovecot-pop3d swaks
-  libnet-ssleay-perl
+  libnet-ssleay-perl chromium microsocks nghttp2-client nghttp2-server ngtcp2-client ngtcp2-server tinyproxy-bin
+  kcat mosquitto mosquitto-clients nats-server ldap-utils slapd xmlsec1 etcd-client etcd-server
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d
@@ -46,12 +47,18 @@ install_python_drivers() {
   .peers/python/bin/pip install -q --disable-pip-version-check -r test/interop/requirements.txt
 }
 
-# Each has an environment of its own, since Ollama crashes when it finds llama.cpp's libraries beside it.
+# An environment is named for one of its programs. Each has its own, since Ollama crashes when it finds llama.cpp's libraries beside it.
 install_from_conda() {
   [ ! -x ".peers/$1/bin/$1" ] || return 0
   command -v micromamba >/dev/null ||
-    fail 1 "micromamba is missing, and it installs Ollama and llama.cpp. Install it, or pass --no-models."
-  micromamba create -y -q -p "$PWD/.peers/$1" -c conda-forge "$2"
+    fail 1 "micromamba is missing, and it installs $1. See https://mamba.readthedocs.io for how to get it."
+  micromamba create -y -q -p "$PWD/.peers/$1" -c conda-forge "${@:2}"
+}
+
+install_peers() {
+  install_packages
+  install_python_drivers
+  install_from_conda kubectl kubernetes-client=1.34.3 kubernetes-server=1.34.3 grpcurl=1.9.3
 }
 
 install_model_servers() {
@@ -60,10 +67,10 @@ install_model_servers() {
 }
 
 case "$*" in
-  '') install_packages; install_python_drivers; install_model_servers ;;
-  --no-models) install_packages; install_python_drivers ;;
+  '') install_peers; install_model_servers ;;
+  --no-models) install_peers ;;
   --bench)
-    PACKAGES=(curl default-jre-headless dnsperf openssh-server python3-venv redis-server redis-tools unbound wrk)
+    PACKAGES=(curl default-jre-headless dnsperf mosquitto mosquitto-clients openssh-server python3-venv redis-server redis-tools unbound wrk)
     install_packages; install_python_drivers ;;
   *) fail 2 "Usage: scripts/install-peers.sh [--no-models | --bench]" ;;
 esac

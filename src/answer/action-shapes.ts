@@ -1,5 +1,6 @@
+import type { Form } from '../kit/peer.ts';
 import type { Actions } from '../kit/vocabulary.ts';
-import { type Shape, shapeOf, signature, tagged } from '../model/shape.ts';
+import { fromJsonSchema, type Shape, shapeOf, signature, tagged } from '../model/shape.ts';
 
 export interface OfferedAction {
   shape: Shape;
@@ -13,8 +14,10 @@ export function offered(type: string, shape: Shape, about: string): OfferedActio
 }
 
 /** The actions that a model may choose from. Small models fail when they are offered more. */
-export function offeredActions(actions: Actions): OfferedAction[] {
+export function offeredActions(actions: Actions, forms: Record<string, Form> = {}): OfferedAction[] {
   return Object.entries(actions)
     .filter(([, spec]) => !spec.hidden)
-    .map(([type, spec]) => offered(type, shapeOf(spec.schema), spec.about));
+    .map(([type, spec]) =>
+      offered(type, forms[type] ? fromJsonSchema(forms[type].schema) : shapeOf(spec.schema), spec.about),
+    );
 }

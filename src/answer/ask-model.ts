@@ -60,6 +60,9 @@ export async function askModel(
         if (outcome.ok && offer.one && outcome.actions.length === 0) {
           throw new FieldError(['actions'], `must hold one of ${Object.keys(offer.actions).join(', ')}`);
         }
+        const forms = question.options?.forms?.();
+        for (const [index, action] of outcome.ok ? outcome.actions.entries() : [])
+          under(['actions', index], () => own(forms, action.type)?.check?.(action));
         return outcome;
       };
       const { messages, shape } = eventPrompt(question, instruction, toolsOn);

@@ -32,7 +32,7 @@ export function eventPrompt(
   toolsOn: boolean,
 ): { messages: Message[]; shape: Shape } {
   const { spec, owner, conversation } = question;
-  const answers = offeredActions(spec.answers);
+  const answers = offeredActions(spec.answers, question.options?.forms?.());
   const tools = offeredActions(toolsToOffer(question, instruction));
   const extras = offeredActions(effectsToOffer(question, instruction));
   const effects = spec.kind === 'gate' ? [] : [...offeredActions(MEMORIES), ...extras];

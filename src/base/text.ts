@@ -31,7 +31,7 @@ export function formatSize(bytes: number): string {
 }
 
 export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+  return `${count} ${count === 1 ? noun : `${noun.replace(/(?<=[^aeiou])y$/, 'ie')}s`}`;
 }
 
 /** One word of a POSIX shell command, for commands that the operator is shown. */

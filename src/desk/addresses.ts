@@ -3,7 +3,7 @@ import type { Server } from '../engine/server.ts';
 import { dialAddress, formatAddress } from '../transport/address.ts';
 
 /** Where a program on this machine reaches a server. */
-export function addressesOf({ protocol, params, address: bound }: Server): {
+export function addressesOf({ protocol, definition, params, address: bound }: Server): {
   host: string;
   port: number;
   address: string;
@@ -17,13 +17,11 @@ export function addressesOf({ protocol, params, address: bound }: Server): {
     : protocol === 'redis'
       ? params.tls_enabled
       : params.tls_implicit || params.implicit_tls || params.enable_tls;
+  const scheme = definition.scheme?.(params) ?? `${isHttp ? 'http' : protocol}${isSecure ? 's' : ''}`;
   return {
     host,
     port,
     address,
-    url:
-      local === undefined
-        ? `${isHttp ? 'http' : protocol}${isSecure ? 's' : ''}://${address}`
-        : pathToFileURL(local).href,
+    url: local === undefined ? `${scheme}://${address}` : pathToFileURL(local).href,
   };
 }

@@ -36,6 +36,7 @@ export async function prepareClient(action: OpenClient, shop: Workshop, shelf?: 
   const { entry, params: implied } = protocolFor(action.protocol, 'client', shop);
   const definition = await loadClient(entry);
   const params = under(['startup_params'], () => parse(definition.params, { ...implied, ...action.startup_params }));
+  await under(['startup_params'], () => definition.preparation?.run(params));
   const target = definition.local
     ? { ...localAddress(action.remote_addr), scheme: '', path: '' }
     : parseTarget(action.remote_addr, definition.port(params));

@@ -51,6 +51,7 @@ export async function prepareServer(
   const definition = await loadServer(entry);
   const given = { ...implied, ...withoutEmpty({ send_first: action.send_first }), ...action.startup_params };
   const params = under(['startup_params'], () => parse(definition.params, given));
+  await under(['startup_params'], () => definition.preparation?.run(params));
   const reach = { allowTargets: action.allow_targets ?? [] };
   const pushes = new Offer({ answers: definition.pushes }, definition.legacy, reach);
   const readPush = (written: unknown, peer?: Address): Action => {

@@ -27,6 +27,7 @@ export async function openUpstream(protocol: string, handler: ProxyHandler, { lo
   const forwarding = client?.forwarding;
   if (!client || !forwarding) throw new FieldError(['type'], `${protocol} has no proxy`);
   const given = under(['startup_params'], () => parse(client.params, handler.startup_params ?? {}));
+  await under(['startup_params'], () => client.preparation?.run(given));
   log.secrets.addFrom(given);
   const target = parseTarget(handler.upstream, client.port(given));
   if (!target)
@@ -49,7 +50,7 @@ export async function openUpstream(protocol: string, handler: ProxyHandler, { lo
       warn: (message) => log.traffic('warn', () => `upstream ${formatAddress(target)}: ${message}`),
     };
     const line: Line = {
-      dialogue: Promise.resolve().then(() => client.connect(link)),
+      dialogue: Promise.resolve(client.preparation?.run(link.params)).then(() => client.connect(link)),
       turns: new Turns(),
       hasEnded: false,
     };

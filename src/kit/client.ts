@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Fields } from '../base/json.ts';
 import type { MaybeAsync } from '../base/maybe-async.ts';
 import type { Target } from '../transport/address.ts';
+import type { Preparation } from './preparation.ts';
 import { type Legacy, type ParamsOf, seconds } from './server.ts';
 import {
   type Action,
@@ -56,6 +57,7 @@ export interface ClientDefinition {
   /** Its remote_addr is a path, which it finds in `link.target.local`. */
   local: boolean;
   params: z.ZodObject;
+  preparation: Preparation | undefined;
   events: Events;
   actions: Actions;
   legacy: Legacy;
@@ -93,6 +95,7 @@ export function defineClient<
   port?: number | 'local' | ((params: ParamsOf<F>) => number);
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
+  preparation?: Preparation;
   /** The default of reply_timeout_secs. */
   replySecs: number;
   events: E;
@@ -110,6 +113,7 @@ export function defineClient<
     local: port === 'local',
     params: checked({ ...client.params, reply_timeout_secs } as z.ZodRawShape as F, client.checkParams),
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
+    preparation: client.preparation,
     actions,
     forwarding: client.forwarding,
     legacy: client.legacy ?? {},

@@ -24,6 +24,14 @@ export interface Missing {
   keep(invented: Fields): MaybeAsync<void>;
 }
 
+/** An action as a model must write it for one question, such as with an operation's own schema for its body. */
+export interface Form {
+  /** A JSON Schema of the action's fields, with no references. A value that allows several types is asked for as the first. */
+  schema: Fields;
+  /** Throws a FieldError, which the model is told of, for what the schema could not enforce. */
+  check?(action: Action): void;
+}
+
 export interface AskOptions<A = Action, F = Fields> {
   /** The store's answer, or undefined to pass. It is called only when no handler answers and the store is on. */
   store?(): MaybeAsync<readonly A[] | undefined>;
@@ -37,6 +45,8 @@ export interface AskOptions<A = Action, F = Fields> {
    * the store is off. With it, `on_miss` sends the event itself to the model when `store` passes.
    */
   remembered?(): MaybeAsync<readonly A[] | undefined>;
+  /** By action type. Handlers are not held to them. */
+  forms?(): Record<string, Form>;
   /** For a login that sends a proof and no password: whether the proof is of this one, from `users`. */
   proves?(password: string): boolean;
   /** For a login that the startup parameters settle in another way than `users` does, such as by a key. */

@@ -5,6 +5,7 @@ import type { Address } from '../transport/address.ts';
 import type { Spoil } from '../transport/faults.ts';
 import type { Limits, Listening, Traffic } from '../transport/listening.ts';
 import type { Session } from './peer.ts';
+import type { Preparation } from './preparation.ts';
 import { type Action, type Actions, checked, type Events } from './vocabulary.ts';
 
 /** Rewrites an action that NetGet spells another way. It runs before templates, so it only moves values. */
@@ -29,6 +30,7 @@ export interface ServerDefinition {
   /** It has no host or port. Its listener ignores the address that it is given, and reports a local one. */
   local: boolean;
   params: z.ZodObject;
+  preparation: Preparation | undefined;
   events: Events;
   /** What the operator may send to a peer unasked. */
   pushes: Actions;
@@ -41,6 +43,8 @@ export interface ServerDefinition {
   listeners: Listener[];
   /** Requests do not depend on earlier ones, so the model is shown no history unless the operator asks. */
   stateless: boolean;
+  /** The scheme of its URL, where that is not its name or HTTP's. */
+  scheme?(params: Fields): string;
   /** A shell command that tries the server. `sample` is an event that one of its rules answers. */
   tryWith(address: Address, params: Fields, sample: Fields): string;
 }
@@ -101,6 +105,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   port: number | 'local' | ((params: ParamsOf<F>) => number);
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
+  preparation?: Preparation;
   /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
   timeouts?: [firstByteSecs: number, idleSecs: number];
   /** It serves one stream for its whole life, so it has no connection cap and no timeouts. */
@@ -112,6 +117,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   store?: StoreKind;
   listeners: Listener[];
   stateless?: boolean;
+  scheme?(params: ParamsOf<F>): string;
   tryWith(address: Address, params: ParamsOf<F>, sample: Fields): string;
 }): ServerDefinition {
   const { port, timeouts = [300, 600] } = server;
@@ -128,6 +134,8 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     port: typeof port === 'function' ? (port as ServerDefinition['port']) : () => (port === 'local' ? 0 : port),
     local: port === 'local',
     params: checked(params, server.checkParams),
+    preparation: server.preparation,
+    scheme: server.scheme as ServerDefinition['scheme'],
     events: server.events,
     pushes: server.pushes ?? {},
     legacy: server.legacy ?? {},

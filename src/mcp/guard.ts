@@ -8,6 +8,7 @@ import type { Desk } from '../desk/desk.ts';
 import { parseOperatorAction } from '../engine/operator-actions.ts';
 import { renameFields } from '../engine/spellings.ts';
 import { taskSchema } from '../engine/task-fields.ts';
+import { isFileName } from '../kit/given-source.ts';
 import { parse } from '../kit/parse.ts';
 import { CATALOGUE } from '../model/embedded/catalogue.ts';
 import { findProtocol } from '../protocols/registry.ts';
@@ -31,6 +32,13 @@ export async function confined(written: string, root: string): Promise<string> {
   const real = written.length < 4096 && (await destination(path));
   if (real && isWithin(await realpath(root), real)) return path;
   throw new FieldError([], `must be under ${root}. Start netget with --root to choose another folder`);
+}
+
+/** A spec or a schema may be given as its text, or as the name of its file. */
+function namesFile(parameter: string, value: unknown): boolean {
+  return /_(?:path|file)$/.test(parameter)
+    ? value !== null
+    : /(?:^|_)(?:spec|schema|metadata|kubeconfig)$/.test(parameter) && isFileName(value);
 }
 
 async function each(list: unknown, field: string, check: (item: unknown) => unknown): Promise<void> {
@@ -70,7 +78,7 @@ export class Guard {
     };
     const params = isFields(action.startup_params) ? { ...action.startup_params } : undefined;
     for (const [name, value] of Object.entries(params ?? {})) {
-      if (params && name.endsWith('_path') && value !== null) {
+      if (params && namesFile(name, value)) {
         params[name] = await under(['startup_params', name], () => place(String(value)));
         action.startup_params = params;
       }

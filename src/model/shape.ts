@@ -40,7 +40,7 @@ export function pairsShape(values: Shape): Shape {
   return { kind: 'array', items: objectShape({ name: STRING, value: values }), max: 16 };
 }
 
-function fromJsonSchema(schema: Fields): Shape {
+export function fromJsonSchema(schema: Fields): Shape {
   const values = schema.enum ?? (schema.const === undefined ? undefined : [schema.const]);
   if (Array.isArray(values) && values.every((value) => typeof value === 'string')) return { kind: 'enum', values };
   // A model is shown the first, plainest way to write a value that has several.

@@ -7,6 +7,7 @@ import { OverLimit, PeerFault } from '../wire/fault.ts';
 import type { Address } from './address.ts';
 import { closeGently } from './connection.ts';
 import { Deadline } from './deadline.ts';
+import { Feed } from './feed.ts';
 import { serveDirect } from './http-direct.ts';
 import type { Listening } from './listening.ts';
 import { listenTcp, type TcpOptions } from './tcp.ts';
@@ -258,6 +259,14 @@ class HttpConnection {
   async #stream(response: ServerResponse, source: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
     const { idleMs } = this.#options.limits;
     this.#deadline.hold();
+    if (source instanceof Feed) {
+      // A peer that has hung up looks like one that has half-closed, until something is written.
+      const end = (): void => source.end();
+      source.signal.addEventListener('abort', () => this.#socket.off('end', end));
+      if (this.#socket.readableEnded) end();
+      else if (!source.signal.aborted) this.#socket.on('end', end);
+      response.flushHeaders();
+    }
     for await (const chunk of source) {
       this.#deadline.arm(idleMs);
       if (!response.write(chunk)) await this.#until(response, 'drain');

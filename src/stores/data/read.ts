@@ -105,6 +105,7 @@ function itemsOf(content: Content, holds: StoreKind['holds'], before: readonly I
 
 /** Rejects with a FieldError that names the file, and the line where there is one. */
 export async function readData(data: unknown, holds: StoreKind['holds'], root: string, note: Note): Promise<Seed> {
+  if (typeof holds !== 'string') return (await import('./records.ts')).readRecords(data, holds, root, note);
   let seed: Item[] = [];
   try {
     for (const entry of [data].flat()) {

@@ -79,7 +79,14 @@ export interface SeedFile extends Sourced {
   mode?: number;
 }
 
-export type Seed = readonly (SeedTable | SeedScript | SeedKey | SeedFile | SeedMail)[];
+/** What a store's own format has read. */
+export interface SeedRecords extends Sourced {
+  kind: 'records';
+  noun: string;
+  records: readonly unknown[];
+}
+
+export type Seed = readonly (SeedTable | SeedScript | SeedKey | SeedFile | SeedMail | SeedRecords)[];
 
 /** Tells the operator of a reading that they might not expect. */
 export type Note = (message: string) => void;
@@ -96,6 +103,7 @@ export function describeSeed(seed: Seed): string {
     else if (item.kind === 'mail') things.message++;
     else if (item.kind === 'file') things.file += Number(item.from !== undefined);
     else if (item.kind === 'script') parts.push(item.source);
+    else if (item.kind === 'records') parts.push(`${item.source} (${plural(item.records.length, item.noun)})`);
     else {
       const name = item.database ? `${item.database}.${item.name}` : item.name;
       counts.set(name, (counts.get(name) ?? 0) + item.rows.length);
