@@ -252,7 +252,7 @@ export class Chain {
     const asked =
       rule.type === 'function'
         ? askFunction(rule.run, question, offer)
-        : askScript(rule.script, question, offer, this.#settings.instruction);
+        : askScript(rule, question, offer, this.#settings.instruction);
     return asked.then((outcome) => outcome ?? this.#fromRule(index + 1, question));
   }
 

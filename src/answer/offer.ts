@@ -6,7 +6,7 @@ import { keepEncoding } from '../kit/bytes.ts';
 import { type Leniency, parse } from '../kit/parse.ts';
 import type { Legacy } from '../kit/server.ts';
 import type { Action, ActionSpec, Actions } from '../kit/vocabulary.ts';
-import { type Address, parseTarget } from '../transport/address.ts';
+import { type Address, formatAddress, isAllowed, parseTarget } from '../transport/address.ts';
 import { EFFECTS } from './effects.ts';
 import type { Answerer, Outcome, Success } from './outcome.ts';
 import type { Question } from './question.ts';
@@ -82,13 +82,8 @@ export class Offer {
     const named = this.specOf(action.type).target?.(action);
     if (named === undefined) return;
     const target = parseTarget(String(named), 0);
-    const allowed = (entry: Address | undefined): boolean =>
-      entry?.host === target?.host && (entry?.port === 0 || entry?.port === target?.port);
-    const entries = [
-      peer,
-      ...[this.#reach.host ?? [], this.#reach.allowTargets].flat().map((text) => parseTarget(text, 0)),
-    ];
-    if (!target || !entries.some(allowed))
+    const entries = [peer ? formatAddress(peer) : [], this.#reach.host ?? [], this.#reach.allowTargets].flat();
+    if (!target || !isAllowed(target, entries))
       throw new FieldError([], `${clip(String(named), 100)} is not in allow_targets`);
   }
 
@@ -104,10 +99,11 @@ export class Offer {
     const only = all.length === 1 && own(this.actions, (all[0] as Action).type);
     if (only) return { ok: true, decision: only.effect ?? 'answered', by, actions: all, effects: NO_EFFECTS };
     const actions = all.filter(({ type }) => own(this.actions, type));
-    const [first] = actions;
+    const replies = actions.filter(({ type }) => !this.specOf(type).accompanies);
+    const [first] = replies;
     const together = (other: Action): boolean => other.type === first?.type && Boolean(this.specOf(other.type).repeats);
-    if (this.one && actions.length > 1 && !actions.every(together)) {
-      throw new FieldError(path, `this event takes one answer, not ${actions.map(({ type }) => type).join(' and ')}`);
+    if (this.one && replies.length > 1 && !replies.every(together)) {
+      throw new FieldError(path, `this event takes one answer, not ${replies.map(({ type }) => type).join(' and ')}`);
     }
     const decisions = actions.map(({ type }): Success => this.specOf(type).effect ?? 'answered');
     const decision =
@@ -127,6 +123,7 @@ export class Offer {
           scalarsAsText: true,
         });
         this.checkTarget(action, question.conversation.remote);
+        question.options?.check?.(action);
         return action;
       }),
     );

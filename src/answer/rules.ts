@@ -23,7 +23,7 @@ export interface Upstream {
 /** A handler, compiled for one event. */
 export type Rule = { conditions: Condition[]; named: boolean; tally: Tally | undefined } & (
   | ({ type: 'static' } & StaticHandler)
-  | { type: 'script'; script: Script }
+  | { type: 'script'; script: Script /** The event, as the handler names it. */; as: string }
   | { type: 'function'; run: HandlerFunction }
   | { type: 'proxy'; upstream: Upstream }
   | { type: 'fault'; fault: Fault }
@@ -48,7 +48,10 @@ function faultIn({ type: _type, ...fault }: Fault & { type: string }): Fault {
 }
 
 function eventsOf({ event_pattern, match = {} }: Handler, context: RuleContext): [string, EventSpec][] {
-  const named = own(context.events, event_pattern);
+  const name = Object.keys(context.events).find(
+    (id) => id === event_pattern || context.events[id]?.aliases?.includes(event_pattern),
+  );
+  const named = name !== undefined;
   const advice = own(context.retired, event_pattern);
   if (advice) throw new FieldError(['event_pattern'], `"${event_pattern}" is not an event here. ${advice}`);
   if (!named && event_pattern !== '*') {
@@ -58,7 +61,7 @@ function eventsOf({ event_pattern, match = {} }: Handler, context: RuleContext):
     );
   }
   const events = Object.entries(context.events).filter(([id, spec]) =>
-    named ? id === event_pattern : context.starMatches(spec),
+    named ? id === name : context.starMatches(spec),
   );
   for (const field of Object.keys(match)) {
     if (events.some(([, spec]) => eventPath(field, spec))) continue;
@@ -87,7 +90,8 @@ export async function compileHandler(handler: Handler, context: RuleContext): Pr
     const common = { conditions, named: handler.event_pattern !== '*' && body.type !== 'fault', tally };
     if (upstream?.event === event) rules.push([event, { ...common, type: 'proxy', upstream }]);
     if (body.type === 'fault') rules.push([event, { ...common, type: 'fault', fault: faultIn(body) }]);
-    if (script) rules.push([event, { ...common, type: 'script', script }]);
+    if (script)
+      rules.push([event, { ...common, type: 'script', script, as: common.named ? handler.event_pattern : event }]);
     if (body.type === 'llm' || body.type === 'manual' || body.type === 'function')
       rules.push([event, { ...common, ...body }]);
     if (body.type !== 'static') continue;

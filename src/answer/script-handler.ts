@@ -16,7 +16,7 @@ export interface Script {
 }
 
 /** What NetGet's scripts are given. */
-function inputFor({ event, fields, owner, conversation }: Question, instruction: string): Fields {
+function inputFor({ fields, owner, conversation }: Question, event: string, instruction: string): Fields {
   const { id, protocol, address } = owner;
   const memory = owner.memory.text;
   const remote_addr = formatAddress(conversation.remote);
@@ -45,13 +45,13 @@ function replyIn(output: string): unknown {
 
 /** Resolves to undefined when the script passes. */
 export async function askScript(
-  script: Script,
+  { script, as }: { script: Script; as: string },
   question: Question,
   offer: Offer,
   instruction: string,
 ): Promise<Outcome | undefined> {
   try {
-    const output = await script.run(JSON.stringify(inputFor(question, instruction)), question);
+    const output = await script.run(JSON.stringify(inputFor(question, as, instruction)), question);
     const actions = actionsIn(replyIn(output));
     if (actions.some((action) => isFields(action) && action.type === 'pass')) return undefined;
     return offer.accept(actions, 'script', question);

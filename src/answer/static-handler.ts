@@ -39,11 +39,17 @@ export function compileStatic(
     'rule',
   );
   const types = compiled.map(({ checked }) => checked.type);
-  if (compiled.every(({ template }) => template.holes.length === 0)) return { types, answer: () => fixed };
+  const isFixed = compiled.every(({ template }) => template.holes.length === 0);
   return {
     types,
     answer(question) {
+      const check = question.options?.check;
+      if (isFixed && !check) return fixed;
       try {
+        if (isFixed && fixed.ok) {
+          for (const [index, action] of fixed.actions.entries()) under(['actions', index], () => check?.(action));
+          return fixed;
+        }
         return offer.accept(
           compiled.map(({ template }) => template.render(question.fields)),
           'rule',

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { codeOf, RunError } from './errors.ts';
 import { withLock } from './files.ts';
@@ -54,4 +55,45 @@ export async function installPart(part: Part, signal: AbortSignal): Promise<void
     await rm(folder, { recursive: true, force: true });
     await rename(draft, folder);
   });
+}
+
+/** A part that is one package, which this process loads. */
+export interface LoadedPart extends Part {
+  /** Its name for --setup. */
+  setup: string;
+  /** What it is and how large, for the operator who is asked. */
+  about: string;
+  platforms: readonly string[];
+}
+
+/** The package is taken from the data folder, or from beside us where a project has installed that very version. */
+export function findPart(part: LoadedPart): string | undefined {
+  const [[name, version]] = Object.entries(part.packages) as [[string, string]];
+  return [join(partFolder(part), 'node_modules'), ...(createRequire(import.meta.url).resolve.paths(name) ?? [])]
+    .map((folder) => join(folder, name))
+    .find((folder) => {
+      const manifest = join(folder, 'package.json');
+      return existsSync(manifest) && JSON.parse(readFileSync(manifest, 'utf8')).version === version;
+    });
+}
+
+export function loadPart<T>(part: LoadedPart): T {
+  return createRequire(import.meta.url)(String(findPart(part)));
+}
+
+/** Installs a part that is missing, if `agrees` says so. */
+export async function obtainPart(
+  part: LoadedPart,
+  agrees: (question: string) => Promise<boolean | undefined>,
+  signal: AbortSignal,
+): Promise<string> {
+  const platform = `${process.platform}-${process.arch}`;
+  if (!part.platforms.includes(platform))
+    throw new RunError(`${part.about} runs only on ${part.platforms.join(', ')}, and this is ${platform}.`);
+  if (!findPart(part)) {
+    if (!(await agrees(`Download ${part.about}?`)))
+      throw new RunError(`${part.about} is not installed. Run "netget --setup ${part.setup}", or pass --yes.`);
+    await installPart(part, signal);
+  }
+  return String(findPart(part));
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { messageOf } from '../base/errors.ts';
 import { dataFolder } from '../base/folders.ts';
-import { isInstalled } from '../base/parts.ts';
+import { findPart, isInstalled } from '../base/parts.ts';
 import { Secrets } from '../base/secrets.ts';
 import { readSettings, settingsPath } from '../base/settings.ts';
 import { formatSize, oneLine } from '../base/text.ts';
@@ -10,6 +10,7 @@ import { installedModel, RUNTIME } from '../model/embedded/install.ts';
 import { listOllamaModels, ollamaBackend, ollamaUrl } from '../model/ollama.ts';
 import { connectOpenAi } from '../model/openai.ts';
 import { caPath } from '../transport/ca-files.ts';
+import { HTTP3 } from '../transport/http3-part.ts';
 import type { Flags } from './flags.ts';
 import { backendOptions } from './model-flags.ts';
 
@@ -42,6 +43,7 @@ export async function doctor(flags: Flags, signal: AbortSignal): Promise<string>
     ...(flags.model === false ? [] : [backend]),
     ['llama.cpp', () => need(isInstalled(RUNTIME) && RUNTIME.name, setUp)],
     ['Embedded model', async () => need(installedModel(embeddedModel ?? (await readSettings()).embedded_model), setUp)],
+    ['HTTP/3', () => need(findPart(HTTP3), 'Run "netget --setup http3".')],
     ['Local CA', () => need(existsSync(caPath()) && caPath(), 'It is made on first use, or by "netget --setup ca".')],
   ];
   const secrets = new Secrets();

@@ -238,7 +238,10 @@ export function command(): Command {
     .option('--client-list', 'list the protocols that have a client')
     .option('--docs [protocol]', "print a protocol's page, or all of them")
     .option('--doctor', 'show what is installed, reachable and missing')
-    .option('--setup <part>', 'install a part now: embedded (the local model) or ca (the local certificate authority)')
+    .option(
+      '--setup <part>',
+      'install a part now: embedded (the local model), http3, or ca (the local certificate authority)',
+    )
     .option('-V, --version', 'print the version')
     .option('-h, --help', 'print this');
 }

@@ -44,6 +44,7 @@ export async function openDesk(
     minStability: flags.minStability,
     search: flags.webSearch === undefined ? undefined : await searchWith(flags.webSearch, log),
     documentation: async (name) => (await import('../manual/protocol-page.ts')).protocolPages(name),
+    mayDownload: async (question) => flags.yes || terminal.confirm(question),
     print: (text) => terminal.print(text),
     onOpen: (instance, updated) => announce(instance, updated, log),
   });

@@ -1,6 +1,8 @@
 import { UsageError } from '../base/errors.ts';
+import { obtainPart } from '../base/parts.ts';
 import { readSettings, saveSettings } from '../base/settings.ts';
 import { choices } from '../base/suggest.ts';
+import { HTTP3 } from '../transport/http3-part.ts';
 import type { Console } from './console.ts';
 import type { Flags } from './flags.ts';
 
@@ -20,6 +22,7 @@ const PARTS: Record<string, (flags: Flags, terminal: Console, signal: AbortSigna
       });
     return path;
   },
+  http3: (_flags, _terminal, signal) => obtainPart(HTTP3, async () => true, signal),
   async ca() {
     await (await import('../transport/local-ca.ts')).localCa();
     return (await import('../transport/ca-files.ts')).caPath();

@@ -93,6 +93,7 @@ export class Client extends Instance<ClientSetup> {
 
   /** Resolves once connected. The steps then run on their own. */
   async start(): Promise<void> {
+    if (this.setup.definition.part) await this.obtain(this.setup.definition.part);
     const tap =
       this.world.capture && !this.setup.definition.local ? await this.world.holdings.capture(this) : undefined;
     const connecting = this.setup.definition
@@ -100,6 +101,7 @@ export class Client extends Instance<ClientSetup> {
         target: { ...this.address, tap },
         params: this.params as { reply_timeout_secs: number },
         signal: this.connection.signal,
+        hasSteps: this.#steps.length > 0,
         report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
         ended: (error) => void this.#ended(error),
         warn: (message) => this.warn(message),

@@ -1,6 +1,7 @@
 import type { Chain } from '../answer/chain.ts';
 import { RunError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
+import { type LoadedPart, obtainPart } from '../base/parts.ts';
 import type { Role } from '../kit/about.ts';
 import type { GrantedFiles } from '../stores/files/granted-files.ts';
 import { Scope } from './scope.ts';
@@ -18,6 +19,7 @@ export abstract class Instance<S extends Setup = Setup> extends Scope {
   /** Earlier chains, until the questions that they took are answered. */
   #retiring = new Set<Chain>();
   #closing: Promise<void> | undefined;
+  #ending = new AbortController();
 
   constructor(id: number, setup: S, world: World) {
     super(world);
@@ -59,6 +61,7 @@ export abstract class Instance<S extends Setup = Setup> extends Scope {
   close(): Promise<void> {
     this.#closing ??= Promise.resolve().then(async () => {
       this.world.ending(this);
+      this.#ending.abort();
       await this.disconnect();
       await Promise.all([this.chain, ...this.#retiring].map((chain) => chain.close()));
       await this.answered();
@@ -72,6 +75,16 @@ export abstract class Instance<S extends Setup = Setup> extends Scope {
     this.failure = new RunError(`${this.label}: ${problem}.`);
     this.world.log.error(this.failure.message);
     void this.close();
+  }
+
+  protected async obtain(part: LoadedPart): Promise<void> {
+    const { mayDownload, log } = this.world;
+    const agrees = async (question: string): Promise<boolean> => {
+      const agreed = Boolean(await mayDownload?.(question));
+      if (agreed) log.info(`Installing ${part.about}…`);
+      return agreed;
+    };
+    await obtainPart(part, agrees, this.#ending.signal);
   }
 
   protected override get files(): GrantedFiles | undefined {

@@ -8,7 +8,7 @@ import { choices } from '../base/suggest.ts';
 import { parse } from '../kit/parse.ts';
 import { type ActionOf, type ActionSpec, action } from '../kit/vocabulary.ts';
 import { OUTPUT_NAME } from '../stores/output-logs.ts';
-import { parseTarget } from '../transport/address.ts';
+import { parseAllowed } from '../transport/address.ts';
 import { respell } from './spellings.ts';
 import { checkTask, taskFields } from './task-fields.ts';
 
@@ -28,9 +28,11 @@ const shared = {
   history: z.int().min(0).max(100).optional().describe('How many past exchanges of a connection the model sees.'),
   model: z.boolean().optional().describe('With false, this instance never calls a model.'),
   allow_targets: z
-    .array(z.string().refine((text) => parseTarget(text, 0), 'must be a host or host:port'))
+    .array(z.string().refine((text) => parseAllowed(text), 'must be a host or host:port'))
     .optional()
-    .describe('Other addresses that actions may name, each a host or host:port.'),
+    .describe(
+      'Other addresses that actions may name, or a proxy may reach: each a host or host:port. A host may be * or *.domain.',
+    ),
   files: z
     .array(z.string().min(1))
     .max(256)

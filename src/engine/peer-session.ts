@@ -4,9 +4,9 @@ import { Question } from '../answer/question.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 import type { MaybeAsync } from '../base/maybe-async.ts';
-import type { Answer, AskOptions, Session } from '../kit/peer.ts';
+import type { Answer, AskOptions, Peer, Session } from '../kit/peer.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
-import { type Address, formatAddress } from '../transport/address.ts';
+import { type Address, formatAddress, isAllowed } from '../transport/address.ts';
 import type { Spoil } from '../transport/faults.ts';
 import type { Traffic } from '../transport/listening.ts';
 import { OverLimit, PeerFault } from '../wire/fault.ts';
@@ -121,6 +121,24 @@ export class PeerSession extends ConnectionState implements Session {
 
   onPush<A extends Action>(perform: (action: A) => void): void {
     this.push = perform as (action: Action) => void;
+  }
+
+  pushToAll(action: Action, butThis = false): void {
+    for (const peer of [...this.#server.peers.values()]) if (!butThis || peer.id !== this.id) peer.push?.(action);
+  }
+
+  mayReach(target: Address): boolean {
+    return isAllowed(target, this.#server.setup.reach.allowTargets);
+  }
+
+  within(signal: AbortSignal): Peer {
+    const ask: Peer['ask'] = (event, fields, options) => this.ask(event, fields, { signal, ...options });
+    return new Proxy<Peer>(this, {
+      get(session, name) {
+        const value = name === 'ask' ? ask : Reflect.get(session, name);
+        return typeof value === 'function' ? value.bind(session) : value;
+      },
+    });
   }
 
   stir(): void {

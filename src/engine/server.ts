@@ -129,6 +129,7 @@ export class Server extends Instance<ServerSetup> {
   }
 
   async start(): Promise<void> {
+    if (this.definition.part) await this.obtain(this.definition.part);
     const wanted = this.address;
     try {
       const host =

@@ -43,6 +43,7 @@ export async function openUpstream(protocol: string, handler: ProxyHandler, { lo
       target,
       params: parse(client.params, { ...forwarding.params?.(fields), ...handler.startup_params }) as Link['params'],
       signal,
+      hasSteps: true,
       report: (_event, _fields, _printed, answer) => answer && line.onAnswer?.(answer),
       ended() {
         line.hasEnded = true;

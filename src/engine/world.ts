@@ -33,6 +33,8 @@ export interface EngineOptions {
   onAsk?(question: Question): void;
   /** The front door shows exchanges itself, so they are not logged. */
   showsExchanges?: boolean;
+  /** Asks the operator about a download. Without it, nothing is downloaded. */
+  mayDownload?(question: string): Promise<boolean | undefined>;
   /** Absent while web search is off. */
   search?: Resources['search'];
   documentation?: Resources['documentation'];

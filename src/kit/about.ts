@@ -16,7 +16,7 @@ export interface Example {
     event_handlers?: { event_pattern: string; match?: Fields; handler: Fields }[];
     startup_params?: Fields;
   };
-  client?: { sentence: string; steps: Action[]; startup_params?: Fields };
+  client?: { sentence: string; steps: Action[]; startup_params?: Fields; allow_targets?: string[] };
   /** What a peer writes, in a protocol that has no client. */
   input?: string;
   /** Part of what the client prints, or of what that peer reads. */
@@ -34,10 +34,14 @@ export interface About {
   generic?: boolean;
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */
   local?: string | true;
+  /** It leads on to other hosts, so those that a sentence lets through go in `allow_targets`. */
+  reachesTargets?: boolean;
   /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */
   byDefault?: string;
   /** It agrees on new keys for each connection, so its recorded bytes work only up to there. Tests then use its client. */
   encrypts?: boolean;
+  /** A request's recorded bytes cannot be said twice on one connection, as when it opens a numbered stream. */
+  numbersRequests?: boolean;
   supports: string[];
   lacks: string[];
   /** Paragraphs for the protocol's page. */

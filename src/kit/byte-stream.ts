@@ -46,7 +46,7 @@ export function bytesReceived<A extends Actions>(about: string, answers: A): Eve
 /** Fields that every event of a connection carries, such as what a TLS handshake settled. */
 type Facts = Pick<EventSpec, 'fields' | 'example' | 'keys' | 'normalize'>;
 
-interface ByteStreamServer extends Pick<ServerDefinition, 'events' | 'pushes' | 'legacy'> {
+export interface ByteStreamServer extends Pick<ServerDefinition, 'events' | 'pushes' | 'legacy'> {
   serve(peer: Peer, stream: Connection, facts?: Fields): Promise<void>;
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Fields } from '../base/json.ts';
 import type { MaybeAsync } from '../base/maybe-async.ts';
+import type { LoadedPart } from '../base/parts.ts';
 import type { Target } from '../transport/address.ts';
 import type { Preparation } from './preparation.ts';
 import { type Legacy, type ParamsOf, seconds } from './server.ts';
@@ -19,6 +20,8 @@ import {
 export interface Link<E extends Events = Events, P = Fields> {
   readonly target: Target;
   readonly params: P & { reply_timeout_secs: number };
+  /** With none, a client whose address says what to listen to starts by itself. */
+  readonly hasSteps: boolean;
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
   /**
@@ -58,6 +61,8 @@ export interface ClientDefinition {
   local: boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
+  /** What must be installed before it opens. */
+  part: LoadedPart | undefined;
   events: Events;
   actions: Actions;
   legacy: Legacy;
@@ -96,6 +101,7 @@ export function defineClient<
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
+  part?: LoadedPart;
   /** The default of reply_timeout_secs. */
   replySecs: number;
   events: E;
@@ -114,6 +120,7 @@ export function defineClient<
     params: checked({ ...client.params, reply_timeout_secs } as z.ZodRawShape as F, client.checkParams),
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     preparation: client.preparation,
+    part: client.part,
     actions,
     forwarding: client.forwarding,
     legacy: client.legacy ?? {},

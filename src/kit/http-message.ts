@@ -1,13 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders } from 'node:http';
 import { z } from 'zod';
-import { type Fields, isFields, nestsDeeperThan, tryJson } from '../base/json.ts';
+import { type Fields, isFields, tryJson } from '../base/json.ts';
+import { asLine, formatSize } from '../base/text.ts';
 import { type Encoding, encodingField, toBytes } from './bytes.ts';
+import { asText, shallowJson } from './text-or-json.ts';
 import { type Action, type Escape, hidden, Invalid } from './vocabulary.ts';
 
 export const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
-const MAX_JSON_BYTES = 1024 * 1024;
-const MAX_JSON_DEPTH = 32;
 // The transport computes these. What a handler says about them would corrupt the stream.
 const FRAMING = new Set(['content-length', 'transfer-encoding', 'keep-alive', 'trailer', 'upgrade']);
 const TYPES = { html: 'text/html; charset=utf-8', json: 'application/json', text: 'text/plain; charset=utf-8' };
@@ -87,7 +87,7 @@ export function encodeMessage(message: Message): { headers: Record<string, strin
     headers.push([name, Array.isArray(given) ? bytes : String(bytes[0])]);
   }
   const content = message.body ?? '';
-  const text = typeof content === 'string' ? content : JSON.stringify(content);
+  const text = asText(content);
   const body = toBytes(text, message.encoding, 'body');
   if (body.length > 0 && !contentTypeOf(message as Fields)) {
     const binary = message.encoding !== undefined && message.encoding !== 'utf8';
@@ -122,18 +122,32 @@ export function describeMessage(
 ): z.output<z.ZodObject<typeof incomingMessage>> {
   const binary = bytes.length > 0 && (bytes.includes(0) || !isUtf8(bytes));
   const body = bytes.length === 0 ? '' : bytes.toString(binary ? 'base64' : 'utf8');
-  const json = body && !binary && bytes.length <= MAX_JSON_BYTES && /^\s*[[{]/.test(body) ? tryJson(body) : undefined;
   return {
     headers: headersAsText(headers),
     body,
     encoding: binary ? 'base64' : 'utf8',
-    json: nestsDeeperThan(json, MAX_JSON_DEPTH) ? undefined : json,
+    json: body && !binary ? shallowJson(body) : undefined,
     body_bytes: bytes.length,
     body_is_binary: binary,
   };
 }
 
 export const emptyMessage: ReturnType<typeof describeMessage> = describeMessage({}, Buffer.alloc(0));
+
+/** A body as a client prints it. */
+export function printedBody({ body, body_is_binary, body_bytes }: typeof emptyMessage): string {
+  return asLine(body_is_binary ? `(${formatSize(body_bytes)} of binary data)` : body);
+}
+
+const ONE_HOP =
+  /^(?:host|date|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|content-length|accept-encoding)$/;
+
+/** The headers that are passed on. Without Accept-Encoding the upstream does not compress, so a recording can be read. */
+export function endToEnd(headers: Fields): Fields {
+  return Object.fromEntries(
+    Object.entries(headers).filter(([name, value]) => value !== undefined && !ONE_HOP.test(name)),
+  );
+}
 
 const NOISE =
   /^(sec-|accept-encoding|connection|keep-alive|content-length|transfer-encoding|upgrade|cache-control|pragma|priority|dnt|te$)/;

@@ -45,6 +45,8 @@ export interface AskOptions<A = Action, F = Fields> {
    * the store is off. With it, `on_miss` sends the event itself to the model when `store` passes.
    */
   remembered?(): MaybeAsync<readonly A[] | undefined>;
+  /** Throws a FieldError for an action that cannot answer this very question, whoever wrote it. */
+  check?(action: A): void;
   /** By action type. Handlers are not held to them. */
   forms?(): Record<string, Form>;
   /** For a login that sends a proof and no password: whether the proof is of this one, from `users`. */
@@ -97,6 +99,10 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   namedInRules(event: keyof E & string, field: string): readonly string[];
   /** Takes the actions that the operator sends unasked. They are among the server's `pushes`. */
   onPush<A extends Action>(perform: (action: A) => void): void;
+  /** Sends one of the server's `pushes` to each of its peers, or to each but this one. */
+  pushToAll(action: Action, butThis?: boolean): void;
+  /** Whether `allow_targets` lets the server connect onward to this address. */
+  mayReach(target: Address): boolean;
   /** The peer is at work without asking anything, as in a long transfer, so it does not count as idle. */
   stir(): void;
   warn(message: string): void;
@@ -104,6 +110,8 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
 
 /** A peer as a listener holds it. */
 export interface Session extends Peer {
+  /** The same peer, whose questions also end when `signal` aborts. */
+  within(signal: AbortSignal): Peer;
   /** Reports what ended the connection: the peer's fault, a limit, or a bug of ours. */
   fault(error: unknown): void;
   /** The peer is gone. Its open question is cancelled. */

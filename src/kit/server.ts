@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Fields } from '../base/json.ts';
+import type { LoadedPart } from '../base/parts.ts';
 import type { StoreKind } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
 import type { Spoil } from '../transport/faults.ts';
@@ -31,6 +32,8 @@ export interface ServerDefinition {
   local: boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
+  /** What must be installed before it opens. */
+  part: LoadedPart | undefined;
   events: Events;
   /** What the operator may send to a peer unasked. */
   pushes: Actions;
@@ -106,6 +109,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
+  part?: LoadedPart;
   /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
   timeouts?: [firstByteSecs: number, idleSecs: number];
   /** It serves one stream for its whole life, so it has no connection cap and no timeouts. */
@@ -135,6 +139,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     local: port === 'local',
     params: checked(params, server.checkParams),
     preparation: server.preparation,
+    part: server.part,
     scheme: server.scheme as ServerDefinition['scheme'],
     events: server.events,
     pushes: server.pushes ?? {},

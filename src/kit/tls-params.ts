@@ -73,7 +73,7 @@ export async function issueFor(params: ServerTlsParams, commonName: string, name
   });
 }
 
-async function identityFor(address: Address, params: ServerTlsParams): Promise<Identity> {
+export async function identityFor(address: Address, params: ServerTlsParams): Promise<Identity> {
   if (params.cert_path && params.key_path)
     return (await import('../transport/tls.ts')).readIdentity(params.cert_path, params.key_path);
   const commonName = params.common_name ?? 'localhost';

@@ -14,6 +14,8 @@ interface ActionTraits {
   effect?: 'waiting' | 'silent' | 'closed';
   /** Several of these make up one answer. */
   repeats?: boolean;
+  /** It goes beside an answer, and is not one. */
+  accompanies?: boolean;
   /** Handlers may use it, and a model is not offered it. */
   hidden?: boolean;
   /** Fills in what can be told from an author's own text, before any template puts a peer's text in. */
@@ -79,6 +81,8 @@ interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   answers: A;
   /** It takes one action, since a second reply would desynchronise the peer. */
   one?: boolean;
+  /** Other names that a handler may give it, such as NetGet's. */
+  aliases?: readonly string[];
   /** The fields that the planner may write rules about, most telling first. */
   keys?: readonly (keyof F & string)[];
   /** Hidden fields that the planner is told of, because scripts need them. */

@@ -77,18 +77,59 @@ export interface Servers {
   };
   "ftps": Servers['ftp'];
   http: {
-    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
-    sends: never;
+    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; http2?: boolean; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_http_chunk"; data: string; encoding?: "utf8" | "hex" | "base64"; path?: string }
+      | { type: "end_http_stream"; path?: string };
     events: {
       http_request: {
-        fields: { method: string; path: string; query_string: string; query: Record<string, string>; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        fields: { method: string; path: string; query_string: string; query: Record<string, string>; uri: string; version: "HTTP/1.1" | "HTTP/2.0" | "HTTP/3.0"; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
         answer:
           | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
-          | { type: "send_stored_file"; path: string };
+          | { type: "send_stored_file"; path: string }
+          | { type: "send_http_stream"; status?: number; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; chunks?: ReadonlyArray<string>; interval_ms?: number; keep_open?: boolean; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "push_resource"; path: string; method?: "GET"; status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" };
       };
     };
   };
   "https": Servers['http'];
+  http2: {
+    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; http2?: boolean; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_http_chunk"; data: string; encoding?: "utf8" | "hex" | "base64"; path?: string }
+      | { type: "end_http_stream"; path?: string };
+    events: {
+      http_request: {
+        fields: { method: string; path: string; query_string: string; query: Record<string, string>; uri: string; version: "HTTP/1.1" | "HTTP/2.0" | "HTTP/3.0"; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_stored_file"; path: string }
+          | { type: "send_http_stream"; status?: number; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; chunks?: ReadonlyArray<string>; interval_ms?: number; keep_open?: boolean; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "push_resource"; path: string; method?: "GET"; status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
+  "http/2": Servers['http2'];
+  "h2c": Servers['http2'];
+  "h2": Servers['http2'];
+  http3: {
+    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; http2?: boolean; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_http_chunk"; data: string; encoding?: "utf8" | "hex" | "base64"; path?: string }
+      | { type: "end_http_stream"; path?: string };
+    events: {
+      http_request: {
+        fields: { method: string; path: string; query_string: string; query: Record<string, string>; uri: string; version: "HTTP/1.1" | "HTTP/2.0" | "HTTP/3.0"; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_stored_file"; path: string }
+          | { type: "send_http_stream"; status?: number; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; chunks?: ReadonlyArray<string>; interval_ms?: number; keep_open?: boolean; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "push_resource"; path: string; method?: "GET"; status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
+  "http/3": Servers['http3'];
+  "h3": Servers['http3'];
   imap: {
     params: { catch_all?: boolean; max_message_mb?: number; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -293,6 +334,46 @@ export interface Servers {
   };
   "postgres": Servers['postgresql'];
   "pgsql": Servers['postgresql'];
+  proxy: {
+    params: { users?: Record<string, string | null>; max_body_bytes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "close_connection" };
+    events: {
+      proxy_request: {
+        fields: { method: string; host: string; port: number; path: string; query_string: string; query: Record<string, string>; url: string; username?: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "allow_target" }
+          | { type: "deny_target"; reason?: string }
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "intercept_http" }
+          | { type: "answer_tunnel" };
+      };
+      proxy_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+      tunnel_opened: {
+        fields: { host: string; port: number };
+        answer:
+          | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" };
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; host: string; port: number };
+        answer:
+          | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" }
+          | { type: "wait_for_more" };
+      };
+    };
+  };
+  "http_proxy": Servers['proxy'];
+  "https_proxy": Servers['proxy'];
+  "web_proxy": Servers['proxy'];
+  "forward_proxy": Servers['proxy'];
   pty: {
     params: { link_path?: string; send_first?: boolean };
     sends:
@@ -552,6 +633,59 @@ export interface Servers {
           | { type: "send_socket_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
           | { type: "close_connection" }
           | { type: "wait_for_more" };
+      };
+    };
+  };
+  socks5: {
+    params: { users?: Record<string, string | null>; max_body_bytes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "close_connection" };
+    events: {
+      proxy_request: {
+        fields: { method: string; host: string; port: number; path: string; query_string: string; query: Record<string, string>; url: string; username?: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "allow_target" }
+          | { type: "deny_target"; reason?: string }
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "intercept_http" }
+          | { type: "answer_tunnel" };
+      };
+      proxy_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+      tunnel_opened: {
+        fields: { host: string; port: number };
+        answer:
+          | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" };
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; host: string; port: number };
+        answer:
+          | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" }
+          | { type: "wait_for_more" };
+      };
+    };
+  };
+  "socks": Servers['socks5'];
+  "socks5h": Servers['socks5'];
+  sse: {
+    params: { heartbeat_secs?: number; allow_origin?: string; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_sse_event"; data: string | unknown; event?: string; id?: string; retry?: number; after_ms?: number; path?: string }
+      | { type: "close_sse_stream"; path?: string };
+    events: {
+      sse_stream_opened: {
+        fields: { method: string; path: string; query_string: string; query: Record<string, string>; last_event_id?: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "send_sse_event"; data: string | unknown; event?: string; id?: string; retry?: number; after_ms?: number; path?: string }
+          | { type: "close_sse_stream"; path?: string }
+          | { type: "refuse_sse_stream"; status?: number };
       };
     };
   };
@@ -921,6 +1055,82 @@ export interface Servers {
       };
     };
   };
+  websocket: {
+    params: { path?: string; subprotocols?: ReadonlyArray<string>; max_message_size?: number; max_frame_size?: number; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_websocket_text"; text: string | unknown }
+      | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "send_websocket_ping"; payload?: string }
+      | { type: "close_websocket"; code?: number; reason?: string }
+      | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+      | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+      | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number };
+    events: {
+      websocket_text_message: {
+        fields: { text: string; json?: unknown; message_bytes: number; path: string; subprotocol?: string };
+        answer:
+          | { type: "send_websocket_text"; text: string | unknown }
+          | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_websocket_ping"; payload?: string }
+          | { type: "close_websocket"; code?: number; reason?: string }
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "wait_for_websocket_data" };
+      };
+      websocket_binary_message: {
+        fields: { data: string; encoding: "hex"; message_bytes: number; path: string; subprotocol?: string };
+        answer:
+          | { type: "send_websocket_text"; text: string | unknown }
+          | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_websocket_ping"; payload?: string }
+          | { type: "close_websocket"; code?: number; reason?: string }
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "wait_for_websocket_data" };
+      };
+      websocket_connection_opened: {
+        fields: { path: string; subprotocol?: string; query: Record<string, string>; client_ip: string; client_port: number };
+        answer:
+          | { type: "send_websocket_text"; text: string | unknown }
+          | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_websocket_ping"; payload?: string }
+          | { type: "close_websocket"; code?: number; reason?: string }
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "wait_for_websocket_data" };
+      };
+      websocket_handshake: {
+        fields: { path: string; subprotocols: Array<string>; origin?: string; headers: Record<string, string>; query: Record<string, string>; client_ip: string; client_port: number };
+        answer:
+          | { type: "accept_websocket"; subprotocol?: string }
+          | { type: "reject_websocket"; status_code?: number; reason?: string };
+      };
+      websocket_ping: {
+        fields: { payload: string; encoding: "utf8" | "hex" | "base64" };
+        answer:
+          | { type: "send_websocket_text"; text: string | unknown }
+          | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_websocket_ping"; payload?: string }
+          | { type: "close_websocket"; code?: number; reason?: string }
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "wait_for_websocket_data" };
+      };
+      websocket_close: {
+        fields: { code: number; reason: string; path: string; subprotocol?: string };
+        answer:
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number };
+      };
+    };
+  };
+  "ws": Servers['websocket'];
+  "wss": Servers['websocket'];
 }
 
 export interface Clients {
@@ -982,12 +1192,51 @@ export interface Clients {
         answer: Clients['http']['sends'];
       };
       http_response_received: {
-        fields: { status_code: number; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
         answer: Clients['http']['sends'];
       };
     };
   };
   "https": Clients['http'];
+  http2: {
+    params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; method?: string; path: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      http_connected: {
+        fields: { base_url: string };
+        answer: Clients['http2']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['http2']['sends'];
+      };
+    };
+  };
+  "http/2": Clients['http2'];
+  "h2c": Clients['http2'];
+  "h2": Clients['http2'];
+  http3: {
+    params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; method?: string; path: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      http_connected: {
+        fields: { base_url: string };
+        answer: Clients['http3']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['http3']['sends'];
+      };
+    };
+  };
+  "http/3": Clients['http3'];
+  "h3": Clients['http3'];
   imap: {
     params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1131,6 +1380,33 @@ export interface Clients {
   };
   "postgres": Clients['postgresql'];
   "pgsql": Clients['postgresql'];
+  proxy: {
+    params: { username?: string; password?: string; max_body_bytes?: number; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; url: string; method?: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "open_tunnel"; target: string }
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      proxy_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['proxy']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['proxy']['sends'];
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; data_hex: string; data_length: number };
+        answer: Clients['proxy']['sends'];
+      };
+    };
+  };
+  "http_proxy": Clients['proxy'];
+  "https_proxy": Clients['proxy'];
+  "web_proxy": Clients['proxy'];
+  "forward_proxy": Clients['proxy'];
   redis: {
     params: { username?: string; password?: string; database?: number; resp3?: boolean; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1238,6 +1514,48 @@ export interface Clients {
       socket_file_data_received: {
         fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; data_hex: string; data_length: number };
         answer: Clients['socket_file']['sends'];
+      };
+    };
+  };
+  socks5: {
+    params: { username?: string; password?: string; max_body_bytes?: number; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; url: string; method?: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "open_tunnel"; target: string }
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      proxy_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['socks5']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['socks5']['sends'];
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; data_hex: string; data_length: number };
+        answer: Clients['socks5']['sends'];
+      };
+    };
+  };
+  "socks": Clients['socks5'];
+  "socks5h": Clients['socks5'];
+  sse: {
+    params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "open_sse_stream"; path?: string; count?: number; last_event_id?: string; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; body?: string | unknown }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      sse_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['sse']['sends'];
+      };
+      sse_event_received: {
+        fields: { event: string; data: string; id?: string; json?: unknown };
+        answer: Clients['sse']['sends'];
       };
     };
   };
@@ -1387,4 +1705,34 @@ export interface Clients {
       };
     };
   };
+  websocket: {
+    params: { path?: string; subprotocols?: ReadonlyArray<string>; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_message_size?: number; max_frame_size?: number; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_websocket_text"; text: string | unknown }
+      | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "send_websocket_ping"; payload?: string }
+      | { type: "close_websocket"; code?: number; reason?: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      websocket_client_connected: {
+        fields: { remote_addr: string; path: string; subprotocol?: string };
+        answer: Clients['websocket']['sends'];
+      };
+      websocket_client_text_message: {
+        fields: { text: string; json?: unknown; message_bytes: number };
+        answer: Clients['websocket']['sends'];
+      };
+      websocket_client_binary_message: {
+        fields: { data: string; encoding: "hex"; message_bytes: number };
+        answer: Clients['websocket']['sends'];
+      };
+      websocket_client_closed: {
+        fields: { code: number; reason: string };
+        answer: Clients['websocket']['sends'];
+      };
+    };
+  };
+  "ws": Clients['websocket'];
+  "wss": Clients['websocket'];
 }

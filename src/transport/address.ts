@@ -43,6 +43,22 @@ export function parseTarget(text: string, defaultPort?: number): Target | undefi
   return { scheme, host: String(parts[2] ?? parts[3]).toLowerCase(), port, path: parts[5] ?? '' };
 }
 
+/** One entry of `allow_targets`: `host` or `host:port`. The host may be `*`, or start with `*.`. */
+export function parseAllowed(entry: string): Address | undefined {
+  const isWild = /^\*(?:$|[.:])/.test(entry);
+  const target = parseTarget(isWild ? `_${entry.slice(1)}` : entry, 0);
+  return target && isWild ? { ...target, host: `*${target.host.slice(1)}` } : target;
+}
+
+export function isAllowed({ host, port }: Address, entries: readonly string[]): boolean {
+  return entries.map(parseAllowed).some((entry) => {
+    if (!entry || (entry.port !== 0 && entry.port !== port)) return false;
+    // An address has no domain, so *.0.0.1 stands for none.
+    const isUnder = entry.host.startsWith('*.') && host.endsWith(entry.host.slice(1)) && !/\.(?:\d+|0x\w*)$/.test(host);
+    return entry.host === '*' || entry.host === host || isUnder;
+  });
+}
+
 /** A dual-stack socket shows an IPv4 peer as ::ffff:a.b.c.d. */
 export function peerAddress(host: string | undefined, port: number | undefined): Address {
   return { host: host?.startsWith(':') ? host.replace(/^::ffff:(?=\d+\.)/, '') : (host ?? ''), port: port ?? 0 };

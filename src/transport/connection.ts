@@ -59,6 +59,7 @@ export class Connection extends StreamReader {
     super(() => this.#next());
     this.#socket = socket;
     this.#limits = limits;
+    this.#inputEnded = socket.readableEnded;
     this.#attach(socket);
   }
 
@@ -135,17 +136,30 @@ export class Connection extends StreamReader {
 
   /** Goes on over `wrap`'s socket. Input that has not been read goes to that, so no plain byte can pass for a secure one. */
   upgrade(wrap: Wrap): void {
-    if (this.closed) return;
-    if (this.#unsent.length > 0 || this.#inputEnded) {
-      this.destroy();
-      return;
-    }
-    const plain = this.#socket.pause().off('data', this.#onData).off('end', this.#onEnd);
-    const early = Buffer.concat([this.takeRest(), ...this.#unread.splice(0)]);
-    this.#unreadBytes = 0;
-    if (early.length > 0) plain.unshift(early);
+    if (this.#inputEnded && !this.closed) this.destroy();
+    const plain = this.release();
+    if (!plain) return;
     this.#socket = wrap(plain);
     this.#attach(this.#socket);
+  }
+
+  /** Gives up the socket, paused, with `first` and all unread input put back. Undefined if it cannot go on. */
+  release(first: Buffer = Buffer.alloc(0)): Duplex | undefined {
+    if (this.closed) return undefined;
+    if (this.#unsent.length > 0) return void this.destroy();
+    const socket = this.#socket.pause().off('data', this.#onData).off('end', this.#onEnd);
+    const early = Buffer.concat([first, this.takeRest(), ...this.#unread.splice(0)]);
+    this.#unreadBytes = 0;
+    if (!this.#inputEnded) {
+      if (early.length > 0) socket.unshift(early);
+      return socket;
+    }
+    // A stream that has ended takes nothing back, so its next reader is told again.
+    socket.once('resume', () => {
+      if (early.length > 0) socket.emit('data', early);
+      socket.emit('end');
+    });
+    return socket;
   }
 
   #attach(socket: Duplex): void {

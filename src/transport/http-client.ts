@@ -2,6 +2,7 @@ import { type IncomingHttpHeaders, type IncomingMessage, request } from 'node:ht
 import type { Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import { codeOf } from '../base/errors.ts';
+import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
 import { OverLimit } from '../wire/fault.ts';
 
 const IDEMPOTENT = ['GET', 'HEAD', 'OPTIONS', 'PUT', 'DELETE'];
@@ -23,14 +24,65 @@ export interface StreamedResponse extends Omit<IncomingResponse, 'body'> {
   chunks: AsyncIterable<Buffer>;
 }
 
+/** What must be done within the timeout. */
+type Timed = 'whole' | 'each step' | 'head';
+
+export interface OriginLimits {
+  timeoutMs: number;
+  maxBodyBytes: number;
+}
+
+export function lateResponse(timeoutMs: number): Error {
+  return new Error(`no whole response in ${timeoutMs / 1000} s, which is reply_timeout_secs`);
+}
+
+export async function gather(chunks: AsyncIterable<Buffer>, maxBytes: number): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) throw new OverLimit(`the body is over ${maxBytes} bytes, which is max_body_bytes`);
+    if (parts.push(chunk) === 4096) parts.push(Buffer.concat(parts.splice(0)));
+  }
+  return Buffer.concat(parts);
+}
+
+/** Sends an upgrade or a CONNECT, and gives the headers that agree to it. The socket is then paused, and else destroyed. */
+export function takeOver(
+  socket: Socket,
+  head: Omit<OutgoingRequest, 'body'>,
+  timeoutMs: number,
+  parent: AbortSignal,
+): Promise<IncomingHttpHeaders> {
+  const agreed = new Promise<IncomingHttpHeaders>((resolve, reject) => {
+    const refused = ({ statusCode }: IncomingMessage): void =>
+      reject(new Error(`it answered with the status ${statusCode}`));
+    const taken = (response: IncomingMessage, _socket: Socket, rest: Buffer): void => {
+      socket.pause();
+      if (rest.length > 0) socket.unshift(rest);
+      if (Number(response.statusCode) < 300) resolve(response.headers);
+      else refused(response);
+    };
+    const outgoing = request({ ...head, createConnection: () => socket });
+    outgoing.on('upgrade', taken).on('connect', taken).on('response', refused).on('error', reject).end();
+  });
+  return withTimeout(timeoutMs, lateResponse(timeoutMs), parent, (signal) => unlessAborted(agreed, signal)).catch(
+    (error: unknown) => {
+      socket.destroy();
+      throw error;
+    },
+  );
+}
+
 /** Requests to one origin, one at a time, on a connection that is kept alive and reopened at need. */
 export class HttpOrigin {
+  readonly version = 'HTTP/1.1';
   #dial: () => Promise<Socket>;
-  #limits: { timeoutMs: number; maxBodyBytes: number };
+  #limits: OriginLimits;
   #socket: Socket | undefined;
   #forgetIdle = (): void => void this.#socket?.destroy();
 
-  constructor(dial: () => Promise<Socket>, limits: { timeoutMs: number; maxBodyBytes: number }) {
+  constructor(dial: () => Promise<Socket>, limits: OriginLimits) {
     this.#dial = dial;
     this.#limits = limits;
   }
@@ -42,41 +94,38 @@ export class HttpOrigin {
 
   /** The whole exchange has one deadline. */
   async send(outgoing: OutgoingRequest): Promise<IncomingResponse> {
-    const { chunks, ...head } = await this.#start(outgoing, false);
+    const { chunks, ...head } = await this.#start(outgoing, 'whole');
     return { ...head, body: await this.gather(chunks) };
   }
 
   /** The deadline is for each step of progress. The body must be read, or given up, before the next request. */
   stream(outgoing: OutgoingRequest): Promise<StreamedResponse> {
-    return this.#start(outgoing, true);
+    return this.#start(outgoing, 'each step');
   }
 
-  async gather(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
-    const { maxBodyBytes } = this.#limits;
-    const parts: Buffer[] = [];
-    let bytes = 0;
-    for await (const chunk of chunks) {
-      bytes += chunk.length;
-      if (bytes > maxBodyBytes) throw new OverLimit(`the body is over ${maxBodyBytes} bytes, which is max_body_bytes`);
-      if (parts.push(chunk) === 4096) parts.push(Buffer.concat(parts.splice(0)));
-    }
-    return Buffer.concat(parts);
+  /** For a body with no end of its own. The deadline is for its head alone. */
+  watch(outgoing: OutgoingRequest): Promise<StreamedResponse> {
+    return this.#start(outgoing, 'head');
+  }
+
+  gather(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+    return gather(chunks, this.#limits.maxBodyBytes);
   }
 
   close(): void {
     this.#socket?.destroy();
   }
 
-  async #start(outgoing: OutgoingRequest, isPatient: boolean): Promise<StreamedResponse> {
+  async #start(outgoing: OutgoingRequest, timed: Timed): Promise<StreamedResponse> {
     const kept = this.#socket?.writable && this.#socket.readable ? this.#socket : undefined;
     if (!kept) await this.open();
     try {
-      return await this.#exchange(this.#socket as Socket, outgoing, isPatient);
+      return await this.#exchange(this.#socket as Socket, outgoing, timed);
     } catch (error) {
       this.close();
       // The server may close a kept connection just as we reuse it (RFC 9112, 9.3.1).
       const stale = kept && ['ECONNRESET', 'EPIPE'].includes(codeOf(error) ?? '');
-      if (stale && IDEMPOTENT.includes(outgoing.method)) return this.#start(outgoing, isPatient);
+      if (stale && IDEMPOTENT.includes(outgoing.method)) return this.#start(outgoing, timed);
       throw error;
     }
   }
@@ -84,7 +133,7 @@ export class HttpOrigin {
   async #exchange(
     socket: Socket,
     { method, path, headers, body }: OutgoingRequest,
-    isPatient: boolean,
+    timed: Timed,
   ): Promise<StreamedResponse> {
     const { timeoutMs } = this.#limits;
     const forgetIdle = this.#forgetIdle;
@@ -98,7 +147,7 @@ export class HttpOrigin {
     });
     let late: Error | undefined;
     const timer = setTimeout(() => {
-      late = new Error(`no whole response in ${timeoutMs / 1000} s, which is reply_timeout_secs`);
+      late = lateResponse(timeoutMs);
       outgoing.destroy(late);
     }, timeoutMs);
     outgoing.on('close', () => clearTimeout(timer));
@@ -110,10 +159,11 @@ export class HttpOrigin {
       source.on('data', () => timer.refresh()).on('error', (error) => outgoing.destroy(error));
       source.pipe(outgoing).on('close', () => source.destroy());
     });
+    if (timed === 'head') clearTimeout(timer);
     async function* chunks(): AsyncGenerator<Buffer> {
       try {
         for await (const chunk of response as AsyncIterable<Buffer>) {
-          if (isPatient) timer.refresh();
+          if (timed === 'each step') timer.refresh();
           yield chunk;
         }
       } catch (error) {

@@ -120,6 +120,8 @@ export interface ClientTls {
   alpn?: string[];
   /** Presented when the server asks for a certificate. */
   identity?: Identity;
+  /** A tunnel that leads to the target already. */
+  over?: Socket;
 }
 
 /** What Node trusts by default. Naming any CA replaces that list, so it has to be repeated. */
@@ -144,7 +146,12 @@ export async function clientTlsOptions(host: string, options: ClientTls): Promis
 }
 
 export async function connectTls(target: Address, options: ClientTls, signal: AbortSignal): Promise<TLSSocket> {
-  const socket = connect({ host: target.host, port: target.port, ...(await clientTlsOptions(target.host, options)) });
+  const socket = connect({
+    host: target.host,
+    port: target.port,
+    socket: options.over,
+    ...(await clientTlsOptions(target.host, options)),
+  });
   return established(socket.setNoDelay(), 'secureConnect', signal, target.tap).catch((error: unknown) => {
     const code = codeOf(error) ?? '';
     if (code.startsWith('ERR_SSL_') || !/CERT|SIGNATURE|ISSUER/.test(code)) throw error;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileMatch, matches } from '../../src/answer/match.ts';
 import { RuleIndex } from '../../src/answer/rule-index.ts';
-import { events } from '../../src/protocols/web/http/vocabulary.ts';
+import { events } from '../../src/kit/web/vocabulary.ts';
 
 const value = fc.constantFrom('/a', '/ab', '/b', '/%61', '', '1.10', '1.1', 1.1, 5, '5', true, 'true', null);
 const glob = fc.constantFrom('/a*', '/*b', '*', '/?', '1*', '/%61*');

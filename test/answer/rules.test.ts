@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { compileMatch, matches } from '../../src/answer/match.ts';
-import { events } from '../../src/protocols/web/http/vocabulary.ts';
+import { events } from '../../src/kit/web/vocabulary.ts';
 import { rule, serve } from '../support/engine.ts';
 import { dial } from '../support/sockets.ts';
 

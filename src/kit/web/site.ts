@@ -1,11 +1,12 @@
 // The file store as a static site.
-import { escapePath, fileResponse, mediaTypeOf, pathOfUrl, TYPE_KEY, tagOf } from '../../../kit/files/over-http.ts';
-import type { Peer } from '../../../kit/peer.ts';
-import type { ActionOf } from '../../../kit/vocabulary.ts';
-import { unlessRefused } from '../../../stores/tree/file-error.ts';
-import { childOf, cleanPath } from '../../../stores/tree/paths.ts';
-import type { FileStore } from '../../../stores/tree/store.ts';
-import type { HttpRequest, HttpResponse } from '../../../transport/http-server.ts';
+
+import { unlessRefused } from '../../stores/tree/file-error.ts';
+import { childOf, cleanPath } from '../../stores/tree/paths.ts';
+import type { FileStore } from '../../stores/tree/store.ts';
+import type { HttpRequest, HttpResponse } from '../../transport/http-server.ts';
+import { escapePath, fileResponse, mediaTypeOf, pathOfUrl, TYPE_KEY, tagOf } from '../files/over-http.ts';
+import type { Peer } from '../peer.ts';
+import type { ActionOf } from '../vocabulary.ts';
 import type { events } from './vocabulary.ts';
 
 const INDEX = 'index.html';

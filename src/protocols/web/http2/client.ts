@@ -1,0 +1,4 @@
+import { http2Origin } from '../../../kit/to-http.ts';
+import { webClient } from '../../../kit/web/client.ts';
+
+export default webClient(http2Origin);

@@ -1,0 +1,3 @@
+import { webServer } from '../../../kit/web/server.ts';
+
+export default webServer({ curlFlags: (isSecure) => [isSecure ? '--http2' : '--http2-prior-knowledge'] });
