@@ -34,6 +34,8 @@ export interface About {
   generic?: boolean;
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */
   local?: string | true;
+  /** The startup parameter that a file in a sentence is for, such as a schema, and how such a file's name ends. */
+  reads?: { param: string; endings: string[] };
   /** It leads on to other hosts, so those that a sentence lets through go in `allow_targets`. */
   reachesTargets?: boolean;
   /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */

@@ -61,6 +61,8 @@ export interface ClientDefinition {
   local: boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
+  /** Lines for the planner on what the prepared parameters hold, such as a schema's methods. */
+  briefing?(params: Fields): string[];
   /** What must be installed before it opens. */
   part: LoadedPart | undefined;
   events: Events;
@@ -101,6 +103,7 @@ export function defineClient<
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
+  briefing?(params: Fields): string[];
   part?: LoadedPart;
   /** The default of reply_timeout_secs. */
   replySecs: number;
@@ -120,6 +123,7 @@ export function defineClient<
     params: checked({ ...client.params, reply_timeout_secs } as z.ZodRawShape as F, client.checkParams),
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     preparation: client.preparation,
+    briefing: client.briefing,
     part: client.part,
     actions,
     forwarding: client.forwarding,

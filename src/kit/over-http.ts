@@ -92,11 +92,12 @@ export function overHttp<E extends Events, P, S>(respond: Respond<E, P, S>, trai
 
 /** HTTP/3, which needs the part `HTTP3`. */
 export function overHttp3<E extends Events, P, S>(respond: Respond<E, P, S>): Listener {
-  return async (address, host) => {
+  const listen: Listener = async (address, host) => {
     const identity = await identityFor(address, host.params as ParamsOf<typeof httpParams>);
     return (await import('../transport/http3.ts')).listenHttp3(
       { ...optionsOf(host, {}), address, identity, trouble: host.warn },
       ({ remote, close, traffic, spoil }) => peerOf(respond, host.open(remote, close, traffic, spoil)),
     );
   };
+  return Object.assign(listen, { isQuic: true });
 }

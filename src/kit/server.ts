@@ -23,7 +23,11 @@ export interface Host {
   finish(failure?: Error): void;
 }
 
-export type Listener = ((address: Address, host: Host) => Promise<Listening>) & { isDatagram?: boolean };
+export type Listener = ((address: Address, host: Host) => Promise<Listening>) & {
+  isDatagram?: boolean;
+  /** Its datagrams are a library's, so they are neither counted nor captured. */
+  isQuic?: boolean;
+};
 
 export interface ServerDefinition {
   /** The well-known port, or 0 when there is none. */
@@ -32,6 +36,8 @@ export interface ServerDefinition {
   local: boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
+  /** Lines for the planner on what the prepared parameters hold, such as a schema's methods. */
+  briefing?(params: Fields): string[];
   /** What must be installed before it opens. */
   part: LoadedPart | undefined;
   events: Events;
@@ -109,6 +115,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
+  briefing?(params: Fields): string[];
   part?: LoadedPart;
   /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
   timeouts?: [firstByteSecs: number, idleSecs: number];
@@ -139,6 +146,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     local: port === 'local',
     params: checked(params, server.checkParams),
     preparation: server.preparation,
+    briefing: server.briefing,
     part: server.part,
     scheme: server.scheme as ServerDefinition['scheme'],
     events: server.events,

@@ -35,6 +35,11 @@ export class Feed implements AsyncIterableIterator<Buffer> {
     this.#sleepers.wake();
   }
 
+  /** Resolves once all that was written has been taken, for a writer that can wait. */
+  async drained(): Promise<void> {
+    while (this.#pieces.length > 0 && !this.#hasEnded) await this.#sleepers.sleep();
+  }
+
   /** What was written is still sent. */
   end(): void {
     this.#hasEnded = true;
@@ -47,6 +52,7 @@ export class Feed implements AsyncIterableIterator<Buffer> {
     if (this.#failure) throw this.#failure;
     if (this.#pieces.length === 0) return { done: true, value: undefined };
     this.#backlogBytes = 0;
+    this.#sleepers.wake();
     return { done: false, value: Buffer.concat(this.#pieces.splice(0)) };
   }
 

@@ -55,5 +55,18 @@ export function serveHttp2(socket: Socket, first: Buffer, service: StreamService
   };
   if (socket.readableEnded) onEnd();
   else socket.once('end', onEnd);
-  socket.once('close', () => session.destroy());
+  // A response may stay open for ever, so a peer has to show that it is still there.
+  let isAnswered = true;
+  const pings = setInterval(() => {
+    if (!isAnswered || session.destroyed) return void socket.destroy();
+    if (open.size === 0 || socket.readableEnded) return;
+    isAnswered = false;
+    session.ping(() => {
+      isAnswered = true;
+    });
+  }, service.options.limits.idleMs).unref();
+  socket.once('close', () => {
+    clearInterval(pings);
+    session.destroy();
+  });
 }

@@ -1,12 +1,15 @@
 // HTTP/3, through a native QUIC library that is installed on demand. It owns its UDP socket.
 import { EventEmitter, once } from 'node:events';
+import { mkdtempSync, rmdir } from 'node:fs';
 import type { IncomingHttpHeaders } from 'node:http';
-import { isIP } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import type * as Library from '@currentspace/http3';
 import { messageOf } from '../base/errors.ts';
 import { unlessAborted } from '../base/maybe-async.ts';
 import { loadPart } from '../base/parts.ts';
-import { type Address, peerAddress } from './address.ts';
+import { type Address, isLoopback, peerAddress } from './address.ts';
 import type { Identity } from './ca-files.ts';
 import { Deadline } from './deadline.ts';
 import type { Spoil } from './faults.ts';
@@ -18,9 +21,13 @@ import type { Listening, Traffic } from './listening.ts';
 import type { StreamSession } from './stream-origin.ts';
 import { CONNECT_TIMEOUT_MS } from './tcp.ts';
 import { type ClientTls, clientTlsOptions } from './tls.ts';
+import { resolveHost } from './udp.ts';
 
 const H3_NO_ERROR = 0x100;
 const H3_REQUEST_CANCELLED = 0x10c;
+/** QUIC's error code for a TLS alert is this plus the alert's own (RFC 9001, 4.8). */
+const TLS_ALERT = 0x100;
+const CERTIFICATE_ALERTS = [42, 43, 44, 45, 46, 48];
 /** Past the longest that a model may take, since QUIC's own timer cannot know that we are the one who is late. */
 const LEAST_IDLE_MS = 600_000;
 
@@ -59,6 +66,18 @@ function withCode(error: unknown): unknown {
   return code ? Object.assign(new Error(messageOf(error)), { code }) : error;
 }
 
+/** The library hands keys and CAs to its TLS through temporary files, which have known names and which all may read. */
+function usePrivateTemporaryFolder(): () => void {
+  const before = process.env.TMPDIR;
+  const folder = mkdtempSync(join(tmpdir(), 'netget-quic-'));
+  process.env.TMPDIR = folder;
+  return () => {
+    if (before === undefined) delete process.env.TMPDIR;
+    else process.env.TMPDIR = before;
+    rmdir(folder, () => {});
+  };
+}
+
 export async function listenHttp3(
   options: HttpOptions & { address: Address; identity: Identity; trouble(message: string): void },
   open: (connection: QuicPeer) => HttpPeer & { end(): void },
@@ -74,13 +93,17 @@ export async function listenHttp3(
   });
   Object.assign(server, { _createH2Server: noTcpServer });
   const takers = new Map<unknown, Library.StreamListener>();
+  const closers = new Set<() => void>();
   const handleOf = (owned: object): unknown => (owned as { _connHandle: number })._connHandle;
 
   server.on('session', (session) => {
     const traffic = { bytesRead: 0, bytesWritten: 0 };
+    const lines = new Set<Duplex>();
     let losesNext = false;
     const end = (): void => {
-      deadline.cancel();
+      for (const stream of lines) stream.destroy();
+      closers.delete(close);
+      setImmediate(() => deadline.cancel());
       if (takers.get(handleOf(session)) === take) takers.delete(handleOf(session));
       peer.end();
     };
@@ -106,9 +129,11 @@ export async function listenHttp3(
         },
         reset: () => stream.close(H3_REQUEST_CANCELLED),
       };
+      lines.add(stream.pause().once('close', () => lines.delete(stream)));
       streams.serve(line, fromLibrary(headers), !endStream);
     };
     deadline.arm(limits.firstByteMs);
+    closers.add(close);
     takers.set(handleOf(session), take);
     session.on('error', () => {}).on('close', end);
     session.on('metrics', ({ bytesIn, bytesOut }) =>
@@ -116,16 +141,23 @@ export async function listenHttp3(
     );
   });
   server.on('stream', (stream, ...rest) => takers.get(handleOf(stream.on('error', () => {})))?.(stream, ...rest));
+  const restore = usePrivateTemporaryFolder();
   try {
-    await once(
-      server.listen(address.port, address.host.includes(':') ? `[${address.host}]` : address.host),
-      'listening',
-    );
+    server.listen(address.port, address.host.includes(':') ? `[${address.host}]` : address.host);
   } catch (error) {
     throw withCode(error);
+  } finally {
+    restore();
   }
+  await once(server, 'listening');
   server.on('error', (error) => options.trouble(`QUIC: ${error.message}`));
-  return { address: { host: address.host, port: Number(server.address()?.port) }, stop: () => server.close() };
+  return {
+    address: { host: address.host, port: Number(server.address()?.port) },
+    stop() {
+      for (const close of closers) close();
+      return server.close();
+    },
+  };
 }
 
 export async function connectHttp3(
@@ -134,9 +166,15 @@ export async function connectHttp3(
   signal: AbortSignal,
 ): Promise<StreamSession> {
   const { ca, rejectUnauthorized } = await clientTlsOptions(host, tls);
-  const name = tls.serverName ?? host;
-  const session = loadPart<typeof Library>(HTTP3).connect(
-    isIP(host) ? { address: host, port, servername: name } : { host, port, servername: name },
+  // The library checks a certificate's names, and never its addresses.
+  const name = tls.serverName ?? (isLoopback(host) ? 'localhost' : host);
+  const address = await resolveHost(host);
+  const library = loadPart<typeof Library>(HTTP3);
+  const restore = usePrivateTemporaryFolder();
+  // Given an address, the library reads its files before the next tick.
+  process.nextTick(restore);
+  const session = library.connect(
+    { address, port, servername: name },
     {
       ca: ca && [ca].flat().join('\n'),
       rejectUnauthorized,
@@ -146,10 +184,18 @@ export async function connectHttp3(
     },
   );
   const close = (): void => void session.close(H3_NO_ERROR).catch(() => {});
-  session.on('error', () => {});
+  let isCertificateRefused = false;
+  session
+    .on('error', () => {})
+    .on('close', ({ errorCode }) => {
+      isCertificateRefused = CERTIFICATE_ALERTS.includes(errorCode - TLS_ALERT);
+    });
   await unlessAborted(session.ready(), signal).catch((error: unknown) => {
     close();
-    throw error;
+    if (!isCertificateRefused) throw error;
+    throw new Error(
+      `its certificate is not trusted for ${name}; set server_name, custom_ca_cert_pem or accept_invalid_certs`,
+    );
   });
   return {
     get isOpen() {
@@ -157,7 +203,8 @@ export async function connectHttp3(
     },
     request(headers, ends) {
       const stream = session.request(toLibrary(headers), { endStream: ends });
-      return stream.prependListener('response', (given: FieldMap) => Object.assign(given, fromLibrary(given)));
+      // Unless it is paused, the library drops a body that is whole before it is read.
+      return stream.pause().prependListener('response', (given: FieldMap) => Object.assign(given, fromLibrary(given)));
     },
     close,
   };

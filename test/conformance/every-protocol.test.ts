@@ -80,7 +80,7 @@ for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) 
     const plain = 'data' in mainSpec.fields;
     test.for(plain ? [first] : fixed)('takes input split at every byte: $server.sentence', async (example) => {
       const rig = await open(example);
-      const hasDatagrams = definition.listeners.some(({ isDatagram }) => isDatagram);
+      const hasDatagrams = definition.listeners.some(({ isDatagram, isQuic }) => isDatagram || isQuic);
       await expectWorks(rig, example, { remote_addr: await splittingRelay(rig.address, hasDatagrams) });
     });
 

@@ -1,3 +1,4 @@
+import { countWhile } from '../../base/sorted.ts';
 import { ELEMENT_BYTES } from './collections.ts';
 import type { Bytes } from './reply.ts';
 
@@ -10,16 +11,6 @@ export interface Scored {
 
 /** Holds for a first part of the order, and for nothing after it. */
 export type Before = (item: Scored) => boolean;
-
-function countWhile<T>(items: readonly T[], holds: (item: T) => boolean): number {
-  let low = 0;
-  for (let high = items.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (holds(items[middle] as T)) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
 
 function precedes(member: Bytes, score: number): Before {
   return (item) => item.score < score || (item.score === score && item.member < member);
