@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { messageOf, under } from '../base/errors.ts';
-import { type Fields, isFields } from '../base/json.ts';
+import { type Fields, isFields, leavesOf } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { after, type MaybeAsync } from '../base/maybe-async.ts';
 import type { Role } from '../kit/about.ts';
@@ -142,6 +142,14 @@ export class Chain {
     return (this.#rules.get(event) ?? []).flatMap(({ type, conditions }) =>
       type === 'fault' ? [] : (conditions.find((one) => one.field === field)?.only ?? []),
     );
+  }
+
+  readInRules(event: string, field: string, value: string, holder: string): string[] {
+    const reads = new RegExp(String.raw`\b${holder}\??\.(\w+)|\{([\w\s,]+)\}\s*=\s*event\.${holder}\b`, 'g');
+    return this.#settings.handlers
+      .filter(({ event_pattern, match }) => event_pattern === event && leavesOf(match?.[field]).includes(value))
+      .flatMap(({ match = {}, handler }) => [...Object.keys(match), ...leavesOf(handler)])
+      .flatMap((text) => [...text.matchAll(reads)].flatMap(([, one, several]) => one ?? several?.match(/\w+/g) ?? []));
   }
 
   rulesAbout(event: string, field: string, value: unknown): string[][] {

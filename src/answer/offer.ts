@@ -1,5 +1,5 @@
 import { FieldError, type Path, under } from '../base/errors.ts';
-import { type Fields, isFields, own } from '../base/json.ts';
+import { type Fields, isFields, own, valueAt } from '../base/json.ts';
 import { choices } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 import { keepEncoding } from '../kit/bytes.ts';
@@ -59,7 +59,8 @@ export class Offer {
 
   /** Our own spelling of an action. Its fields are not checked yet. */
   respell(written: unknown): Action {
-    const flat = flatten(written);
+    const declared = own(this.actions, String(valueAt(written, ['type'])))?.schema as { shape?: Fields } | undefined;
+    const flat = declared?.shape?.arguments ? (written as Action) : flatten(written);
     const closing = CLOSINGS.includes(flat.type) && CLOSINGS.find((name) => own(this.actions, name));
     const action = closing ? { ...flat, type: closing } : (own(this.#legacy, flat.type)?.(flat) ?? flat);
     const { shape } = this.specOf(action.type).schema as unknown as { shape: Fields };

@@ -1,6 +1,8 @@
 import { isFields, leavesOf, mapStrings } from './json.ts';
 
 const SECRET_NAME = /passw|passphrase|secret|token|api[-_]?key|authorization|cookie|^users$/i;
+/** These describe data, so a `password` in them is a field's name, and what is under it is no secret. */
+const DESCRIPTION_NAME = /(?:^|_)(?:spec|schema|tools|prompts)$/;
 // Hiding every "a" or "12" would destroy the log and reveal the secret by its gaps.
 const MIN_LENGTH = 4;
 export const HIDDEN = '[redacted]';
@@ -24,7 +26,7 @@ export class Secrets {
     if (!isFields(parameters) && !Array.isArray(parameters)) return;
     for (const [name, value] of Object.entries(parameters)) {
       if (isSecretName(name)) for (const leaf of leavesOf(value)) this.add(leaf);
-      else this.addFrom(value);
+      else if (!DESCRIPTION_NAME.test(name)) this.addFrom(value);
     }
   }
 

@@ -1,4 +1,5 @@
 import type { Node, ParseError } from 'jsonc-parser';
+import type { Document } from 'yaml';
 import type { Path } from './errors.ts';
 import { tryJson } from './json.ts';
 
@@ -38,8 +39,10 @@ function checkNumber(value: number, source: string, offset: number): void {
   throw new SyntaxFault(offset, 'this number cannot be kept exactly. Put it in quotes');
 }
 
+/** With no `text`, a number may be rounded. */
 function toValue(node: Node, text: string): unknown {
-  if (node.type === 'number') checkNumber(node.value, text.slice(node.offset, node.offset + node.length), node.offset);
+  if (node.type === 'number' && text)
+    checkNumber(node.value, text.slice(node.offset, node.offset + node.length), node.offset);
   if (node.type === 'array') return node.children?.map((item) => toValue(item, text));
   if (node.type !== 'object') return node.value;
   const entries = new Map<string, unknown>();
@@ -56,7 +59,7 @@ function nearest(path: Path, find: (path: Path) => number | undefined): number {
 }
 
 /** JSON, with comments and trailing commas allowed. */
-export async function parseJson(text: string): Promise<Parsed> {
+export async function parseJson(text: string, { mayRound = false } = {}): Promise<Parsed> {
   const jsonc = await import('jsonc-parser');
   const errors: ParseError[] = [];
   const root = jsonc.parseTree(text, errors, { allowTrailingComma: true });
@@ -69,13 +72,13 @@ export async function parseJson(text: string): Promise<Parsed> {
     const node = jsonc.findNodeAtLocation(root, [...path]);
     return (node?.parent?.type === 'property' ? node.parent : node)?.offset;
   };
-  return { value: toValue(root, text), offsetOf: (path) => nearest(path, find) };
+  return { value: toValue(root, mayRound ? '' : text), offsetOf: (path) => nearest(path, find) };
 }
 
 export async function formatYaml(value: unknown): Promise<string> {
-  const { Document, visit } = await import('yaml');
-  const document = new Document(value);
-  visit(document, {
+  const yaml = await import('yaml');
+  const document = new yaml.Document(value);
+  yaml.visit(document, {
     Scalar(_, node) {
       // Unquoted, it would be read back as a merge.
       if (node.value === '<<') node.type = 'QUOTE_DOUBLE';
@@ -84,9 +87,21 @@ export async function formatYaml(value: unknown): Promise<string> {
   return document.toString({ lineWidth: 0 });
 }
 
+const YAML_OPTIONS = { prettyErrors: false, merge: true, logLevel: 'error' } as const;
+
 export async function parseYaml(text: string): Promise<Parsed> {
-  const { parseDocument, isMap, isNode, isPair, isScalar, visit } = await import('yaml');
-  const document = parseDocument(text, { prettyErrors: false, merge: true, logLevel: 'error' });
+  const yaml = await import('yaml');
+  return fromYaml(yaml, yaml.parseDocument(text, YAML_OPTIONS), true);
+}
+
+/** Each document of a stream that other tools read too, so its numbers are what YAML makes of them. */
+export async function parseYamlStream(text: string): Promise<Parsed[]> {
+  const yaml = await import('yaml');
+  return yaml.parseAllDocuments(text, YAML_OPTIONS).map((document) => fromYaml(yaml, document, false));
+}
+
+function fromYaml(yaml: typeof import('yaml'), document: Document, isOurs: boolean): Parsed {
+  const { isMap, isNode, isPair, isScalar, visit } = yaml;
   const [error] = [...document.errors, ...document.warnings];
   if (error?.code === 'MULTIPLE_DOCS')
     throw new SyntaxFault(error.pos[0], 'a file holds one document. Remove the --- between them');
@@ -105,6 +120,11 @@ export async function parseYaml(text: string): Promise<Parsed> {
     },
     Scalar(place, node, ancestors) {
       if (typeof node.value !== 'number') return;
+      if (!isOurs && place !== 'key') {
+        // As in YAML 1.1, which a file mode such as 0644 counts on.
+        if (/^0[0-7]+$/.test(String(node.source))) node.value = Number.parseInt(String(node.source), 8);
+        return;
+      }
       // A name or a rule that says 007 or 1.10 means that spelling. A rule still matches the number too.
       const inMatch = ancestors.some((pair, index) => {
         const handler = ancestors[index - 1];

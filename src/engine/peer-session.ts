@@ -119,6 +119,10 @@ export class PeerSession extends ConnectionState implements Session {
     return this.#server.chain.namedInRules(event, field);
   }
 
+  readInRules(event: string, field: string, value: string, holder: string): readonly string[] {
+    return this.#server.chain.readInRules(event, field, value, holder);
+  }
+
   onPush<A extends Action>(perform: (action: A) => void): void {
     this.push = perform as (action: Action) => void;
   }

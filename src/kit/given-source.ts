@@ -1,3 +1,5 @@
+import { realpath } from 'node:fs/promises';
+import { dirname, isAbsolute, relative, sep } from 'node:path';
 import { FieldError, RunError, UsageError } from '../base/errors.ts';
 import { readSource, type Source } from '../base/source.ts';
 
@@ -19,4 +21,12 @@ export async function fromGivenSource<T>(
       ? new FieldError([name], error.message)
       : error;
   }
+}
+
+/** Whether a file that another names is under that one's folder, links resolved. A missing file is judged by its name. */
+export async function isBeside(path: string, namer: string): Promise<boolean> {
+  const both = [dirname(namer), path];
+  const [folder = '', file = ''] = await Promise.all(both.map((one) => realpath(one))).catch(() => both);
+  const way = relative(folder, file);
+  return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }

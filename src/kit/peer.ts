@@ -95,6 +95,8 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   foresee<K extends keyof E & string>(event: K, fields: FieldsOf<E[K]>): readonly AnswerTo<E, K>[] | 'live' | undefined;
   /** The exact values that handlers of this event match a field against. */
   namedInRules(event: keyof E & string, field: string): readonly string[];
+  /** The keys of the field `holder` that the handlers for this value of `field` match on or read. */
+  readInRules(event: keyof E & string, field: string, value: string, holder: string): readonly string[];
   /** Takes the actions that the operator sends unasked. They are among the server's `pushes`. */
   onPush<A extends Action>(perform: (action: A) => void): void;
   /** The peer is at work without asking anything, as in a long transfer, so it does not count as idle. */

@@ -2,6 +2,7 @@
 import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { formatAddress, type Target } from '../transport/address.ts';
+import type { Identity } from '../transport/ca-files.ts';
 import { HttpOrigin } from '../transport/http-client.ts';
 import { connectTcp } from '../transport/tcp.ts';
 import type { Link } from './client.ts';
@@ -33,10 +34,14 @@ export function hostHeader(target: Target): string {
   return formatAddress(target).replace(target.scheme === 'https' ? /:443$/ : /:80$/, '');
 }
 
-export function httpOrigin({ params, signal }: HttpLink, target: Target): HttpOrigin {
+export function httpOrigin({ params, signal }: HttpLink, target: Target, identity?: Identity): HttpOrigin {
   const dial = async (): Promise<Socket> =>
     target.scheme === 'https'
-      ? (await import('../transport/tls.ts')).connectTls(target, { ...clientTls(params), alpn: ['http/1.1'] }, signal)
+      ? (await import('../transport/tls.ts')).connectTls(
+          target,
+          { ...clientTls(params), identity, alpn: ['http/1.1'] },
+          signal,
+        )
       : connectTcp(target, signal);
   return new HttpOrigin(dial, { timeoutMs: params.reply_timeout_secs * 1000, maxBodyBytes: params.max_body_bytes });
 }
