@@ -42,8 +42,6 @@ export interface About {
   byDefault?: string;
   /** It agrees on new keys for each connection, so its recorded bytes work only up to there. Tests then use its client. */
   encrypts?: boolean;
-  /** A request's recorded bytes cannot be said twice on one connection, as when it opens a numbered stream. */
-  numbersRequests?: boolean;
   supports: string[];
   lacks: string[];
   /** Paragraphs for the protocol's page. */

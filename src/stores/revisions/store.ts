@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { RunError } from '../../base/errors.ts';
 import { type Fields, isFields } from '../../base/json.ts';
-import { parseSource } from '../../base/source.ts';
+import { documentsIn } from '../../base/source-documents.ts';
 import { formatSize } from '../../base/text.ts';
 import type { Seed } from '../data/seed.ts';
 import { Graves } from '../keys/graves.ts';
@@ -104,10 +104,11 @@ export const revisionsKind: StoreKind<RevisionStore> = {
     endings: ['.json', '.yaml', '.yml'],
     ofValue: pairsOf,
     async ofText(source) {
-      const { value, fault } = await parseSource(source);
-      if (!isFields(value)) throw fault([], 'it must map each key to its value');
-      if ('' in value) throw fault([''], 'a key cannot be empty');
-      return pairsOf(value);
+      return (await documentsIn(source)).flatMap(({ value, fault }) => {
+        if (!isFields(value)) throw fault([], 'it must map each key to its value');
+        if ('' in value) throw fault([''], 'a key cannot be empty');
+        return pairsOf(value);
+      });
     },
   },
   create: ({ maxBytes }) => new RevisionStore(maxBytes),

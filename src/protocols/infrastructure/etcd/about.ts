@@ -3,7 +3,6 @@ import { type About, rule } from '../../../kit/about.ts';
 export default {
   summary: 'The etcd key-value store, with its v3 API',
   keywords: ['etcdctl'],
-  numbersRequests: true,
   supports: [
     'ranges, with limits, sorting and past revisions',
     'transactions, nested too',

@@ -18,7 +18,6 @@ export default {
   keywords: ['protobuf service'],
   aliases: { grpcs: { tls_enabled: true } },
   reads: { param: 'proto_schema', endings: ['.proto'] },
-  numbersRequests: true,
   supports: [
     'unary calls, and streams from the server, from the client and both ways',
     'metadata, deadlines, cancelling, and the status in trailers',
