@@ -4,6 +4,7 @@ export class Deadline {
   #due = Infinity;
   #timer: NodeJS.Timeout | undefined;
   #timerDue = Infinity;
+  #isCancelled = false;
 
   constructor(expire: () => void) {
     this.#expire = expire;
@@ -14,6 +15,7 @@ export class Deadline {
   }
 
   arm(milliseconds: number): void {
+    if (this.#isCancelled) return;
     this.#due = performance.now() + milliseconds;
     if (this.#due < this.#timerDue) this.#schedule();
   }
@@ -23,7 +25,9 @@ export class Deadline {
     this.#due = Infinity;
   }
 
+  /** For good: it cannot be armed again. */
   cancel(): void {
+    this.#isCancelled = true;
     clearTimeout(this.#timer);
     this.#due = this.#timerDue = Infinity;
   }

@@ -58,8 +58,8 @@ export function serveHttp2(socket: Socket, first: Buffer, service: StreamService
   // A response may stay open for ever, so a peer has to show that it is still there.
   let isAnswered = true;
   const pings = setInterval(() => {
-    if (!isAnswered || session.destroyed) return void socket.destroy();
-    if (open.size === 0 || socket.readableEnded) return;
+    if (!isAnswered) return void socket.destroy();
+    if (open.size === 0 || socket.readableEnded || session.destroyed) return;
     isAnswered = false;
     session.ping(() => {
       isAnswered = true;

@@ -103,7 +103,7 @@ export async function listenHttp3(
     const end = (): void => {
       for (const stream of lines) stream.destroy();
       closers.delete(close);
-      setImmediate(() => deadline.cancel());
+      deadline.cancel();
       if (takers.get(handleOf(session)) === take) takers.delete(handleOf(session));
       peer.end();
     };

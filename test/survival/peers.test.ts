@@ -122,10 +122,11 @@ function overStreams(protocol, scene) {
     const again = repeater(scene);
     const batch = () => Buffer.concat(times(Math.ceil(32_768 / Buffer.concat(scene.requests).length), again));
     const pour = (error) => error || socket.write(batch(), (failure) => setImmediate(pour, failure));
-    socket.write(rig.whole, pour);
+    socket.write(rig.whole);
+    await until(() => answers() > 0);
+    pour();
     await rig.servesOthers();
     await closed;
-    expect(answers()).toBeGreaterThan(0);
     expect(rig.server.traffic.bytesWritten).toBeLessThan(64 * MEBIBYTE);
     await rig.expectWhole();
   });

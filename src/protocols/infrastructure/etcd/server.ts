@@ -54,7 +54,7 @@ function checkToken(peer: EtcdPeer, token = ''): void {
 }
 
 /** The methods that are no read and no write. Each gives its response, without the header. */
-const HOUSEKEEPING: Record<string, (peer: EtcdPeer, asked: Asked, origin: string) => MaybeAsync<object | void>> = {
+const HOUSEKEEPING: Record<string, (peer: EtcdPeer, asked: Asked, origin: string) => unknown> = {
   Compact: ({ store }, { revision }) => store.keys.compact(Number(revision)),
   LeaseGrant({ store }, { ttl, id }) {
     if (ttl > MAX_TTL_SECS) throw etcdError('long lease');
@@ -112,7 +112,7 @@ async function serve(peer: EtcdPeer, call: Call, origin: string): Promise<void> 
     );
   for await (const asked of methodKind === 'unary' ? [await call.request<Asked>()] : call.requests<Asked>()) {
     const response = await own(HOUSEKEEPING, name)?.(peer, asked, origin);
-    call.send({ header: headerAt(peer.store.keys.revision), ...response });
+    call.send({ header: headerAt(peer.store.keys.revision), ...(response as object | undefined) });
   }
 }
 

@@ -16,7 +16,7 @@ export default {
   ],
   lacks: ['a history: after a reconnect, a handler reads `last_event_id` and decides', 'reconnecting in the client'],
   notes: [
-    'A stream that no handler answers is opened empty, for tasks to write to. A failure gets 503. A peer that falls 8 MiB behind is dropped.',
+    'A stream that no handler answers is opened empty, for tasks to write to, or gets 404 where handlers name their paths. A failure gets 503. A peer that falls 8 MiB behind is dropped.',
     "A client with no steps reads the stream at its address until that ends. A step is over at the stream's end, after `count` events, or else at the first pause. With `listen`, the client reads on.",
   ],
   peers: { server: ['curl', 'httpx-sse', 'Chromium'], client: ['sse-starlette'] },

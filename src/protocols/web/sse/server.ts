@@ -91,7 +91,10 @@ async function respond(peer: Peer<typeof events, ParamsOf<typeof params>>, asked
   const target = describeTarget(asked.url);
   const message = describeMessage(asked.headers, asked.body);
   const fields = { method: asked.method, ...target, last_event_id: message.headers['last-event-id'], ...message };
-  const answer = await peer.ask('sse_stream_opened', fields, { store: () => [], bytes: asked.body.length });
+  const answer = await peer.ask('sse_stream_opened', fields, {
+    store: () => (peer.namedInRules('sse_stream_opened', 'path').length > 0 ? [{ type: 'refuse_sse_stream', status: 404 }] : []),
+    bytes: asked.body.length,
+  });
   if (!answer.ok) return encodeReply(REFUSALS[answer.reason]);
   const refusal = answer.actions.find((one) => one.type === 'refuse_sse_stream');
   if (refusal) return encodeReply({ status: refusal.status, headers: { ...shared } });

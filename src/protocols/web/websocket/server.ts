@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { FieldError } from '../../../base/errors.ts';
+import { after } from '../../../base/maybe-async.ts';
 import { shellWord } from '../../../base/text.ts';
 import { describeBytes } from '../../../kit/bytes.ts';
 import { describeMessage, TOKEN } from '../../../kit/http-message.ts';
@@ -14,12 +15,14 @@ import type { ActionOf, FieldsOf } from '../../../kit/vocabulary.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { Connection } from '../../../transport/connection.ts';
 import type { HttpRequest, HttpResponse } from '../../../transport/http-server.ts';
-import { acceptKey, Channel, CLOSE, closeOf } from './frames.ts';
+import { acceptKey, Channel, CLOSE, closeOf, type Message } from './frames.ts';
 import { describeBinary, describeText, perform, type Sending, sizeParams, subprotocol } from './messages.ts';
 import { events, legacy, pushes } from './vocabulary.ts';
 
 /** How long a peer has to answer our close frame. */
 const CLOSING_MS = 2000;
+/** How long a handler has to answer the news that a peer has left. */
+const FAREWELL_MS = 10_000;
 const PLAIN_TYPES = {
   broadcast_websocket_text: 'send_websocket_text',
   broadcast_websocket_binary: 'send_websocket_binary',
@@ -67,13 +70,25 @@ async function converse(peer: SocketPeer, stream: Connection, opened: Opened): P
       else if (step.type !== 'wait_for_websocket_data') send(step);
     }
   };
-  // A peer that only listens shows with its pongs that it is still there.
-  const pings = setInterval(() => channel.send('ping', Buffer.alloc(0)), limitsOf(peer.params).idleMs / 2).unref();
+  // A peer that only listens shows with its pongs that it is still there. Our own writes show nothing.
+  let [heardBytes, silences, isListening] = [0, 0, false];
+  const pings = setInterval(() => {
+    silences = isListening && stream.bytesRead === heardBytes ? silences + 1 : 0;
+    heardBytes = stream.bytesRead;
+    if (silences > 2) stream.destroy();
+    else if (silences > 0) channel.send('ping', Buffer.alloc(0));
+  }, limitsOf(peer.params).idleMs / 3).unref();
+  const receive = (): Promise<Message | undefined> => {
+    isListening = true;
+    return channel.receive().finally(() => {
+      isListening = false;
+    });
+  };
   let ending = { code: CLOSE.abnormal, reason: '' };
   try {
     peer.onPush(send);
     apply(await peer.ask('websocket_connection_opened', opened));
-    for (let message = await channel.receive(); message; message = await channel.receive()) {
+    for (let message = await receive(); message; message = await receive()) {
       const { kind, payload } = message;
       const options = { store: () => [], bytes: payload.length };
       if (kind === 'close') {
@@ -94,8 +109,12 @@ async function converse(peer: SocketPeer, stream: Connection, opened: Opened): P
     clearInterval(pings);
     clearTimeout(closing);
     // The peer may be gone already, which must not cancel the question about its leaving.
-    const last = peer.ask('websocket_close', { ...ending, ...place }, { signal: AbortSignal.timeout(CLOSING_MS * 5) });
-    void Promise.resolve(last).then((answer) => answer.ok && apply(answer));
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), FAREWELL_MS).unref();
+    void after(peer.ask('websocket_close', { ...ending, ...place }, { signal: late.signal }), (answer) => {
+      clearTimeout(timer);
+      if (answer.ok) apply(answer);
+    });
   }
 }
 
