@@ -3,7 +3,7 @@ import { readSource, type Source } from '../base/source.ts';
 
 /** Whether a parameter that takes a document's text has been given a file's name instead. */
 export function isFileName(value: unknown): value is string {
-  return typeof value === 'string' && /^[^\n{};]+$/.test(value) && !value.includes(': ');
+  return typeof value === 'string' && /^[^\n{};<]+$/.test(value) && !value.includes(': ');
 }
 
 /** Has `read` take the parameter `name`, which is text or a file's name. What is wrong with it is blamed on that parameter. */

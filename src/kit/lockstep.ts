@@ -58,7 +58,8 @@ export class Lockstep {
     };
   }
 
-  close(): void {
+  close(farewell?: Buffer): void {
+    if (farewell) this.#stream.write(farewell);
     this.#stream.close();
   }
 }

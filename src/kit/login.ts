@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type Fields, own } from '../base/json.ts';
+import { type Fields, isFields, own } from '../base/json.ts';
+import type { Answer, Peer } from './peer.ts';
 import { action, type EventSpec } from './vocabulary.ts';
 
 const fields = { username: z.string(), password: z.string() };
@@ -28,4 +29,17 @@ export const loginParams = {
 /** What `users` asks of this name: a password, null for any, or undefined when it may not log in. */
 export function passwordFor(users: Fields, name: string): unknown {
   return own(users, Object.hasOwn(users, name) ? name : '*');
+}
+
+/**
+ * Asks a gate for a server whose data may hold passwords. `inData` is the data's verdict, or undefined where it has no
+ * say. It counts for the names that `users` lacks, and after the handlers that name the gate.
+ */
+export async function askLogin(peer: Peer, event: string, login: Fields, inData: boolean | undefined): Promise<Answer> {
+  const { users } = peer.params;
+  const isSettled = isFields(users) ? passwordFor(users, String(login.username)) !== undefined : peer.isHandled(event);
+  return peer.ask(event, login, {
+    admits: isSettled ? undefined : inData,
+    store: () => (inData === undefined ? undefined : [{ type: inData ? 'accept_login' : 'refuse_login' }]),
+  });
 }

@@ -5,11 +5,12 @@ import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
 import type { Bytes } from '../stores/mail/encodings.ts';
 import { isLoopback } from '../transport/address.ts';
 import { Connection } from '../transport/connection.ts';
-import { connectTcp, established } from '../transport/tcp.ts';
+import { connectTcp } from '../transport/tcp.ts';
 import type { Link } from './client.ts';
 import { MailWire } from './mail-wire.ts';
 import { HungUp } from './pipelining.ts';
 import type { ParamsOf } from './server.ts';
+import { startClientTls } from './start-tls.ts';
 import { clientTls, clientTlsParams } from './tls-params.ts';
 
 export const MAX_REPLY_BYTES = 64 * 1024 * 1024;
@@ -78,13 +79,8 @@ export class ClientWire extends MailWire {
 
   /** Call it once the server has agreed. */
   async startTls(): Promise<void> {
-    const { target, params, signal } = this.#link;
-    const [{ connect }, { clientTlsOptions }] = await Promise.all([import('node:tls'), import('../transport/tls.ts')]);
-    const options = await clientTlsOptions(target.host, clientTls(params));
     this.dropUnread();
-    this.stream.upgrade((socket) => connect({ ...options, socket }));
-    if (this.stream.closed) throw new HungUp();
-    await established(this.stream.socket as Socket, 'secureConnect', signal);
+    await startClientTls(this.stream, this.#link);
     this.isSecure = true;
   }
 

@@ -12,6 +12,8 @@ export interface Store {
   fill(seed: Seed): Promise<void>;
   /** Whether it is as it was made. A store that cannot tell leaves this out. */
   readonly isBlank?: boolean;
+  /** Whether its data has passwords, against which logins are checked. */
+  readonly holdsPasswords?: boolean;
   /** Frees its processes and temporary files. */
   close(): Promise<void>;
 }

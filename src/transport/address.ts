@@ -25,7 +25,7 @@ export interface Target extends Address {
   path: string;
 }
 
-const SCHEME_PORTS: Record<string, number> = { http: 80, https: 443, ws: 80, wss: 443 };
+const SCHEME_PORTS: Record<string, number> = { http: 80, https: 443, ws: 80, wss: 443, ldaps: 636 };
 const TARGET = /^(?:([a-z][a-z\d+.-]*):\/\/)?(?:\[([^\]]+)\]|([\w][\w.-]*))(?::(\d{1,5}))?([/?]\S*)?$/i;
 
 export function formatAddress({ host, port, local }: Address): string {

@@ -159,6 +159,11 @@ const DISSECTORS = {
   smtp: 'smtp',
   imap: 'imap',
   pop3: 'pop',
+  ldap: 'ldap',
+  oauth2: 'http',
+  openid: 'http',
+  saml_idp: 'http',
+  saml_sp: 'http',
 };
 
 test.for([

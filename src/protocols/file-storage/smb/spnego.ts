@@ -1,15 +1,12 @@
 // The wrapping of a login's tokens (RFC 4178), with NTLM as its one mechanism.
-import { ByteReader } from '../../../wire/byte-reader.ts';
+import { TAG as BER, BerReader, element } from '../../../wire/ber.ts';
 import { PeerFault } from '../../../wire/fault.ts';
 
-const TAG = { OCTETS: 4, OID: 6, ENUMERATED: 10, SEQUENCE: 0x30, GSS: 0x60, FIELD: 0xa0 } as const;
+const TAG = { ...BER, GSS: 0x60, FIELD: 0xa0 } as const;
 export const STATE = { COMPLETED: 0, INCOMPLETE: 1 } as const;
 
 function der(tag: number, ...parts: Buffer[]): Buffer {
-  const content = Buffer.concat(parts);
-  const { length } = content;
-  const size = length < 128 ? [length] : length < 256 ? [0x81, length] : [0x82, length >> 8, length & 255];
-  return Buffer.concat([Buffer.of(tag, ...size), content]);
+  return element(tag, parts);
 }
 
 const SPNEGO = der(TAG.OID, Buffer.from('2b0601050502', 'hex'));
@@ -18,13 +15,7 @@ export const MECHANISMS = der(TAG.SEQUENCE, NTLM);
 
 /** The contents of the elements that stand side by side in `bytes`, by tag. */
 function elementsIn(bytes: Buffer | undefined): Map<number, Buffer> {
-  const elements = new Map<number, Buffer>();
-  for (const reader = new ByteReader(bytes ?? Buffer.alloc(0)); reader.remaining > 0; ) {
-    const [tag, first] = [reader.u8(), reader.u8()];
-    const length = first < 128 ? first : reader.bytes(first - 128).reduce((sum, byte) => sum * 256 + byte, 0);
-    elements.set(tag, reader.bytes(length));
-  }
-  return elements;
+  return new Map(new BerReader(bytes ?? Buffer.alloc(0)).all((reader, tag) => [tag, reader.bytes(tag)]));
 }
 
 function octets(field: number, value: Buffer | undefined): Buffer[] {
