@@ -1,6 +1,6 @@
 import { isFields, leavesOf, mapStrings } from './json.ts';
 
-const SECRET_NAME = /passw|passphrase|secret|token|api[-_]?key|authorization|cookie|^users$/i;
+const SECRET_NAME = /passw|passphrase|secret|token(?!_url$)|api[-_]?key|authorization|cookie|^users$/i;
 // Hiding every "a" or "12" would destroy the log and reveal the secret by its gaps.
 const MIN_LENGTH = 4;
 export const HIDDEN = '[redacted]';

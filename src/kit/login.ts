@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Fields, isFields, own } from '../base/json.ts';
+import { HIDDEN } from '../base/secrets.ts';
 import type { Answer, Peer } from './peer.ts';
 import { action, type EventSpec } from './vocabulary.ts';
 
@@ -38,8 +39,10 @@ export function passwordFor(users: Fields, name: string): unknown {
 export async function askLogin(peer: Peer, event: string, login: Fields, inData: boolean | undefined): Promise<Answer> {
   const { users } = peer.params;
   const isSettled = isFields(users) ? passwordFor(users, String(login.username)) !== undefined : peer.isHandled(event);
-  return peer.ask(event, login, {
-    admits: isSettled ? undefined : inData,
+  const admits = isSettled ? undefined : inData;
+  // The log knows the passwords of `users` alone, so one from the data is kept out of the event.
+  return peer.ask(event, admits ? { ...login, password: HIDDEN } : login, {
+    admits,
     store: () => (inData === undefined ? undefined : [{ type: inData ? 'accept_login' : 'refuse_login' }]),
   });
 }

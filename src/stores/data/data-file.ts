@@ -56,7 +56,10 @@ async function yamlValue(text: string, name: string): Promise<unknown> {
 
 /** `textIsScript` says what a file with no telling ending or opening is. */
 export async function readDataFile(path: string, name: string, textIsScript: boolean): Promise<DataFile> {
-  const text = textOf(await bytesOf(path, name), name);
+  return dataInText(textOf(await bytesOf(path, name), name), name, textIsScript);
+}
+
+export async function dataInText(text: string, name: string, textIsScript: boolean): Promise<DataFile> {
   if (!text.trim()) throw new RunError(`${name} is empty.`);
   const plainName = name.replace(/\.gz$/i, '');
   if (/\.ya?ml$/i.test(plainName)) return { value: await yamlValue(text, name) };

@@ -17,11 +17,13 @@ const typeOfRdn = (dn: Dn): string => attributeKey(dn[0]?.pairs[0]?.[0] ?? '');
 
 /** Runs of entries are put parents first, since exports are in any order. Changes keep their place. */
 function inOrder<T extends LdifRecord>(records: T[]): T[] {
-  let run = 0;
-  return records
-    .map((record) => ({ record, run: record.isContent ? run : (run += 2) - 1 }))
-    .sort((a, b) => a.run - b.run || a.record.update.dn.length - b.record.update.dn.length)
-    .map(({ record }) => record);
+  const runs: T[][] = [];
+  for (const record of records) {
+    const last = runs.at(-1);
+    if (record.isContent && last?.[0]?.isContent) last.push(record);
+    else runs.push([record]);
+  }
+  return runs.flatMap((run) => run.sort((a, b) => a.update.dn.length - b.update.dn.length));
 }
 
 /** The parents that `dn` lacks, highest first. They end at a domain such as dc=example,dc=test. */

@@ -13,7 +13,7 @@ export class Tree {
   /** A copy of `other` can be changed, and dropped if that fails. */
   constructor(maxBytes: number, other?: Tree) {
     this.entries = new Map(other?.entries);
-    this.#children = new Map(other && other.#children);
+    this.#children = new Map(other ? other.#children : []);
     this.#bytes = other ? other.#bytes : 0;
     this.#maxBytes = maxBytes;
   }

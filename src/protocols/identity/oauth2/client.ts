@@ -1,0 +1,3 @@
+import { defineOAuthClient } from '../../../kit/oauth/client.ts';
+
+export default defineOAuthClient({ isOpenId: false });

@@ -1,0 +1,3 @@
+import { defineProvider } from '../../../kit/oauth/provider.ts';
+
+export default defineProvider({ isOpenId: false });
