@@ -1,11 +1,13 @@
 // Every protocol with a port, in both roles. Its examples are the corpus, so a new one needs nothing here.
+
 import type { Socket } from 'node:net';
 import { RunError, UsageError } from '../../src/base/errors.ts';
 import type { Server } from '../../src/engine/server.ts';
 import type { Example } from '../../src/kit/about.ts';
 import type { Action } from '../../src/kit/vocabulary.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
-import { type Entry, PROTOCOLS } from '../../src/protocols/registry.ts';
+import type { Entry } from '../../src/protocols/registry.ts';
+import { PAIRS } from '../pairs.ts';
 import { type Conversation, record, replay, saidBy, sayInDatagrams, sayOnStream, type Turn } from './conversation.ts';
 import type { Dice } from './dice.ts';
 import { openEndpoint } from './endpoint.ts';
@@ -101,6 +103,19 @@ function play(socket: Socket, turns: readonly Turn[]): void {
   socket.on('data', step).on('close', () => clearTimeout(patience));
 }
 
+/**
+ * The recorded server's address, where its replies hold URLs of it that a client may follow. The mock then goes by
+ * another host name, so a spoilt URL is out of the client's reach and leads to no other program's port.
+ */
+function namedAddress({ turns }: Scene): string | undefined {
+  return /:\/\/(127\.0\.0\.1:\d+)/.exec(Buffer.concat(saidBy('server', turns)).toString('latin1'))?.[1];
+}
+
+function readdressed(turn: Turn, from: string, to: string): Turn {
+  const text = turn.bytes.toString('latin1').replace(new RegExp(`${from.replaceAll('.', '\\.')}(?!\\d)`, 'g'), to);
+  return { ...turn, bytes: Buffer.from(text, 'latin1') };
+}
+
 async function fuzzClient(entry: Entry, folder: string): Promise<Session> {
   const stage = new Stage(folder);
   const scenes = await recordScenes(stage, entry);
@@ -117,10 +132,13 @@ async function fuzzClient(entry: Entry, folder: string): Promise<Session> {
       const scene = dice.pick(scenes);
       const spoilt = spoil(scene, 'server', corpus, dice);
       const client = exampleActions(entry.name, scene.example, mock.port)[1] as Action;
+      const [recorded, standIn] = [namedAddress(scene), `localhost:${mock.port}`];
       const startup_params = { ...scene.example.client?.startup_params, reply_timeout_secs: REPLY_TIMEOUT_SECS };
       async function run(): Promise<void> {
-        turns = spoilt;
-        const failure = await stage.talk({ ...client, startup_params }).catch(refusalOf);
+        turns = recorded ? spoilt.map((turn) => readdressed(turn, recorded, standIn)) : spoilt;
+        const failure = await stage
+          .talk({ ...client, ...(recorded && { remote_addr: standIn }), startup_params })
+          .catch(refusalOf);
         stage.engine.failures.length = 0;
         if (failure && SLIP.test(failure)) throw new Error(failure);
       }
@@ -172,5 +190,5 @@ async function targetsOf(entry: Entry): Promise<Target[]> {
   }));
 }
 
-const withPorts = PROTOCOLS.filter(({ server, local }) => server && !local);
+const withPorts = PAIRS.filter(({ server, local }) => server && !local);
 export const WIRE_TARGETS: Target[] = (await Promise.all(withPorts.map(targetsOf))).flat();

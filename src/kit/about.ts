@@ -11,12 +11,14 @@ export type Maturity = (typeof MATURITIES)[number];
  */
 export interface Example {
   server: {
+    /** For a protocol that lacks this role: the one whose server stands in. `client` has the same. */
+    protocol?: string;
     sentence: string;
     /** With none, the model answers each event and the sentence is its instruction. */
     event_handlers?: { event_pattern: string; match?: Fields; handler: Fields }[];
     startup_params?: Fields;
   };
-  client?: { sentence: string; steps: Action[]; startup_params?: Fields };
+  client?: { protocol?: string; sentence: string; steps: Action[]; startup_params?: Fields };
   /** What a peer writes, in a protocol that has no client. */
   input?: string;
   /** Part of what the client prints, or of what that peer reads. */

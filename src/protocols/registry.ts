@@ -35,19 +35,28 @@ export function unknownProtocol(name: string): string {
   return `there is no protocol "${clip(name, 64)}". ${choices(name, protocolNames())}`;
 }
 
+/** It points to the protocols that share the name's stem and have the role, as saml_idp does for saml. */
+function lacks({ name }: Entry, role: Role): FieldError {
+  const stem = (one: string): string | undefined => one.split('_')[0];
+  const others = PROTOCOLS.filter((other) => other[role] && stem(other.name) === stem(name)).map((other) => other.name);
+  return new FieldError([], `${name} has no ${role}${others.length > 0 ? `. Use ${others.join(' or ')}` : ''}`);
+}
+
 /** The protocol called `name`, and the startup parameters that an alias such as https stands for. */
 export function findProtocol(name: string, role?: Role): { entry: Entry; params: Fields } {
   const wanted = normalProtocolName(name);
   const entry = PROTOCOLS.find((known) => known.name === wanted || own(known.aliases, wanted));
   if (!entry) throw new FieldError([], unknownProtocol(name));
-  if (role && !entry[role]) throw new FieldError([], `${entry.name} has no ${role}`);
+  if (role && !entry[role]) throw lacks(entry, role);
   return { entry, params: own(entry.aliases, wanted) ?? {} };
 }
 
 export async function loadServer(entry: Entry): Promise<ServerDefinition> {
-  return (await (entry.server as NonNullable<Entry['server']>)()).default;
+  if (!entry.server) throw lacks(entry, 'server');
+  return (await entry.server()).default;
 }
 
 export async function loadClient(entry: Entry): Promise<ClientDefinition> {
-  return (await (entry.client as NonNullable<Entry['client']>)()).default;
+  if (!entry.client) throw lacks(entry, 'client');
+  return (await entry.client()).default;
 }

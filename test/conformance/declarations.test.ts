@@ -9,18 +9,20 @@ describe.for(PROTOCOLS)('$name', (entry) => {
     const fixed = examples.filter(({ server }) => server.event_handlers);
     expect([fixed.length > 0, fixed.length < examples.length]).toEqual([true, true]);
     expect(fixed.filter(({ prints }) => !prints)).toEqual([]);
-    expect(examples.filter(({ client, input }) => !(entry.client ? client : input))).toEqual([]);
+    expect(examples.filter(({ client, input }) => !(entry.client || client?.protocol ? client : input))).toEqual([]);
   });
 
   test('declares sample events that fit their own fields', async () => {
-    const roles = [await loadServer(entry), ...(entry.client ? [await loadClient(entry)] : [])];
+    const roles = await Promise.all(
+      [entry.server && loadServer(entry), entry.client && loadClient(entry)].filter(Boolean),
+    );
     for (const spec of roles.flatMap(({ events }) => Object.values(events))) {
       expect(parse(checked(spec.fields), spec.example)).toEqual(spec.example);
     }
   });
 
   test('tells the planner whether it has a port, as its server has it', async () => {
-    const { local, params } = await loadServer(entry);
+    const { local, params } = await (entry.server ? loadServer(entry) : loadClient(entry));
     expect(Boolean(entry.local)).toBe(local);
     if (typeof entry.local === 'string') expect(params.shape).toHaveProperty(entry.local);
   });

@@ -1,8 +1,10 @@
 // What every protocol with both roles must do. Its examples drive this, so a new protocol needs nothing added here.
+
 import { describe, expect, test } from 'vitest';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { checked } from '../../src/kit/vocabulary.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
-import { loadClient, loadServer, PROTOCOLS } from '../../src/protocols/registry.ts';
+import { loadClient, loadServer } from '../../src/protocols/registry.ts';
 import { testEngine } from '../support/engine.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
 import { scratch } from '../support/scratch.ts';
@@ -10,7 +12,7 @@ import { datagrams } from '../support/sockets.ts';
 import { until } from '../support/waiting.ts';
 import { accepts, garbage, openStream, placed, speaksTls, splittingRelay } from './addresses.ts';
 
-for (const entry of PROTOCOLS.filter(({ server, client }) => server && client)) {
+for (const entry of PAIRS.filter(({ server, client }) => server && client)) {
   const about = (await entry.about()).default;
   const definition = await loadServer(entry);
   const clientDefinition = await loadClient(entry);

@@ -1,10 +1,12 @@
 // What every protocol with no client must do. The command runs it, since its peer may be the command's own stdin.
+
 import { closeSync, constants, openSync, readSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { checked } from '../../src/kit/vocabulary.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
-import { loadServer, PROTOCOLS } from '../../src/protocols/registry.ts';
+import { loadServer } from '../../src/protocols/registry.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
 import { startNetget } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
@@ -68,7 +70,7 @@ function peerFor(entry, running, params) {
   throw new Error(`${entry.name} has no client, and this suite has no peer for its kind of address. Add one.`);
 }
 
-for (const entry of PROTOCOLS.filter(({ server, client }) => !(server && client))) {
+for (const entry of PAIRS.filter(({ server, client }) => !(server && client))) {
   const { examples } = (await entry.about()).default;
   const definition = await loadServer(entry);
   const fixed = examples.filter(({ server }) => server.event_handlers);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
 import { plan } from '../../src/planner/planner.ts';
-import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { rule, serve, testEngine } from '../support/engine.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
 import { datagrams, dial } from '../support/sockets.ts';
@@ -142,7 +142,7 @@ test('datagrams are dropped and cut, and faults go on and off with no restart', 
   expect(rig.engine.servers).toEqual([rig.server]);
 });
 
-describe.for(PROTOCOLS.filter(({ client, local }) => client && !local))('$name', (entry) => {
+describe.for(PAIRS.filter(({ client, local }) => client && !local))('$name', (entry) => {
   async function printedUnder(fault) {
     const [example] = (await entry.about()).default.examples;
     const rig = testEngine();

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
 import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { testEngine } from '../support/engine.ts';
@@ -167,7 +168,7 @@ const DISSECTORS = {
 };
 
 test.for([
-  ...PROTOCOLS.filter(({ local, client }) => client && !local).map(({ name }) => [name, '127.0.0.1']),
+  ...PAIRS.filter(({ local, client }) => client && !local).map(({ name }) => [name, '127.0.0.1']),
   ['http', '::1'],
   ['dns', '::1'],
 ])('tshark reads the captures of %s on %s cleanly', async ([name, host]) => {
@@ -181,7 +182,7 @@ test.for([
   });
   await rig.engine.close();
   expect(readdirSync(capture).map((file) => file.replace(/-\d+/, ''))).toEqual([
-    `client-${name}.pcap`,
+    `client-${example.client.protocol ?? name}.pcap`,
     `server-${name}.pcap`,
   ]);
   const transport = ['dns', 'udp', 'tftp'].includes(name) ? 'udp' : 'tcp';

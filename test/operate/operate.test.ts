@@ -4,8 +4,8 @@ import { connect as connectTcp, createServer } from 'node:net';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { describe, expect, test } from 'vitest';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
-import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { readProxyHeader } from '../../src/transport/proxy-protocol.ts';
 import { rule, serve } from '../support/engine.ts';
 import { netget, startNetget } from '../support/programs.ts';
@@ -91,7 +91,7 @@ describe('the PROXY protocol', () => {
 
 describe('--stealth', () => {
   test("keeps the product's name out of every example's traffic, refusals included", async () => {
-    const entries = PROTOCOLS.filter(({ local, client, name }) => !local && client && name !== 'udp' && name !== 'dns');
+    const entries = PAIRS.filter(({ local, client, name }) => !local && client && name !== 'udp' && name !== 'dns');
     const examples = await Promise.all(
       entries.map(async ({ name, about }) => exampleActions(name, (await about()).default.examples[0], 0)),
     );

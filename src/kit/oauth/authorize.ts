@@ -4,7 +4,7 @@ import type { HttpResponse } from '../../transport/http-server.ts';
 import { postingPage, redirect, withQuery } from '../identity/pages.ts';
 import { signIn } from '../identity/sign-in.ts';
 import { isTestUrl, Refused } from '../identity/visit.ts';
-import { type Caller, callerNamed, isPublic, valueOf, wishOf } from './callers.ts';
+import { type Caller, callerNamed, isPublic, parameter, wishOf } from './callers.ts';
 import { type Call, type Code, decide, ledgerOf, oauthError, type Wish, wordsOf } from './grants.ts';
 import { redirectUri } from './vocabulary.ts';
 
@@ -34,7 +34,7 @@ function returnAddress({ registration }: Caller, given: string | undefined): str
 }
 
 function challengeOf(caller: Caller, request: Request): Code['challenge'] {
-  const [value, method = 'plain'] = [valueOf(request, 'code_challenge'), valueOf(request, 'code_challenge_method')];
+  const [value, method = 'plain'] = [parameter(request, 'code_challenge'), parameter(request, 'code_challenge_method')];
   if (!value && !isPublic(caller)) return undefined;
   if (value && PKCE_TEXT.test(value) && PKCE_METHODS.includes(method)) return { value, method };
   throw oauthError('invalid_request', 'code_challenge is missing or malformed, or its method is unknown');
@@ -42,17 +42,17 @@ function challengeOf(caller: Caller, request: Request): Code['challenge'] {
 
 async function codeOrPage(call: Call, caller: Caller, request: Request): Promise<string | HttpResponse> {
   const { peer, visit } = call;
-  if (valueOf(request, 'response_type') !== 'code')
+  if (parameter(request, 'response_type') !== 'code')
     throw oauthError('unsupported_response_type', 'response_type must be code');
-  if (!RESPONSE_MODES.includes(valueOf(request, 'response_mode') ?? 'query'))
+  if (!RESPONSE_MODES.includes(parameter(request, 'response_mode') ?? 'query'))
     throw oauthError('invalid_request', 'response_mode is unknown');
   for (const name of ['request', 'request_uri'])
     if (request.has(name)) throw oauthError(`${name}_not_supported`, 'Request objects are not supported');
   const wish = wishOf(caller, 'authorization_code', request);
   const terms = {
     challenge: challengeOf(caller, request),
-    nonce: valueOf(request, 'nonce'),
-    redirectUri: valueOf(request, 'redirect_uri'),
+    nonce: parameter(request, 'nonce'),
+    redirectUri: parameter(request, 'redirect_uri'),
   };
   if (wordsOf(request.get('prompt') ?? '').includes('none'))
     throw oauthError('login_required', 'Every login needs the page');
@@ -68,8 +68,8 @@ export async function authorize(call: Call): Promise<HttpResponse> {
   const { visit } = call;
   visit.allow('GET', 'POST');
   const request = new Map([...visit.form, ...visit.query]);
-  const caller = callerNamed(call, valueOf(request, 'client_id'));
-  const uri = returnAddress(caller, valueOf(request, 'redirect_uri'));
+  const caller = callerNamed(call, parameter(request, 'client_id'));
+  const uri = returnAddress(caller, parameter(request, 'redirect_uri'));
   const back = (fields: Record<string, string>): HttpResponse => {
     const all = new URLSearchParams(
       withoutEmpty({ ...fields, state: request.get('state'), iss: visit.base }) as Record<string, string>,

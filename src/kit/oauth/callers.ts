@@ -15,7 +15,7 @@ export interface Caller {
 }
 
 /** An empty parameter is one that was not sent (RFC 6749, 3.1). */
-export function valueOf(fields: ReadonlyMap<string, string>, name: string): string | undefined {
+export function parameter(fields: ReadonlyMap<string, string>, name: string): string | undefined {
   const value = fields.get(name) || undefined;
   if (value && value.length > MAX_VALUE_LENGTH)
     throw oauthError('invalid_request', `${name} is over ${MAX_VALUE_LENGTH} characters`);
@@ -39,11 +39,11 @@ export function authenticated(call: Call): Caller {
   const { form, request } = call.visit;
   const basic = /^basic +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
   const [, name, sent] = /^([^:]*):(.*)$/s.exec(Buffer.from(basic ?? '', 'base64').toString()) ?? [];
-  const inForm = valueOf(form, 'client_id');
+  const inForm = parameter(form, 'client_id');
   const caller = callerNamed(call, name === undefined ? inForm : formDecoded(name));
   if (inForm && inForm !== caller.id) throw oauthError('invalid_client', 'The request names two clients');
   // The standard has the secret form-encoded inside Basic, and many clients send it as it is.
-  const secrets = sent === undefined ? [valueOf(form, 'client_secret') ?? ''] : [sent, formDecoded(sent)];
+  const secrets = sent === undefined ? [parameter(form, 'client_secret') ?? ''] : [sent, formDecoded(sent)];
   const wanted = caller.registration?.secret;
   if (wanted && !secrets.some((secret) => isSameProof(sha256(secret), sha256(wanted))))
     throw oauthError('invalid_client', 'The client is unknown, or its secret is wrong');
@@ -62,9 +62,9 @@ export function requireGrantType(caller: Caller, type: GrantType): void {
 export function wishOf(caller: Caller, type: GrantType, fields: ReadonlyMap<string, string>): Wish {
   requireGrantType(caller, type);
   const allowed = caller.registration?.scopes;
-  const words = wordsOf(valueOf(fields, 'scope') ?? allowed?.join(' ') ?? '');
+  const words = wordsOf(parameter(fields, 'scope') ?? allowed?.join(' ') ?? '');
   const scope = [...new Set(words)].join(' ');
   if (!scopeField.safeParse(scope).success || (allowed && words.some((word) => !allowed.includes(word))))
     throw oauthError('invalid_scope', 'The client may not ask for this scope');
-  return { clientId: caller.id, scope, audience: valueOf(fields, 'audience') ?? valueOf(fields, 'resource') };
+  return { clientId: caller.id, scope, audience: parameter(fields, 'audience') ?? parameter(fields, 'resource') };
 }

@@ -4,7 +4,7 @@ import { isSameProof } from '../../base/proofs.ts';
 import { isAdmitted } from '../identity/sign-in.ts';
 import { sha256 } from '../identity/tickets.ts';
 import { PKCE_TEXT } from './authorize.ts';
-import { authenticated, type Caller, requireGrantType, valueOf, wishOf } from './callers.ts';
+import { authenticated, type Caller, parameter, requireGrantType, wishOf } from './callers.ts';
 import { pollDevice } from './device.ts';
 import { type Call, type Code, decide, type Grant, ledgerOf, oauthError, type Voucher, wordsOf } from './grants.ts';
 import { mint } from './minting.ts';
@@ -50,7 +50,7 @@ const EXCHANGES = new Map(
       const code = spend(ledgerOf(call.peer).codes.get(required(call, 'code')), caller, 'code');
       if (code.redirectUri && code.redirectUri !== form.get('redirect_uri'))
         throw oauthError('invalid_grant', 'redirect_uri is not that of the authorization request');
-      if (!isProven(code, valueOf(form, 'code_verifier')))
+      if (!isProven(code, parameter(form, 'code_verifier')))
         throw oauthError('invalid_grant', 'code_verifier does not fit the challenge');
       return forUser(call, caller, code.grant, code.nonce);
     },
@@ -59,7 +59,7 @@ const EXCHANGES = new Map(
       const voucher = spend(ledgerOf(call.peer).refresh.get(required(call, 'refresh_token')), caller, 'refresh token');
       const earlier = voucher.grant;
       try {
-        const scope = valueOf(call.visit.form, 'scope') ?? earlier.scope;
+        const scope = parameter(call.visit.form, 'scope') ?? earlier.scope;
         if (wordsOf(scope).some((word) => !wordsOf(earlier.scope).includes(word)))
           throw oauthError('invalid_scope', 'The scope is wider than the one that was granted');
         const grant = await decide(call, 'refresh_token', { ...earlier, scope }, earlier);

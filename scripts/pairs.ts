@@ -1,0 +1,9 @@
+import { type Entry, findProtocol, PROTOCOLS } from '../src/protocols/registry.ts';
+
+async function withPeer(entry: Entry): Promise<Entry> {
+  const other = (await entry.about()).default.examples[0]?.client?.protocol;
+  return other ? { ...entry, client: findProtocol(other, 'client').entry.client } : entry;
+}
+
+/** Every protocol that has a server. Its `client` is the one that its examples use, which may be another protocol's. */
+export const PAIRS: readonly Entry[] = await Promise.all(PROTOCOLS.filter(({ server }) => server).map(withPeer));
