@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { messageOf, under } from '../base/errors.ts';
-import { type Fields, isFields } from '../base/json.ts';
+import { type Fields, isFields, leavesOf } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { after, type MaybeAsync } from '../base/maybe-async.ts';
 import type { Role } from '../kit/about.ts';
@@ -144,6 +144,14 @@ export class Chain {
     );
   }
 
+  readInRules(event: string, field: string, value: string, holder: string): string[] {
+    const reads = new RegExp(String.raw`\b${holder}\??\.(\w+)|\{([\w\s,]+)\}\s*=\s*event\.${holder}\b`, 'g');
+    return this.#settings.handlers
+      .filter(({ event_pattern, match }) => event_pattern === event && leavesOf(match?.[field]).includes(value))
+      .flatMap(({ match = {}, handler }) => [...Object.keys(match), ...leavesOf(handler)])
+      .flatMap((text) => [...text.matchAll(reads)].flatMap(([, one, several]) => one ?? several?.match(/\w+/g) ?? []));
+  }
+
   rulesAbout(event: string, field: string, value: unknown): string[][] {
     return (this.#rules.get(event) ?? [])
       .filter(({ conditions }) => conditions.some((one) => one.field === field && one.selective && one.test(value)))
@@ -252,7 +260,7 @@ export class Chain {
     const asked =
       rule.type === 'function'
         ? askFunction(rule.run, question, offer)
-        : askScript(rule.script, question, offer, this.#settings.instruction);
+        : askScript(rule, question, offer, this.#settings.instruction);
     return asked.then((outcome) => outcome ?? this.#fromRule(index + 1, question));
   }
 

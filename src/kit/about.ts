@@ -18,7 +18,7 @@ export interface Example {
     event_handlers?: { event_pattern: string; match?: Fields; handler: Fields }[];
     startup_params?: Fields;
   };
-  client?: { protocol?: string; sentence: string; steps: Action[]; startup_params?: Fields };
+  client?: { protocol?: string; sentence: string; steps: Action[]; startup_params?: Fields; allow_targets?: string[] };
   /** What a peer writes, in a protocol that has no client. */
   input?: string;
   /** Part of what the client prints, or of what that peer reads. */
@@ -36,6 +36,10 @@ export interface About {
   generic?: boolean;
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */
   local?: string | true;
+  /** The startup parameter that a file in a sentence is for, such as a schema, and how such a file's name ends. */
+  reads?: { param: string; endings: string[] };
+  /** It leads on to other hosts, so those that a sentence lets through go in `allow_targets`. */
+  reachesTargets?: boolean;
   /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */
   byDefault?: string;
   /** It agrees on new keys for each connection, so its recorded bytes work only up to there. Tests then use its client. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Fields } from '../base/json.ts';
+import type { LoadedPart } from '../base/parts.ts';
 import type { StoreKind } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
 import type { Spoil } from '../transport/faults.ts';
@@ -22,7 +23,11 @@ export interface Host {
   finish(failure?: Error): void;
 }
 
-export type Listener = ((address: Address, host: Host) => Promise<Listening>) & { isDatagram?: boolean };
+export type Listener = ((address: Address, host: Host) => Promise<Listening>) & {
+  isDatagram?: boolean;
+  /** Its datagrams are a library's, so they are neither counted nor captured. */
+  isQuic?: boolean;
+};
 
 export interface ServerDefinition {
   /** The well-known port, or 0 when there is none. */
@@ -31,6 +36,10 @@ export interface ServerDefinition {
   local: boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
+  /** Lines for the planner on what the prepared parameters hold, such as a schema's methods. */
+  briefing?(params: Fields): string[];
+  /** What must be installed before it opens. */
+  part: LoadedPart | undefined;
   events: Events;
   /** What the operator may send to a peer unasked. */
   pushes: Actions;
@@ -106,6 +115,8 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
+  briefing?(params: Fields): string[];
+  part?: LoadedPart;
   /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
   timeouts?: [firstByteSecs: number, idleSecs: number];
   /** It serves one stream for its whole life, so it has no connection cap and no timeouts. */
@@ -135,6 +146,8 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     local: port === 'local',
     params: checked(params, server.checkParams),
     preparation: server.preparation,
+    briefing: server.briefing,
+    part: server.part,
     scheme: server.scheme as ServerDefinition['scheme'],
     events: server.events,
     pushes: server.pushes ?? {},

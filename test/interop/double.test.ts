@@ -144,6 +144,13 @@ test('an upstream that is down is a refusal, and a protocol with no proxy is an 
 
 const DISSECTORS = {
   http: 'http',
+  http2: 'http2',
+  grpc: 'http2',
+  etcd: 'http2',
+  sse: 'http',
+  websocket: 'http',
+  proxy: 'http',
+  socks5: 'socks',
   dns: 'dns',
   telnet: 'telnet',
   mysql: 'mysql',
@@ -168,7 +175,11 @@ const DISSECTORS = {
 };
 
 test.for([
-  ...PAIRS.filter(({ local, client }) => client && !local).map(({ name }) => [name, '127.0.0.1']),
+  // QUIC's socket is a library's own, and is not captured.
+  ...PAIRS.filter(({ name, local, client }) => client && !local && name !== 'http3').map(({ name }) => [
+    name,
+    '127.0.0.1',
+  ]),
   ['http', '::1'],
   ['dns', '::1'],
 ])('tshark reads the captures of %s on %s cleanly', async ([name, host]) => {

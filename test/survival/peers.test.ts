@@ -12,6 +12,7 @@ import { exampleActions } from '../../src/manual/protocol-page.ts';
 import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { until } from '../support/waiting.ts';
 import { MEBIBYTE, watchForLeaks } from './leaks.ts';
+import { repeater } from './repeats.ts';
 
 const NESTS = ['(', '[', '{"a":', '*1\r\n'].map((opener) => opener.repeat(20_000));
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -31,7 +32,7 @@ async function scenesOf(entry) {
       const requests = turns.filter(({ asks }) => asks).map(({ bytes }) => bytes);
       scenes[over] ??= { over, example, opening, requests, encrypts };
     }
-    if (Object.keys(scenes).length >= server.definition.listeners.length) break;
+    if (Object.keys(scenes).length >= (encrypts ? 1 : server.definition.listeners.length)) break;
   }
   await stage.engine.close();
   return Object.values(scenes);
@@ -118,9 +119,9 @@ function overStreams(protocol, scene) {
     const change = { event_handlers: wordy(scene.example.server.event_handlers) };
     const rig = await open(protocol, scene, { params: { idle_timeout_secs: 0.3 }, change });
     const { socket, closed, answers } = await rig.join({ reads: false });
-    const requests = Buffer.concat(scene.requests);
-    const batch = Buffer.alloc(requests.length * Math.ceil(32_768 / requests.length), requests);
-    const pour = (error) => error || socket.write(batch, (failure) => setImmediate(pour, failure));
+    const again = repeater(scene);
+    const batch = () => Buffer.concat(times(Math.ceil(32_768 / Buffer.concat(scene.requests).length), again));
+    const pour = (error) => error || socket.write(batch(), (failure) => setImmediate(pour, failure));
     socket.write(rig.whole, pour);
     await rig.servesOthers();
     await closed;
@@ -133,7 +134,7 @@ function overStreams(protocol, scene) {
     const change = { event_handlers: wordy(scene.example.server.event_handlers) };
     const rig = await open(protocol, scene, { change });
     const dice = new Dice('resets');
-    const pipeline = Buffer.concat([rig.whole, ...times(50, () => scene.requests).flat()]);
+    const pipeline = Buffer.concat([rig.whole, ...times(50, repeater(scene))]);
     for (let round = 0; round < 4; round++) {
       const peers = await Promise.all(times(10, () => rig.join()));
       for (const [index, { socket, tcp, answers }] of peers.entries()) {
@@ -154,7 +155,7 @@ function overStreams(protocol, scene) {
     await until(() => resident.answers() === 1);
     const flood = await Promise.all(times(100, () => rig.join()));
     await until(() => flood.filter(({ socket }) => !socket.destroyed).length === 7);
-    resident.socket.write(scene.requests[0]);
+    resident.socket.write(repeater(scene, { firstOnly: true })());
     await until(() => resident.answers() === 2);
     expect(rig.server.peers.size).toBeLessThanOrEqual(8);
     for (const { socket } of [resident, ...flood]) socket.destroy();
@@ -244,7 +245,9 @@ function overDatagrams(protocol, scene) {
 
   test('datagrams that are cut short, nested or as large as can be are survived', async () => {
     const rig = await open(protocol, scene);
-    const cuts = times(rig.whole.length, (length) => rig.whole.subarray(0, length));
+    // A key exchange is too long to be cut at every byte.
+    const step = scene.encrypts ? 97 : 1;
+    const cuts = times(Math.min(rig.whole.length, 1400) / step, (at) => rig.whole.subarray(0, at * step));
     const large = ['\xc0', '\xff', ...NESTS].map((filler) => Buffer.alloc(65_000, filler, 'latin1'));
     for (const datagram of [...cuts, ...large, ...large.map((tail) => Buffer.concat([rig.whole, tail]))]) {
       await sayInDatagrams(rig.server, [datagram]);
@@ -260,7 +263,7 @@ for (const entry of PROTOCOLS.filter(({ server, local }) => server && !local)) {
     test('has an example that a rule answers', () => expect(scenes).not.toEqual([]));
     for (const scene of scenes) {
       if (scene.over === 'stream') overAnyStream(entry.name, scene);
-      (scene.encrypts ? overCiphers : scene.over === 'stream' ? overStreams : overDatagrams)(entry.name, scene);
+      (scene.over === 'datagrams' ? overDatagrams : scene.encrypts ? overCiphers : overStreams)(entry.name, scene);
     }
 
     const { example } = scenes[0] ?? {};
