@@ -10,7 +10,7 @@ import type { ClientDefinition, Dialogue } from '../kit/client.ts';
 import { parse } from '../kit/parse.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
 import { loadClient } from '../protocols/registry.ts';
-import { formatAddress, localAddress, parseTarget, type Target } from '../transport/address.ts';
+import { formatAddress, isAllowed, localAddress, parseTarget, type Target } from '../transport/address.ts';
 import { ConnectionState } from './connection-state.ts';
 import { Instance } from './instance.ts';
 import { connectionProblem } from './network-errors.ts';
@@ -103,6 +103,7 @@ export class Client extends Instance<ClientSetup> {
         signal: this.connection.signal,
         hasSteps: this.#steps.length > 0,
         report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
+        mayReach: (address) => isAllowed(address, [this.address.host, ...this.setup.reach.allowTargets]),
         ended: (error) => void this.#ended(error),
         warn: (message) => this.warn(message),
       })

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
 import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { testEngine } from '../support/engine.ts';
@@ -166,11 +167,16 @@ const DISSECTORS = {
   smtp: 'smtp',
   imap: 'imap',
   pop3: 'pop',
+  ldap: 'ldap',
+  oauth2: 'http',
+  openid: 'http',
+  saml_idp: 'http',
+  saml_sp: 'http',
 };
 
 test.for([
   // QUIC's socket is a library's own, and is not captured.
-  ...PROTOCOLS.filter(({ name, local, client }) => client && !local && name !== 'http3').map(({ name }) => [
+  ...PAIRS.filter(({ name, local, client }) => client && !local && name !== 'http3').map(({ name }) => [
     name,
     '127.0.0.1',
   ]),
@@ -187,7 +193,7 @@ test.for([
   });
   await rig.engine.close();
   expect(readdirSync(capture).map((file) => file.replace(/-\d+/, ''))).toEqual([
-    `client-${name}.pcap`,
+    `client-${example.client.protocol ?? name}.pcap`,
     `server-${name}.pcap`,
   ]);
   const transport = ['dns', 'udp', 'tftp'].includes(name) ? 'udp' : 'tcp';
