@@ -36,6 +36,11 @@ export interface Reach {
   host?: string;
 }
 
+export function isWithin({ host, allowTargets }: Reach, target: Address, peer?: Address): boolean {
+  const entries = [peer, ...[host ?? [], allowTargets].flat().map((text) => parseTarget(text, 0))];
+  return entries.some((entry) => entry?.host === target.host && (entry.port === 0 || entry.port === target.port));
+}
+
 /** The actions that are valid in one place, and the single gate that every untrusted action passes. */
 export class Offer {
   readonly actions: Actions;
@@ -82,13 +87,7 @@ export class Offer {
     const named = this.specOf(action.type).target?.(action);
     if (named === undefined) return;
     const target = parseTarget(String(named), 0);
-    const allowed = (entry: Address | undefined): boolean =>
-      entry?.host === target?.host && (entry?.port === 0 || entry?.port === target?.port);
-    const entries = [
-      peer,
-      ...[this.#reach.host ?? [], this.#reach.allowTargets].flat().map((text) => parseTarget(text, 0)),
-    ];
-    if (!target || !entries.some(allowed))
+    if (!target || !isWithin(this.#reach, target, peer))
       throw new FieldError([], `${clip(String(named), 100)} is not in allow_targets`);
   }
 

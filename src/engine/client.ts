@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Offer } from '../answer/offer.ts';
+import { isWithin, Offer } from '../answer/offer.ts';
 import type { Outcome } from '../answer/outcome.ts';
 import { Question } from '../answer/question.ts';
 import type { ScriptShelf } from '../answer/script-shelf.ts';
@@ -101,6 +101,7 @@ export class Client extends Instance<ClientSetup> {
         params: this.params as { reply_timeout_secs: number },
         signal: this.connection.signal,
         report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
+        mayReach: (address) => isWithin(this.setup.reach, address),
         ended: (error) => void this.#ended(error),
         warn: (message) => this.warn(message),
       })

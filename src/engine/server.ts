@@ -162,7 +162,8 @@ export class Server extends Instance<ServerSetup> {
 
   broadcast(written: unknown): void {
     const action = this.setup.readPush(written);
-    for (const peer of [...this.peers.values()]) peer.push?.(action);
+    if (this.definition.broadcast) this.definition.broadcast(action, this.store, this.params);
+    else for (const peer of [...this.peers.values()]) peer.push?.(action);
   }
 
   closeIdle(seconds: number): void {

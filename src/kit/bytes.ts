@@ -49,11 +49,15 @@ export function bytesOf(action: { data: string; encoding?: Encoding }): Buffer {
   return toBytes(action.data, action.encoding);
 }
 
+function bytesField({ data, body, payload, value }: Fields): unknown {
+  return data ?? body ?? payload ?? value;
+}
+
 /** An action that copies an event's bytes and names no encoding means those bytes, not their spelling. */
 export function keepEncoding(action: Action, event: Fields): Action {
   if (action.encoding !== undefined || !event.encoding || event.encoding === 'utf8') return action;
-  const sent = action.data ?? action.body;
-  return sent !== undefined && sent === (event.data ?? event.body) ? { ...action, encoding: event.encoding } : action;
+  const sent = bytesField(action);
+  return sent !== undefined && sent === bytesField(event) ? { ...action, encoding: event.encoding } : action;
 }
 
 /** Bytes as a client prints them: text as it is, and anything else as a line of hex. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Fields } from '../base/json.ts';
 import type { MaybeAsync } from '../base/maybe-async.ts';
-import type { Target } from '../transport/address.ts';
+import type { Address, Target } from '../transport/address.ts';
 import type { Preparation } from './preparation.ts';
 import { type Legacy, type ParamsOf, seconds } from './server.ts';
 import {
@@ -31,6 +31,8 @@ export interface Link<E extends Events = Events, P = Fields> {
     printed?: string,
     asAnswer?: () => Action[],
   ): MaybeAsync<void>;
+  /** Whether an address that the server names is on the client's own host, or in `allow_targets`. */
+  mayReach?(address: Address): boolean;
   /** The server hung up, or the connection broke. */
   ended(error?: unknown): void;
   warn(message: string): void;

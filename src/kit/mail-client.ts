@@ -5,8 +5,9 @@ import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
 import type { Bytes } from '../stores/mail/encodings.ts';
 import { isLoopback } from '../transport/address.ts';
 import { Connection } from '../transport/connection.ts';
-import { connectTcp, established } from '../transport/tcp.ts';
+import { connectTcp } from '../transport/tcp.ts';
 import type { Link } from './client.ts';
+import { startClientTls } from './connect-stream.ts';
 import { MailWire } from './mail-wire.ts';
 import { HungUp } from './pipelining.ts';
 import type { ParamsOf } from './server.ts';
@@ -78,13 +79,7 @@ export class ClientWire extends MailWire {
 
   /** Call it once the server has agreed. */
   async startTls(): Promise<void> {
-    const { target, params, signal } = this.#link;
-    const [{ connect }, { clientTlsOptions }] = await Promise.all([import('node:tls'), import('../transport/tls.ts')]);
-    const options = await clientTlsOptions(target.host, clientTls(params));
-    this.dropUnread();
-    this.stream.upgrade((socket) => connect({ ...options, socket }));
-    if (this.stream.closed) throw new HungUp();
-    await established(this.stream.socket as Socket, 'secureConnect', signal);
+    await startClientTls(this.#link, this.stream, () => this.dropUnread());
     this.isSecure = true;
   }
 

@@ -20,6 +20,11 @@ export class Outbox {
     return this.#text.length > BATCH_BYTES;
   }
 
+  /** The bytes that wait for the peer to read. */
+  get backlog(): number {
+    return this.#text.length + this.#stream.unsentBytes;
+  }
+
   add(text: string): void {
     this.#text += text;
   }

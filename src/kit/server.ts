@@ -34,6 +34,8 @@ export interface ServerDefinition {
   events: Events;
   /** What the operator may send to a peer unasked. */
   pushes: Actions;
+  /** Performs a push that is for every peer once, in place of handing it to each, as a broker publishes a message. */
+  broadcast?(push: Action, store: unknown, params: Fields): void;
   legacy: Legacy;
   /** NetGet's events that we do not have, each with a sentence on what to use. */
   retired: Record<string, string>;
@@ -112,6 +114,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   onePeer?: boolean;
   events: Events;
   pushes?: Actions;
+  broadcast?(push: never, store: never, params: ParamsOf<F>): void;
   legacy?: Legacy;
   retired?: Record<string, string>;
   store?: StoreKind;
@@ -138,6 +141,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     scheme: server.scheme as ServerDefinition['scheme'],
     events: server.events,
     pushes: server.pushes ?? {},
+    broadcast: server.broadcast as ServerDefinition['broadcast'],
     legacy: server.legacy ?? {},
     retired: server.retired ?? {},
     store: server.store,

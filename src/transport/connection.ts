@@ -71,6 +71,11 @@ export class Connection extends StreamReader {
     return this.#closing || this.#socket.destroyed;
   }
 
+  /** What was written and the socket has not taken yet. */
+  get unsentBytes(): number {
+    return this.#unsentBytes;
+  }
+
   write(data: Buffer | string): void {
     if (this.closed) return;
     const bytes = typeof data === 'string' ? Buffer.from(data) : data;

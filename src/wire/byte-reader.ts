@@ -38,6 +38,22 @@ export class ByteReader {
     return this.#bytes.subarray(this.#advance(length), this.#at);
   }
 
+  /** Seven bits to a byte, the lowest first, in up to ten bytes. Past 2^53 it is rounded. */
+  varint(): number {
+    let value = 0;
+    for (let scale = 1; scale < 2 ** 70; scale *= 128) {
+      const byte = this.u8();
+      value += (byte & 0x7f) * scale;
+      if (byte < 0x80) return value;
+    }
+    throw new PeerFault('a number takes over ten bytes');
+  }
+
+  /** What is left, without taking it. */
+  ahead(): Buffer {
+    return this.#bytes.subarray(this.#at);
+  }
+
   /** UTF-8 text up to a NUL. */
   terminated(): string {
     const text = this.bytes(this.#bytes.indexOf(0, this.#at) - this.#at).toString();

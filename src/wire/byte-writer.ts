@@ -39,6 +39,13 @@ export class ByteWriter {
     return this;
   }
 
+  /** Seven bits to a byte, the lowest first. */
+  varint(value: number): this {
+    let rest = value;
+    for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) this.u8((rest % 0x80) + 0x80);
+    return this.u8(rest);
+  }
+
   /** Text goes as UTF-8. */
   bytes(value: Uint8Array | string): this {
     const at = this.#claim(Buffer.byteLength(value));

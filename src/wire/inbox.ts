@@ -35,8 +35,16 @@ export class Inbox {
     this.#end += chunk.copy(this.#bytes, this.#end);
   }
 
-  peek(): number | undefined {
-    return this.#at < this.#end ? this.#bytes[this.#at] : undefined;
+  peek(ahead = 0): number | undefined {
+    return this.#at + ahead < this.#end ? this.#bytes[this.#at + ahead] : undefined;
+  }
+
+  /** As `exactly`, but a view of the input and no text. */
+  view(length: number): Buffer | undefined {
+    if (this.#at + length > this.#end) return undefined;
+    const bytes = this.#bytes.subarray(this.#at, this.#at + length);
+    this.skip(length);
+    return bytes;
   }
 
   /** A line without its LF or CRLF. `problem` is the message for one that is too long. */

@@ -149,6 +149,8 @@ const DISSECTORS = {
   postgresql: 'pgsql',
   redis: 'resp',
   memcached: 'memcache',
+  mqtt: 'mqtt',
+  kafka: 'kafka',
   ftp: 'ftp',
   tftp: 'tftp',
   webdav: 'http',

@@ -269,8 +269,8 @@ for (const entry of PROTOCOLS.filter(({ server, local }) => server && !local)) {
       const [, client] = exampleActions(entry.name, example, rig.server.address.port);
       const { type, ...fields } = client.steps[0];
       const [name, text] = Object.entries(fields).sort(([, a], [, b]) => String(b).length - String(a).length)[0];
-      const nested = `${text.replace(/(?<= ).*/s, '')}${'('.repeat(10_000)}1${')'.repeat(10_000)}`;
-      const steps = [{ type, ...fields, [name]: nested }];
+      const nested = `${String(text).replace(/(?<= ).*/s, '')}${'('.repeat(10_000)}1${')'.repeat(10_000)}`;
+      const steps = [{ type, ...fields, [name]: Array.isArray(text) ? [nested] : nested }];
       const startup_params = { ...client.startup_params, reply_timeout_secs: 'data' in fields ? 0.2 : 30 };
       const talked = rig.stage.talk({ ...client, steps, startup_params }).catch((error) => {
         // The protocol cannot carry such a value, and its client says so.

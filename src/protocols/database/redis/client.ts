@@ -1,16 +1,16 @@
 import { z } from 'zod';
 import { unlessAborted, withTimeout } from '../../../base/maybe-async.ts';
 import { connected, defineClient, heard, type Link } from '../../../kit/client.ts';
+import { connectStream } from '../../../kit/connect-stream.ts';
 import { HungUp, inboxReader, type ReadInbox } from '../../../kit/pipelining.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
-import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
+import { clientTlsParams } from '../../../kit/tls-params.ts';
 import { type ActionOf, action, hidden, Invalid } from '../../../kit/vocabulary.ts';
 import { MAX_WAIT_MS } from '../../../stores/keys/blocking.ts';
 import { splitLine } from '../../../stores/keys/command-line.ts';
 import { type Bytes, fromText, isFailure, type Reply, toText } from '../../../stores/keys/reply.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { Connection } from '../../../transport/connection.ts';
-import { connectTcp } from '../../../transport/tcp.ts';
 import { encode, readReply } from './codec.ts';
 import { toAction, toJson, toPrinted, typeOf } from './reply-forms.ts';
 
@@ -226,13 +226,8 @@ export default defineClient({
   actions,
   forwarding: { event: 'redis_command', step: ({ command }) => ({ type: 'execute_redis_command', command }) },
   async connect(link) {
-    const { target, signal, params: given } = link;
-    const secure = given.tls_enabled ?? target.scheme === 'rediss';
-    const stream = new Connection(
-      secure
-        ? await (await import('../../../transport/tls.ts')).connectTls(target, clientTls(given), signal)
-        : await connectTcp(target, signal),
-    );
+    const { target, params: given } = link;
+    const stream = new Connection(await connectStream(link, 'rediss'));
     const conversation = new Conversation(link, stream);
     const database = given.database ?? Number(/^\/(\d+)$/.exec(target.path)?.[1] ?? 0);
     try {
