@@ -83,6 +83,16 @@ export const CONTENDERS = {
   }),
   'redis-server': (port) => ['redis-server', '--port', port, '--bind', '127.0.0.1', '--save', ''],
   'key store': (port) => netget({ protocol: 'redis' }, port),
+  // It queues without limit, as it would otherwise drop messages of a burst.
+  mosquitto: (port) => [
+    'mosquitto',
+    '-c',
+    file(
+      'mosquitto.conf',
+      `listener ${port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true\n`,
+    ),
+  ],
+  'MQTT broker': (port) => netget({ protocol: 'mqtt' }, port),
   'dgram echo': (port) =>
     node(
       `const socket = require('node:dgram').createSocket('udp4', (data, { port, address }) => socket.send(data, port, address));

@@ -1,8 +1,11 @@
 // Each load generator, and a check that a server's answers to it are right.
+import { execFile } from 'node:child_process';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { get } from 'node:http';
+import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { promisify } from 'node:util';
 import { decode, encode } from 'dns-packet';
 import { file, output } from './programs.ts';
 
@@ -106,5 +109,37 @@ export function dnsLoad(isEcho = false): Load {
       if (!/Response codes:\s+NOERROR \d+ \(100.00%\)/.test(report)) throw new Error(`wrong answers:\n${report}`);
       return numberIn(report, /Queries per second:\s+([\d.]+)/);
     },
+  };
+}
+
+/** Lines from mosquitto_pub to mosquitto_sub, which ends once it has them all. */
+export function mqttLoad(qos: 0 | 1): Load {
+  async function relay(port: number, lines: readonly string[]): Promise<number> {
+    const topic = `bench/${Math.random()}`;
+    const flags = ['-h', '127.0.0.1', '-p', port, '-t', topic, '-q', qos].map(String);
+    await output(['mosquitto_pub', ...flags, '-r', '-m', 'ready']);
+    const options = { maxBuffer: Infinity, timeout: 120_000 };
+    const heard = promisify(execFile)('mosquitto_sub', [...flags, '-C', `${lines.length + 1}`], options);
+    // The retained message shows that the subscription stands.
+    await Promise.race([once(heard.child.stdout as Readable, 'data'), heard]);
+    const input = `${lines.join('\n')}\n`;
+    const started = performance.now();
+    const sent = promisify(execFile)('mosquitto_pub', [...flags, '-l'], options);
+    sent.child.stdin?.end(input);
+    const [[ended, { stdout }]] = await Promise.all([
+      heard.then((result) => [performance.now(), result] as const),
+      sent,
+    ]);
+    if (stdout !== `ready\n${input}`) throw new Error('messages were lost or changed');
+    return lines.length / ((ended - started) / 1000);
+  }
+  return {
+    check: async (port) => void (await relay(port, [BODY])),
+    // With QoS 1, a burst stays within the 65,535 packet ids of its publisher.
+    run: (port, secs) =>
+      relay(
+        port,
+        Array.from({ length: qos === 0 ? secs * 100_000 : 50_000 }, (_, at) => `${BODY} ${at}`),
+      ),
   };
 }

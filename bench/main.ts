@@ -3,7 +3,7 @@ import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { CONTENDERS, type Name } from './contenders.ts';
 import { memory, modelOverhead, startUp } from './footprint.ts';
-import { dnsLoad, HTTP, type Load, redisLoad } from './loads.ts';
+import { dnsLoad, HTTP, type Load, mqttLoad, redisLoad } from './loads.ts';
 import { freePort, installPeers, median, start } from './programs.ts';
 import { atLeast, HEADING, printRows, type Row } from './report.ts';
 import { transfers } from './transfers.ts';
@@ -85,6 +85,14 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
         )),
       );
     }
+    return rows;
+  },
+  async mqtt() {
+    const rows: Row[] = [];
+    for (const qos of [0, 1] as const)
+      rows.push(
+        ...(await compare(() => mqttLoad(qos), [[`MQTT messages, QoS ${qos}`, 'MQTT broker', 'mosquitto', 0.5]])),
+      );
     return rows;
   },
   dns: () =>

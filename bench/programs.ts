@@ -38,9 +38,20 @@ export interface Started {
 export function installPeers(): void {
   const isMissing = (name: string): boolean => spawnSync('sh', ['-c', `command -v ${name}`]).status !== 0;
   if (
-    ['wrk', 'dnsperf', 'java', 'unbound', 'redis-server', 'redis-benchmark', 'sshd', 'sftp', 'curl', PYTHON].some(
-      isMissing,
-    )
+    [
+      'wrk',
+      'dnsperf',
+      'java',
+      'unbound',
+      'redis-server',
+      'redis-benchmark',
+      'mosquitto',
+      'mosquitto_pub',
+      'sshd',
+      'sftp',
+      'curl',
+      PYTHON,
+    ].some(isMissing)
   ) {
     execFileSync(join(ROOT, 'scripts/install-peers.sh'), ['--bench'], { stdio: 'inherit' });
   }
