@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isWithin, Offer } from '../answer/offer.ts';
+import { Offer } from '../answer/offer.ts';
 import type { Outcome } from '../answer/outcome.ts';
 import { Question } from '../answer/question.ts';
 import type { ScriptShelf } from '../answer/script-shelf.ts';
@@ -10,7 +10,7 @@ import type { ClientDefinition, Dialogue } from '../kit/client.ts';
 import { parse } from '../kit/parse.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
 import { loadClient } from '../protocols/registry.ts';
-import { formatAddress, localAddress, parseTarget, type Target } from '../transport/address.ts';
+import { formatAddress, isAllowed, localAddress, parseTarget, type Target } from '../transport/address.ts';
 import { ConnectionState } from './connection-state.ts';
 import { Instance } from './instance.ts';
 import { connectionProblem } from './network-errors.ts';
@@ -93,6 +93,7 @@ export class Client extends Instance<ClientSetup> {
 
   /** Resolves once connected. The steps then run on their own. */
   async start(): Promise<void> {
+    if (this.setup.definition.part) await this.obtain(this.setup.definition.part);
     const tap =
       this.world.capture && !this.setup.definition.local ? await this.world.holdings.capture(this) : undefined;
     const connecting = this.setup.definition
@@ -100,8 +101,10 @@ export class Client extends Instance<ClientSetup> {
         target: { ...this.address, tap },
         params: this.params as { reply_timeout_secs: number },
         signal: this.connection.signal,
+        hasSteps: this.#steps.length > 0,
         report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
-        mayReach: (address) => isWithin(this.setup.reach, address),
+        mayReach: (address) => isAllowed(address, [this.address.host, ...this.setup.reach.allowTargets]),
+        idle: () => this.idle(),
         ended: (error) => void this.#ended(error),
         warn: (message) => this.warn(message),
       })
