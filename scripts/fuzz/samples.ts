@@ -101,6 +101,32 @@ const POP3_COMMANDS = ['CAPA', 'STAT', 'UIDL', 'LIST 1', 'TOP 1 2', 'DELE 1', 'R
 /** Steps against a bare server, for parts of a protocol that its examples do not reach. A protocol needs none. */
 export const DEEPER_STEPS: Record<string, Action[]> = {
   ssh: SHELL_LINES.map((command) => ({ type: 'execute_command', command })),
+  mqtt: [
+    { type: 'subscribe', topics: ['a/+/#', '$share/g/a/b'], qos: 2 },
+    { type: 'publish', topic: 'a/b', payload: { a: [1] }, qos: 2, retain: true },
+    {
+      type: 'publish',
+      topic: 'a/b',
+      payload: '',
+      qos: 1,
+      retain: true,
+      user_properties: { a: 'b' },
+      response_topic: 'c',
+    },
+    { type: 'unsubscribe', topics: ['a/+/#'] },
+  ],
+  nats: [
+    { type: 'subscribe', subject: 'a.*.>', queue_group: 'q' },
+    { type: 'publish', subject: 'a.b.c', payload: { a: [1] }, reply_to: 'd', headers: { A: 'b' } },
+    { type: 'unsubscribe', subject: 'a.*.>' },
+  ],
+  kafka: [
+    { type: 'create_topic', topic: 'a', partitions: 2 },
+    { type: 'produce', topic: 'a', key: 'k', value: { a: [1] }, headers: { a: 'b' } },
+    { type: 'consume', topic: 'a', group: 'g' },
+    { type: 'list_topics' },
+    { type: 'delete_topic', topic: 'a' },
+  ],
   smtp: [{ type: 'send_email', ...MAIL, body: '.', username: 'a', password: 'b' }],
   pop3: POP3_COMMANDS.map((command) => ({ type: 'send_pop3_command', command })),
   imap: [

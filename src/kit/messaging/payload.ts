@@ -1,32 +1,28 @@
 // A message's contents, as events bring them and as actions give them.
 import { z } from 'zod';
-import { nestsDeeperThan, tryJson } from '../../base/json.ts';
 import { asLine } from '../../base/text.ts';
 import type { Bytes } from '../../stores/keys/reply.ts';
 import { describeBytes, type Encoding, encodingField, incomingBytes, showBytes, toBytes } from '../bytes.ts';
+import { asText, jsonEscapeFor, shallowJson, textOrJson } from '../text-or-json.ts';
 import { type Action, type Escape, hidden, Invalid } from '../vocabulary.ts';
-
-const MAX_JSON_BYTES = 64 * 1024;
-const MAX_JSON_DEPTH = 32;
 
 export const incomingPayload = z.string().describe('As text when it is all printable, and otherwise as hex.');
 
 /** The fields that go with it. */
 export const payloadForms = {
   encoding: hidden(incomingBytes.encoding),
-  json: hidden(z.unknown().optional().describe('Its value, if it is a JSON object or list of up to 64 KiB, 32 deep.')),
+  json: hidden(z.unknown().optional().describe('Its value, if it is a JSON object or list of up to 1 MiB, 32 deep.')),
 };
 
+export const outgoingPayload = textOrJson.optional().meta({ model: 'required' });
 export const outgoingEncoding = hidden(encodingField);
 export const incomingHeaders = hidden(z.record(z.string(), z.string()).describe('Repeated ones are joined by ", ".'));
 export const outgoingHeaders = hidden(z.record(z.string(), z.string()).optional());
 
 export function describePayload(bytes: Bytes): { payload: string; encoding: Encoding; json?: unknown } {
   const { data: payload, encoding } = describeBytes(Buffer.from(bytes, 'latin1'));
-  const json = bytes.length <= MAX_JSON_BYTES && /^\s*[{[]/.test(payload) ? tryJson(payload) : undefined;
-  return json === undefined || nestsDeeperThan(json, MAX_JSON_DEPTH)
-    ? { payload, encoding }
-    : { payload, encoding, json };
+  const json = shallowJson(payload);
+  return json === undefined ? { payload, encoding } : { payload, encoding, json };
 }
 
 export function describeHeaders(pairs: Iterable<readonly [name: string, value: string]>): Record<string, string> {
@@ -36,13 +32,13 @@ export function describeHeaders(pairs: Iterable<readonly [name: string, value: s
 }
 
 /** `field` is the one to blame for text that is not in its encoding. */
-export function payloadBytes(text: string, encoding: Encoding | undefined, field = 'payload'): Bytes {
-  return toBytes(text, encoding, field).toString('latin1');
+export function payloadBytes(given: unknown, encoding: Encoding | undefined, field = 'payload'): Bytes {
+  return toBytes(asText(given ?? ''), encoding, field).toString('latin1');
 }
 
 /** In contents that are written as JSON, a template's values are escaped as JSON. */
 export function escapesJson(field: string): (action: Action) => Record<string, Escape | undefined> {
-  return (action) => ({ [field]: /^\s*(\{\s*"|\[\s*["{\d])/.test(String(action[field])) ? 'json' : undefined });
+  return (action) => ({ [field]: jsonEscapeFor(action[field]) });
 }
 
 /** A message as a client prints it. */

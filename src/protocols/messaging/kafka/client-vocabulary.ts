@@ -15,6 +15,7 @@ export const params = {
   client_id: name.default('netget'),
   username: name.optional().describe('For SASL PLAIN.'),
   password: name.optional(),
+  session_timeout_secs: z.int().min(1).max(1800).default(30).describe('How long a group waits for it to speak.'),
   tls_enabled: z.boolean().optional().describe('Speak TLS. An address that starts with ssl:// implies it.'),
   ...clientTlsParams,
 };

@@ -7,16 +7,14 @@ import { partitionFor } from '../../../stores/topics/logs.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { writeBatch } from './batches.ts';
 import { actions, events, params, type Reading } from './client-vocabulary.ts';
-import { Broker, Cluster } from './cluster.ts';
+import { Cluster } from './cluster.ts';
 import { Consumer } from './consumer.ts';
 import { sound } from './errors.ts';
 import { toRecord } from './record.ts';
 
 const MAX_SUBSCRIPTIONS = 64;
-/** How long a subscription has to commit and to leave its group when the client closes. */
+/** How long a consumer has to commit and to leave its group when the client closes. */
 const FAREWELL_MS = 1000;
-/** A subscription reports this many and then pauses, so that the reactions to them keep up. */
-const RECORDS_A_POLL = 100;
 const ALL_REPLICAS = -1;
 
 type Step = ActionOf<typeof actions>;
@@ -26,7 +24,7 @@ class Conversation {
   #timeoutMs: number;
   #produced = 0;
   #subscriptions: Promise<void>[] = [];
-  #isClosing = false;
+  #consuming: Promise<void> | undefined;
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -35,8 +33,11 @@ class Conversation {
 
   async perform(step: Step): Promise<void> {
     if (step.type === 'produce') return this.#produce(step);
-    if (step.type === 'consume') return this.#consume(step, step.count);
     if (step.type === 'subscribe') return this.#subscribe(step);
+    if (step.type === 'consume') {
+      this.#consuming = this.#consume(step, step.count);
+      return this.#consuming;
+    }
     const cluster = this.#cluster;
     const metadata = await cluster.describe(step.type === 'list_topics' ? null : []);
     if (step.type === 'list_topics') {
@@ -53,9 +54,11 @@ class Conversation {
   }
 
   async close(): Promise<void> {
-    this.#isClosing = true;
     const waited = new AbortController();
-    await Promise.race([Promise.all(this.#subscriptions), sleep(FAREWELL_MS, undefined, waited)]);
+    await Promise.race([
+      Promise.allSettled([this.#consuming, ...this.#subscriptions]),
+      sleep(FAREWELL_MS, undefined, waited),
+    ]);
     waited.abort();
     await this.#cluster.close();
   }
@@ -83,7 +86,7 @@ class Conversation {
     const consumer = new Consumer(this.#cluster, reading);
     try {
       await consumer.prepare();
-      for (let since = performance.now(); consumer.count !== count; ) {
+      for (let since = performance.now(); consumer.count !== count && !this.#cluster.link.signal.aborted; ) {
         const before = consumer.count;
         const isAtEnd = await consumer.poll((count ?? Infinity) - before, count !== undefined);
         if (isAtEnd && count === undefined) return;
@@ -98,15 +101,16 @@ class Conversation {
   async #subscribe(reading: Reading): Promise<void> {
     if (this.#subscriptions.length >= MAX_SUBSCRIPTIONS)
       throw new Error(`a client has ${MAX_SUBSCRIPTIONS} subscriptions at most`);
-    const consumer = new Consumer(this.#cluster, reading);
     const { link } = this.#cluster;
+    // Each record waits for the reactions to the last, so a long backlog loses none of them.
+    const consumer = new Consumer(this.#cluster, reading, link.idle);
     await consumer.prepare();
     const follow = async (): Promise<void> => {
-      while (!this.#isClosing) await consumer.poll(RECORDS_A_POLL, true);
+      while (!link.signal.aborted) await consumer.poll(Infinity, true);
     };
     this.#subscriptions.push(
       follow()
-        .catch((error: unknown) => (this.#isClosing ? undefined : link.ended(error)))
+        .catch((error: unknown) => (link.signal.aborted ? undefined : link.ended(error)))
         .then(() => consumer.close())
         .catch(() => {}),
     );
@@ -124,9 +128,12 @@ export default defineClient({
   events,
   actions,
   async connect(link) {
-    const first = await Broker.open(link, link.target);
-    const conversation = new Conversation(new Cluster(link, first));
+    const cluster = await Cluster.open(link);
+    const conversation = new Conversation(cluster);
     void link.report('kafka_connected', { remote_addr: formatAddress(link.target) });
-    return { ...first.line.dialogue((step: Step) => conversation.perform(step)), close: () => conversation.close() };
+    return {
+      ...cluster.first.line.dialogue((step: Step) => conversation.perform(step)),
+      close: () => conversation.close(),
+    };
   },
 });

@@ -1,6 +1,6 @@
 // The client's connections to the brokers of a cluster.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Turns } from '../../../base/maybe-async.ts';
+import { Turns, unlessAborted } from '../../../base/maybe-async.ts';
 import type { Link } from '../../../kit/client.ts';
 import { connectStream } from '../../../kit/connect-stream.ts';
 import { Lockstep } from '../../../kit/lockstep.ts';
@@ -19,6 +19,8 @@ const MAX_TRIES = 40;
 const RETRY_MS = 250;
 /** We write only the newer kind of batch, and the newer kind of login. */
 const LEAST_VERSIONS: Partial<Record<ApiName, number>> = { Produce: 3, Metadata: 1, SaslHandshake: 1 };
+/** Later ones add only a leader's epoch, which we have no use for and librdkafka's mock broker writes too wide. */
+const MOST_VERSIONS: Partial<Record<ApiName, number>> = { ListOffsets: 3 };
 const PASSING: readonly number[] = [
   CODE.LEADER_NOT_AVAILABLE,
   CODE.NOT_LEADER_OR_FOLLOWER,
@@ -41,22 +43,24 @@ export class Broker {
     this.#clientId = clientId;
   }
 
-  static async open(link: KafkaLink, address: Address): Promise<Broker> {
+  /** Its requests end with `signal`, which outlasts the client's own by the time that a farewell takes. */
+  static async open(link: KafkaLink, address: Address, signal: AbortSignal): Promise<Broker> {
     const { client_id, username, password } = link.params;
-    const broker = new Broker(new Lockstep(link, await connectStream(link, 'ssl', address)), client_id);
-    return broker.line.opening(async () => {
+    const broker = new Broker(new Lockstep({ ...link, signal }, await connectStream(link, 'ssl', address)), client_id);
+    async function greet(): Promise<Broker> {
       broker.#versions = sound(await broker.call('ApiVersions', {})).apis;
       if (username === undefined) return broker;
       sound(await broker.call('SaslHandshake', { mechanism: 'PLAIN' }));
       sound(await broker.call('SaslAuthenticate', { token: Buffer.from(`\0${username}\0${password}`) }));
       return broker;
-    });
+    }
+    return broker.line.opening(() => unlessAborted(greet(), link.signal));
   }
 
   async call<N extends ApiName>(name: N, body: Loose<RequestOf<N>>): Promise<ResponseOf<N>> {
     const { key, min, max, request, response } = APIS[name] as Api<unknown, unknown>;
     const theirs = this.#versions.find((api) => api.key === key);
-    const version = Math.min(max, theirs?.max ?? -1);
+    const version = Math.min(MOST_VERSIONS[name] ?? max, theirs?.max ?? -1);
     if (version < Math.max(LEAST_VERSIONS[name] ?? min, theirs?.min ?? 0))
       throw new Error(`the broker has no version of ${name} that this client speaks`);
     this.#lastId = (this.#lastId + 1) | 0;
@@ -75,12 +79,19 @@ export class Broker {
 export class Cluster {
   readonly link: KafkaLink;
   readonly first: Broker;
+  #closing: AbortController;
   #addresses = new Map<number, Address>();
   #others = new Map<number, Promise<Broker>>();
 
-  constructor(link: KafkaLink, first: Broker) {
+  private constructor(link: KafkaLink, first: Broker, closing: AbortController) {
     this.link = link;
     this.first = first;
+    this.#closing = closing;
+  }
+
+  static async open(link: KafkaLink): Promise<Cluster> {
+    const closing = new AbortController();
+    return new Cluster(link, await Broker.open(link, link.target, closing.signal), closing);
   }
 
   /** Of all topics, with null. */
@@ -108,7 +119,8 @@ export class Cluster {
       throw new Error(`broker ${id} is at ${formatAddress(address)}, which is not in allow_targets`);
     if (!this.#others.has(id) && this.#others.size >= MAX_BROKERS)
       throw new Error(`there are over ${MAX_BROKERS} brokers`);
-    const opened = this.#others.get(id) ?? Broker.open(link, { ...address, tap: link.target.tap });
+    const opened =
+      this.#others.get(id) ?? Broker.open(link, { ...address, tap: link.target.tap }, this.#closing.signal);
     this.#others.set(id, opened);
     return opened;
   }
@@ -128,6 +140,7 @@ export class Cluster {
   }
 
   async close(): Promise<void> {
+    this.#closing.abort();
     this.first.line.close();
     for (const opened of await Promise.allSettled(this.#others.values()))
       if (opened.status === 'fulfilled') opened.value.line.close();

@@ -1,7 +1,7 @@
 // The client's reading of one topic, alone or in a group.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { showMessage } from '../../../kit/messaging/payload.ts';
-import { type Budget, readEntries } from './batches.ts';
+import { type Batch, type Budget, readEntries } from './batches.ts';
 import type { Reading } from './client-vocabulary.ts';
 import type { Broker, Cluster } from './cluster.ts';
 import { CODE, sound } from './errors.ts';
@@ -21,13 +21,16 @@ export class Consumer {
   #cluster: Cluster;
   #reading: Reading;
   #membership: Membership | undefined;
+  #pace: (() => Promise<void>) | undefined;
   #leaders = new Map<number, number>();
   /** When the leaders are to be looked up again. */
   #refreshAt = 0;
   /** The next offset of each partition that is its to read. A negative one is not known yet. */
   #positions = new Map<number, number>();
 
-  constructor(cluster: Cluster, reading: Reading) {
+  /** `pace` is awaited before each record. */
+  constructor(cluster: Cluster, reading: Reading, pace?: () => Promise<void>) {
+    this.#pace = pace;
     this.#cluster = cluster;
     this.#reading = reading;
     this.#membership = reading.group ? new Membership(cluster, reading.group, reading.topic) : undefined;
@@ -108,25 +111,35 @@ export class Consumer {
     const budget = { ...BUDGET };
     let isAtEnd = true;
     for (const part of reply.topics[0]?.partitions.filter(({ index }) => positions.has(index)) ?? []) {
-      const { index } = part;
+      const { index, error, endOffset } = part;
       // The log has been cut since the offset was committed.
-      if (part.error === CODE.OFFSET_OUT_OF_RANGE) positions.set(index, -1);
-      else
-        for (const batch of readEntries(sound(part).records, budget).batches) {
-          for (const [at, record] of batch.records.entries()) {
-            const offset = Number(batch.offsets[at]);
-            if (offset < Number(positions.get(index))) continue;
-            if (this.count >= limit) return false;
-            const fields = { ...describeRecord(topic, index, record), offset };
-            await this.#cluster.link.report('kafka_record_received', fields, showMessage(topic, record.value ?? ''));
-            this.count++;
-            positions.set(index, offset + 1);
-            await this.#membership?.stayIn();
-          }
-          positions.set(index, Math.max(batch.nextOffset, Number(positions.get(index))));
-        }
-      if (Number(positions.get(index)) < Math.max(part.endOffset, 0)) isAtEnd = false;
+      const isLost = error === CODE.OFFSET_OUT_OF_RANGE;
+      if (isLost) positions.set(index, -1);
+      for (const batch of isLost ? [] : readEntries(sound(part).records, budget).batches)
+        if (!(await this.#report(index, batch, limit))) return false;
+      if (Number(positions.get(index)) < Math.max(endOffset, 0)) isAtEnd = false;
     }
     return isAtEnd;
+  }
+
+  /** Gives whether it got to the batch's end. A position moves only past what a running client has been told of. */
+  async #report(index: number, { records, offsets, nextOffset }: Batch, limit: number): Promise<boolean> {
+    const { link } = this.#cluster;
+    const { topic } = this.#reading;
+    const positions = this.#positions;
+    for (const [at, record] of records.entries()) {
+      const offset = Number(offsets[at]);
+      if (offset < Number(positions.get(index))) continue;
+      await this.#pace?.();
+      if (this.count >= limit || link.signal.aborted) return false;
+      const fields = { ...describeRecord(topic, index, record), offset };
+      await link.report('kafka_record_received', fields, showMessage(topic, record.value ?? ''));
+      if (link.signal.aborted) return false;
+      this.count++;
+      positions.set(index, offset + 1);
+      await this.#membership?.stayIn();
+    }
+    positions.set(index, Math.max(nextOffset, Number(positions.get(index))));
+    return true;
   }
 }

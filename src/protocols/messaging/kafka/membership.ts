@@ -4,8 +4,7 @@ import type { Broker, Cluster } from './cluster.ts';
 import { BrokerError, CODE, sound } from './errors.ts';
 import { decode, encode } from './layout.ts';
 
-const SESSION_MS = 30_000;
-const HEARTBEAT_MS = 1000;
+const HEARTBEAT_MS = 500;
 const MAX_JOINS = 20;
 const MAX_ITEMS = 100_000;
 /** The member has to join again. */
@@ -38,7 +37,8 @@ export class Membership {
     const coordinator = await cluster.broker(sound(await cluster.first.call('FindCoordinator', { key: groupId })).id);
     this.#coordinator = coordinator;
     const protocols = [{ name: 'range', metadata: encode(subscription, { topics: [this.#topic] }, 0) }];
-    const terms = { sessionMs: SESSION_MS, rebalanceMs: SESSION_MS, protocolType: 'consumer', protocols };
+    const sessionMs = cluster.link.params.session_timeout_secs * 1000;
+    const terms = { sessionMs, rebalanceMs: sessionMs, protocolType: 'consumer', protocols };
     for (let joins = 0; joins < MAX_JOINS; joins++) {
       const joined = await coordinator.call('JoinGroup', { ...this.#ids, ...terms });
       this.#ids = { groupId, memberId: joined.memberId || this.#ids.memberId, generation: joined.generation };

@@ -13,6 +13,7 @@ import {
   payloadForms,
 } from '../../../kit/messaging/payload.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
+import { textOrJson } from '../../../kit/text-or-json.ts';
 import { hidden } from '../../../kit/vocabulary.ts';
 import { fromText, toText } from '../../../stores/keys/reply.ts';
 import { MAX_PARTITIONS, nameProblem, type Placed } from '../../../stores/topics/logs.ts';
@@ -41,12 +42,11 @@ export const exampleRecord = {
 } as const;
 
 export const outgoingRecord = {
-  value: z.string(),
+  value: textOrJson.describe('Text, or any other JSON value to send as JSON. Null is a tombstone.'),
   topic: z.string(),
   key: z.string().nullish(),
   encoding: outgoingEncoding,
   key_encoding: outgoingEncoding,
-  tombstone: hidden(z.boolean().optional().describe('Send null in place of the value.')),
   headers: outgoingHeaders,
   partition: hidden(
     z
@@ -86,7 +86,7 @@ export function toRecord(action: ParamsOf<typeof outgoingRecord>): Placed {
     record: {
       timestamp: Date.now(),
       key: typeof key === 'string' ? payloadBytes(key, key_encoding, 'key') : null,
-      value: action.tombstone ? null : payloadBytes(value, encoding, 'value'),
+      value: value === null ? null : payloadBytes(value, encoding, 'value'),
       headers: Object.entries(headers).map(([name, held]) => [fromText(name), fromText(held)]),
     },
   };

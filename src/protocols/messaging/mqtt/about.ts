@@ -53,8 +53,8 @@ export default {
         ],
       },
       client: {
-        sentence: 'log in as epsilon with the password zeta, and wait for one message on alpha',
-        startup_params: { username: 'epsilon', password: 'zeta' },
+        sentence: 'log in with MQTT 5 as epsilon with the password zeta, and wait for one message on alpha',
+        startup_params: { username: 'epsilon', password: 'zeta', protocol_version: '5' },
         steps: [subscribe('alpha'), { type: 'wait_for_messages', count: 1 }],
       },
       prints: 'alpha first text\n',

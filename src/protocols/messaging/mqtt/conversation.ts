@@ -1,4 +1,5 @@
 // What a client says once it is in.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { IDisconnectPacket, IPublishPacket, ISubscribePacket, IUnsubscribePacket, Packet } from 'mqtt-packet';
 import { after, type MaybeAsync } from '../../../base/maybe-async.ts';
 import { describePayload } from '../../../kit/messaging/payload.ts';
@@ -174,18 +175,17 @@ export class Conversation {
     });
   }
 
-  async #subscribe({ messageId = 0, subscriptions, properties, length }: ISubscribePacket): Promise<void> {
+  async #subscribe({ messageId = 0, subscriptions, properties }: ISubscribePacket): Promise<void> {
     const [line, session] = [this.#line, this.#session];
     checkCount(subscriptions);
-    const topics = subscriptions.map(({ topic }) => topic);
     const id = properties?.subscriptionIdentifier;
     if (Array.isArray(id)) throw new Violation(REASON.protocolError, 'a SUBSCRIBE has two identifiers');
     const verdicts = [];
     for (const { topic, qos, nl } of subscriptions) {
       const { filter, group } = readFilter(topic);
       if (nl && group && line.isV5) throw new Violation(REASON.protocolError, 'a shared subscription has No Local');
-      const fields = { topic: filter, qos, ...this.client, packet_id: messageId, topics };
-      const options = { store: acceptByDefault, bytes: length };
+      const fields = { topic: filter, qos, ...this.client, packet_id: messageId, topics: [topic] };
+      const options = { store: acceptByDefault, bytes: topic.length };
       verdicts.push(
         filterProblem(topic) ? undefined : verdictOf(await this.#peer.ask('mqtt_subscribe', fields, options)),
       );
@@ -207,7 +207,11 @@ export class Conversation {
     });
     const codes = line.isV5 ? granted : granted.map((code) => Math.min(code, REASON.unspecified));
     line.explain({ cmd: 'suback', messageId, granted: codes }, verdicts.find((one) => one?.reason)?.reason);
-    for (const interest of fresh) this.#peer.store.sendRetained(interest);
+    for (const interest of fresh) {
+      if (this.#ownsSession) this.#peer.store.sendRetained(interest);
+      // A wildcard may walk every retained topic, so other clients get a turn after each.
+      if (/[+#]/.test(interest.filter)) await nextTurn();
+    }
     this.#react(verdicts.flatMap((one) => one?.others.filter((other) => other.type === 'mqtt_publish') ?? []));
     if (verdicts.some((one) => one?.closes)) line.finish(REASON.unspecified);
   }

@@ -8,6 +8,7 @@ import {
   incomingPayload,
   outgoingEncoding,
   outgoingHeaders,
+  outgoingPayload,
   payloadBytes,
   payloadForms,
 } from '../../../kit/messaging/payload.ts';
@@ -36,7 +37,7 @@ export const incomingMessage = {
 };
 
 export const outgoingMessage = {
-  payload: z.string().default('').meta({ model: 'required' }),
+  payload: outgoingPayload,
   topic: z.string(),
   encoding: outgoingEncoding,
   qos: qosField.optional(),

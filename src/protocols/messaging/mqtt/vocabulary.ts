@@ -64,7 +64,7 @@ export const events = {
       qos: hidden(z.int()),
       ...client,
       packet_id,
-      topics: hidden(z.array(z.string()).describe("All of the packet's filters, as they were sent.")),
+      topics: hidden(z.array(z.string()).describe('The filter as it was sent, in a list of one.')),
     },
     example: { topic: 'alpha', qos: 0, client_id: 'name', packet_id: 1, topics: ['alpha'] },
     answers: {

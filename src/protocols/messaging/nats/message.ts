@@ -8,6 +8,7 @@ import {
   incomingPayload,
   outgoingEncoding,
   outgoingHeaders,
+  outgoingPayload,
   payloadBytes,
   payloadForms,
 } from '../../../kit/messaging/payload.ts';
@@ -28,7 +29,7 @@ export const incomingMessage = {
 };
 
 export const contents = {
-  payload: z.string().default('').meta({ model: 'required' }),
+  payload: outgoingPayload,
   encoding: outgoingEncoding,
   headers: outgoingHeaders,
 };
