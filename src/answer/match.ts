@@ -3,7 +3,7 @@ import { FieldError, messageOf, under } from '../base/errors.ts';
 import { globMatches } from '../base/glob.ts';
 import { type Fields, isFields, own, valueAt } from '../base/json.ts';
 import { choices } from '../base/suggest.ts';
-import type { EventSpec } from '../kit/vocabulary.ts';
+import type { EventSpec, Wildcards } from '../kit/vocabulary.ts';
 import { eventPath } from './event-path.ts';
 
 export const OPERATORS = ['$glob', '$regex', '$contains', '$in', '$not', '$gt', '$lt'];
@@ -16,6 +16,7 @@ type Normalize = (text: string) => string;
 /** What is known of the value that a condition tests. */
 interface Subject {
   normalize: Normalize;
+  wildcards: Wildcards | undefined;
   /** It is never a list or an object, so a rule that wants one is a mistake. */
   scalar: boolean;
 }
@@ -105,6 +106,8 @@ async function operator(name: string, operand: unknown, subject: Subject): Promi
 async function compileTest(wanted: unknown, subject: Subject): Promise<Test> {
   if (subject.scalar && Array.isArray(wanted))
     throw new FieldError([], 'is never a list. For any of several values, write {"$in": [...]}');
+  const fits = typeof wanted === 'string' && subject.wildcards?.(wanted);
+  if (fits) return (value) => typeof value === 'string' && fits(value);
   if (!isFields(wanted) || !Object.keys(wanted).some((key) => subject.scalar || key.startsWith('$')))
     return equals(wanted, subject.normalize);
   const tests = await Promise.all(
@@ -116,13 +119,18 @@ async function compileTest(wanted: unknown, subject: Subject): Promise<Test> {
 function subjectOf(field: string, spec: EventSpec): Subject {
   const definition = own(spec.fields, field)?._zod.def;
   const type = valueAt(definition, ['innerType', 'def', 'type']) ?? definition?.type;
-  return { normalize: own(spec.normalize, field) ?? ((text) => text), scalar: SCALAR_TYPES.includes(String(type)) };
+  return {
+    normalize: own(spec.normalize, field) ?? ((text) => text),
+    wildcards: own(spec.wildcards, field),
+    scalar: SCALAR_TYPES.includes(String(type)),
+  };
 }
 
-function narrowing(wanted: unknown, { normalize }: Subject): Pick<Condition, 'only' | 'prefix'> {
+function narrowing(wanted: unknown, { normalize, wildcards }: Subject): Pick<Condition, 'only' | 'prefix'> {
   const { $in: listed = [wanted], $glob: glob } = isFields(wanted) ? wanted : {};
   if (typeof glob === 'string') return { prefix: /^[^*?]+/.exec(normalize(glob))?.[0] };
   if (!Array.isArray(listed) || !listed.every(isScalar)) return {};
+  if (listed.some((one) => wildcards?.(String(one)))) return {};
   const numbers = listed.map(numberIn).filter((number) => !Number.isNaN(number));
   return { only: [...listed.map((one) => (typeof one === 'string' ? normalize(one) : one)), ...numbers].map(String) };
 }

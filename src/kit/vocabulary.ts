@@ -73,6 +73,9 @@ export type ActionOf<A extends Actions> = {
   [K in keyof A & string]: { type: K } & FieldsIn<z.output<A[K]['schema']>>;
 }[keyof A & string];
 
+/** Gives the test that a rule's text stands for, if it has wildcards of the protocol's own. */
+export type Wildcards = (text: string) => ((value: string) => boolean) | undefined;
+
 interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   about: string;
   fields: F;
@@ -89,6 +92,7 @@ interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   scripted?: readonly (keyof F & string)[];
   /** Brings a rule's text into the form that the field has in events, such as lower case. */
   normalize?: { [K in keyof F]?: (text: string) => string };
+  wildcards?: { [K in keyof F]?: Wildcards };
   /** Map fields whose keys are in lower case, however a rule spells them. */
   caseless?: readonly (keyof F & string)[];
   /** What a model is shown of the event, when that is less than its fields. */

@@ -64,7 +64,7 @@ print(sum(w.pending_msgs for w in workers), all(w.pending_msgs for w in workers)
       ],
     }));
     const event_handlers = [
-      rule('nats_publish', { subject: 'user.get' }, { type: 'send_nats_reply', payload: { id: '{{event.json.id}}' } }),
+      rule('nats_publish', { subject: 'user.>' }, { type: 'send_nats_reply', payload: { id: '{{event.json.id}}' } }),
       rule('nats_subscribe', { subject: 'locked' }, { type: 'refuse' }),
       failing('nats_publish', { subject: 'bad' }),
     ];

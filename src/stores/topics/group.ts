@@ -28,6 +28,8 @@ export interface Member extends Applicant {
   assignment: Bytes;
   bytes: number;
   session: Deadline;
+  /** Stops its leaving when its connection ends. */
+  unwatch?: () => void;
   onJoined?: (result: Joined | GroupFault) => void;
   onSynced?: (result: { assignment: Bytes } | GroupFault) => void;
 }
@@ -69,7 +71,7 @@ export class Group {
     this.#onUnused = onUnused;
   }
 
-  /** Resolves once every member has joined. A member whose `signal` aborts meanwhile is dropped. */
+  /** Resolves once every member has joined. A member whose `signal` aborts before it has its share is dropped. */
   async join(applicant: Applicant, signal: AbortSignal): Promise<Joined | GroupFault> {
     const member = this.#admit(applicant);
     if (typeof member === 'string') {
@@ -77,6 +79,8 @@ export class Group {
       return member;
     }
     const leave = (): void => this.#remove([member]);
+    member.unwatch?.();
+    member.unwatch = () => signal.removeEventListener('abort', leave);
     signal.addEventListener('abort', leave);
     const joined = new Promise<Joined | GroupFault>((resolve) => {
       member.onJoined?.('rebalancing');
@@ -85,7 +89,7 @@ export class Group {
     member.session.hold();
     this.#prepare();
     if (signal.aborted) leave();
-    return joined.finally(() => signal.removeEventListener('abort', leave));
+    return joined;
   }
 
   /** Resolves once the leader has given its `assignments`. */
@@ -192,6 +196,7 @@ export class Group {
     for (const member of present) {
       this.#quota.charge(-member.bytes);
       member.session.cancel();
+      member.unwatch?.();
       member.onJoined?.('unknown member');
       member.onSynced?.('unknown member');
     }
@@ -234,6 +239,7 @@ export class Group {
     this.state = 'Stable';
     this.#rebalance.hold();
     for (const member of members) {
+      member.unwatch?.();
       member.assignment = shareOf(member);
       member.bytes += member.assignment.length;
       this.#answerSync(member, member);

@@ -117,3 +117,14 @@ export class Tree<V> {
     return depth === 0 && reserved !== undefined && level.startsWith(reserved);
   }
 }
+
+/** For rules: a text with wildcards stands for the topics that it would match as a subscription. */
+export function wildcardsOf(syntax: Syntax): (filter: string) => ((topic: string) => boolean) | undefined {
+  return (filter) => {
+    if (!filter.split(syntax.separator).some((level) => level === syntax.one || level === syntax.rest))
+      return undefined;
+    const tree = new Tree<boolean>(syntax);
+    tree.set(filter, true);
+    return (topic) => tree.covering(topic).length > 0;
+  };
+}

@@ -203,3 +203,12 @@ test('the client follows a cluster to another host only if that is in allow_targ
   expect((await real.connect({ ...client, allow_targets: ['::1'] })).failure).toBeUndefined();
   expect(valuesIn(real)).toEqual(['far']);
 });
+
+test('holds up no group for a member that hung up before it had its share', async () => {
+  const rig = await broker();
+  const call = await caller(rig);
+  const joining = { groupId: 'g', sessionMs: 1_000_000, protocolType: 'consumer', protocols: [{ name: 'range' }] };
+  expect((await call('JoinGroup', joining)).members).toHaveLength(1);
+  await call('Fetch', {}, 99);
+  expect((await (await caller(rig))('JoinGroup', joining)).members).toHaveLength(1);
+});

@@ -184,3 +184,11 @@ test('shares its topics under a store name, and lets the operator reach one clie
   );
   expect(payloads(await client.say())).toEqual(['t', 'direct']);
 });
+
+test("matches a rule's topic by MQTT's own wildcards", async () => {
+  const refuse = (topic) => rule('mqtt_publish', { topic }, { type: 'refuse' });
+  const client = await join(await broker({ event_handlers: [refuse('a/+/c'), refuse({ $in: ['x', 'b/#'] })] }));
+  const topics = ['a/1/c', 'a/1/2/c', 'b', 'b/1/2', 'bb', 'x'];
+  const heard = await client.say(...topics.map((topic) => publish(topic, '', { qos: 1, messageId: 1 })));
+  expect(topics.filter((_, at) => heard[at].reasonCode === 0)).toEqual(['a/1/2/c', 'bb']);
+});

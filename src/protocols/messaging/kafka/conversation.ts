@@ -1,4 +1,5 @@
 // One connection: its login, and its requests in order.
+import { setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
 import { peerAddress } from '../../../transport/address.ts';
 import type { Connection } from '../../../transport/connection.ts';
@@ -59,6 +60,8 @@ class Conversation {
     const reached = peerAddress(localAddress, localPort);
     const { advertised_host: host = reached.host, advertised_port: port = reached.port, users } = peer.params;
     const gone = new AbortController();
+    // Each member that is joining listens, and a client may start any number.
+    setMaxListeners(0, gone.signal);
     void stream.untilInputEnds().then(() => gone.abort());
     const client = { client_id: '' };
     this.caller = {

@@ -7,7 +7,7 @@ import { writeBatch } from './batches.ts';
 import { type Answers, type Caller, outcomeOf, react } from './caller.ts';
 import { CODE } from './errors.ts';
 
-const MAX_WAIT_MS = 30_000;
+const MAX_WAIT_MS = 10_000;
 const MAX_FETCH_BYTES = 4 * 1024 * 1024;
 /** At least what a record, and a batch, take on the wire besides their contents. */
 const RECORD_OVERHEAD = 32;

@@ -25,10 +25,10 @@ export default {
   examples: [
     {
       server: {
-        sentence: 'MQTT broker that publishes "first text" to beta when a message comes on alpha, and refuses gamma/*',
+        sentence: 'MQTT broker that publishes "first text" to beta when a message comes on alpha, and refuses gamma/#',
         event_handlers: [
           rule('mqtt_publish', { topic: 'alpha' }, { type: 'mqtt_publish', payload: 'first text', topic: 'beta' }),
-          rule('mqtt_publish', { topic: { $glob: 'gamma/*' } }, { type: 'refuse' }),
+          rule('mqtt_publish', { topic: 'gamma/#' }, { type: 'refuse' }),
         ],
       },
       client: {

@@ -15,7 +15,15 @@ import { formatAddress } from '../../../transport/address.ts';
 import { Connection } from '../../../transport/connection.ts';
 import { PeerFault } from '../../../wire/fault.ts';
 import { Codec, describeProperties, OLD_CONNACKS, payloadIn, REASON } from './codec.ts';
-import { fromAction, incomingMessage, outgoingMessage, propertiesOf, qosField, shortText } from './message.ts';
+import {
+  fromAction,
+  incomingMessage,
+  outgoingMessage,
+  propertiesOf,
+  qosField,
+  shortText,
+  wildcards,
+} from './message.ts';
 
 const MAX_PACKET_BYTES = 17 * 1024 * 1024;
 const LEVELS = { '3.1': 3, '3.1.1': 4, '5': 5 } as const;
@@ -48,6 +56,7 @@ const events = {
     fields: incomingMessage,
     example: { topic: 'alpha', payload: 'text', encoding: 'utf8', qos: 0, retain: false, user_properties: {} },
     keys: ['topic', 'payload'],
+    wildcards,
   }),
   mqtt_subscribed: heard({
     about: 'The broker confirmed a subscription. Only a handler that names this event hears of it.',

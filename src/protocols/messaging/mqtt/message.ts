@@ -14,13 +14,15 @@ import {
 } from '../../../kit/messaging/payload.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
 import { hidden } from '../../../kit/vocabulary.ts';
-import { topicProblem } from '../../../stores/topics/names.ts';
+import { SLASHED, topicProblem } from '../../../stores/topics/names.ts';
 import type { Message, Qos } from '../../../stores/topics/session.ts';
+import { wildcardsOf } from '../../../stores/topics/tree.ts';
 import { type Properties, payloadIn, REASON, Violation } from './codec.ts';
 
 /** What each property is charged besides its contents. */
 const PROPERTY_BYTES = 64;
 
+export const wildcards = { topic: wildcardsOf(SLASHED) };
 export const qosField = z.int().min(0).max(2);
 export const shortText = z.string().max(16_000);
 

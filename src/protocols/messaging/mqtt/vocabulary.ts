@@ -7,7 +7,7 @@ import type { Legacy, ParamsOf } from '../../../kit/server.ts';
 import { serverTlsParams } from '../../../kit/tls-params.ts';
 import { type ActionOf, action, hidden, notice, request } from '../../../kit/vocabulary.ts';
 import type { Broker } from '../../../stores/topics/broker.ts';
-import { fromAction, incomingMessage, outgoingMessage, qosField } from './message.ts';
+import { fromAction, incomingMessage, outgoingMessage, qosField, wildcards } from './message.ts';
 
 export const pushes = {
   mqtt_publish: action({
@@ -55,6 +55,7 @@ export const events = {
     },
     answers,
     keys: ['topic', 'payload'],
+    wildcards,
     scripted: ['json', 'client_id'],
   }),
   mqtt_subscribe: request({

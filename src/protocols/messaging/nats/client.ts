@@ -18,7 +18,7 @@ import { Connection } from '../../../transport/connection.ts';
 import { connectTcp } from '../../../transport/tcp.ts';
 import { PeerFault } from '../../../wire/fault.ts';
 import { encodePost, HEADER_LINE, objectIn, Parser } from './codec.ts';
-import { describePost, incomingMessage, outgoingMessage, subjectField, toPost } from './message.ts';
+import { describePost, incomingMessage, outgoingMessage, subjectField, toPost, wildcards } from './message.ts';
 
 const MAX_LINE_BYTES = 64 * 1024;
 const MAX_BODY_BYTES = 64 * 1024 * 1024;
@@ -44,12 +44,14 @@ const events = {
     fields: incomingMessage,
     example,
     keys: ['subject', 'payload'],
+    wildcards,
   }),
   nats_reply_received: heard({
     about: 'A request was answered. Its subject is that of the request.',
     fields: incomingMessage,
     example,
     keys: ['subject', 'payload'],
+    wildcards,
   }),
 };
 

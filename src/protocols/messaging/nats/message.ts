@@ -15,9 +15,11 @@ import {
 import type { ParamsOf } from '../../../kit/server.ts';
 import { hidden } from '../../../kit/vocabulary.ts';
 import { fromText, toText } from '../../../stores/keys/reply.ts';
-import { type Post, subjectProblem } from '../../../stores/topics/subjects.ts';
+import { DOTTED, type Post, subjectProblem } from '../../../stores/topics/subjects.ts';
+import { wildcardsOf } from '../../../stores/topics/tree.ts';
 import { HEADER_LINE } from './codec.ts';
 
+export const wildcards = { subject: wildcardsOf(DOTTED) };
 export const subjectField = z.string().max(1024);
 
 export const incomingMessage = {

@@ -7,7 +7,7 @@ import { type ParamsOf, seconds } from '../../../kit/server.ts';
 import { serverTlsParams } from '../../../kit/tls-params.ts';
 import { type ActionOf, action, hidden, request } from '../../../kit/vocabulary.ts';
 import type { Subjects } from '../../../stores/topics/subjects.ts';
-import { contents, incomingMessage, outgoingMessage, toContents, toPost } from './message.ts';
+import { contents, incomingMessage, outgoingMessage, toContents, toPost, wildcards } from './message.ts';
 
 export const pushes = {
   send_nats_message: action({
@@ -39,6 +39,7 @@ export const events = {
     example: { subject: 'alpha', payload: 'text', encoding: 'utf8', reply_to: '_INBOX.1', headers: {}, receivers: 0 },
     answers: { send_nats_reply, ...verdicts, ...pushes },
     keys: ['subject', 'payload'],
+    wildcards,
     scripted: ['json'],
   }),
   nats_subscribe: request({
