@@ -2,6 +2,7 @@
 import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { formatAddress, type Target } from '../transport/address.ts';
+import type { Identity } from '../transport/ca-files.ts';
 import { HttpOrigin, type OriginLimits } from '../transport/http-client.ts';
 import type { StreamOrigin } from '../transport/stream-origin.ts';
 import { connectTcp } from '../transport/tcp.ts';
@@ -41,9 +42,14 @@ export function hostHeader(target: Target): string {
 }
 
 /** TLS loads only for an https target. */
-export async function dialHttp({ params, signal }: HttpLink, target: Target, alpn = 'http/1.1'): Promise<Socket> {
+export async function dialHttp(
+  { params, signal }: HttpLink,
+  target: Target,
+  alpn = 'http/1.1',
+  identity?: Identity,
+): Promise<Socket> {
   return target.scheme === 'https'
-    ? (await import('../transport/tls.ts')).connectTls(target, { ...clientTls(params), alpn: [alpn] }, signal)
+    ? (await import('../transport/tls.ts')).connectTls(target, { ...clientTls(params), identity, alpn: [alpn] }, signal)
     : connectTcp(target, signal);
 }
 
@@ -51,8 +57,8 @@ export function originLimits({ params }: HttpLink): OriginLimits {
   return { timeoutMs: params.reply_timeout_secs * 1000, maxBodyBytes: params.max_body_bytes };
 }
 
-export function httpOrigin(link: HttpLink, target: Target): HttpOrigin {
-  return new HttpOrigin(() => dialHttp(link, target), originLimits(link));
+export function httpOrigin(link: HttpLink, target: Target, identity?: Identity): HttpOrigin {
+  return new HttpOrigin(() => dialHttp(link, target, 'http/1.1', identity), originLimits(link));
 }
 
 export async function http2Origin(link: HttpLink, target: Target): Promise<StreamOrigin> {
