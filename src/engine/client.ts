@@ -104,6 +104,7 @@ export class Client extends Instance<ClientSetup> {
         hasSteps: this.#steps.length > 0,
         report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
         mayReach: (address) => isAllowed(address, [this.address.host, ...this.setup.reach.allowTargets]),
+        idle: () => this.idle(),
         ended: (error) => void this.#ended(error),
         warn: (message) => this.warn(message),
       })

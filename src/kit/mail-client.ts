@@ -7,10 +7,10 @@ import { isLoopback } from '../transport/address.ts';
 import { Connection } from '../transport/connection.ts';
 import { connectTcp } from '../transport/tcp.ts';
 import type { Link } from './client.ts';
+import { startClientTls } from './connect-stream.ts';
 import { MailWire } from './mail-wire.ts';
 import { HungUp } from './pipelining.ts';
 import type { ParamsOf } from './server.ts';
-import { startClientTls } from './start-tls.ts';
 import { clientTls, clientTlsParams } from './tls-params.ts';
 
 export const MAX_REPLY_BYTES = 64 * 1024 * 1024;
@@ -79,8 +79,7 @@ export class ClientWire extends MailWire {
 
   /** Call it once the server has agreed. */
   async startTls(): Promise<void> {
-    this.dropUnread();
-    await startClientTls(this.stream, this.#link);
+    await startClientTls(this.#link, this.stream, () => this.dropUnread());
     this.isSecure = true;
   }
 

@@ -244,6 +244,112 @@ export interface Servers {
     };
   };
   "json_rpc": Servers['jsonrpc'];
+  kafka: {
+    params: { users?: Record<string, string | null>; advertised_host?: string; advertised_port?: number; auto_create_topics?: boolean; num_partitions?: number; max_message_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_kafka_record"; value: string | unknown; topic: string; key?: string | null; encoding?: "utf8" | "hex" | "base64"; key_encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; partition?: number };
+    events: {
+      kafka_produce: {
+        fields: { topic: string; value: string; encoding: "utf8" | "hex" | "base64"; json?: unknown; key?: string; key_encoding?: "utf8" | "hex" | "base64"; tombstone: boolean; headers: Record<string, string>; partition: number; timestamp: number; client_id: string; username?: string };
+        answer:
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "send_kafka_record"; value: string | unknown; topic: string; key?: string | null; encoding?: "utf8" | "hex" | "base64"; key_encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; partition?: number };
+      };
+      kafka_consume: {
+        fields: { topic: string; client_id: string; username?: string };
+        answer:
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "send_kafka_record"; value: string | unknown; topic: string; key?: string | null; encoding?: "utf8" | "hex" | "base64"; key_encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; partition?: number };
+      };
+      kafka_create_topic: {
+        fields: { topic: string; partitions: number; client_id: string; username?: string };
+        answer:
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "send_kafka_record"; value: string | unknown; topic: string; key?: string | null; encoding?: "utf8" | "hex" | "base64"; key_encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; partition?: number };
+      };
+      kafka_delete_topic: {
+        fields: { topic: string; client_id: string; username?: string };
+        answer:
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "send_kafka_record"; value: string | unknown; topic: string; key?: string | null; encoding?: "utf8" | "hex" | "base64"; key_encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; partition?: number };
+      };
+      kafka_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  ldap: {
+    params: { users?: Record<string, string | null>; anonymous_access?: "none" | "read" | "write"; max_message_bytes?: number; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      ldap_search: {
+        fields: { base_dn: string; scope: "base" | "one" | "sub" | "children"; filter: string; attributes: Array<string>; message_id: number; authenticated: boolean; bind_dn: string };
+        answer:
+          | { type: "send_ldap_entries"; entries: ReadonlyArray<{ dn: string; attributes?: Record<string, ReadonlyArray<string | number | boolean | { data: string; encoding: "base64" }> | string | number | boolean | { data: string; encoding: "base64" }> }>; result_code?: number; unfiltered?: boolean }
+          | { type: "send_ldap_result"; result_code?: number; message?: string; matched_dn?: string; success?: boolean }
+          | { type: "close_connection" };
+      };
+      ldap_add: {
+        fields: { dn: string; attributes: Record<string, Array<string | { data: string; encoding: "base64" }>>; message_id: number; authenticated: boolean; bind_dn: string };
+        answer:
+          | { type: "send_ldap_result"; result_code?: number; message?: string; matched_dn?: string; success?: boolean }
+          | { type: "close_connection" };
+      };
+      ldap_modify: {
+        fields: { dn: string; changes: Array<{ operation: "add" | "delete" | "replace" | "increment"; attribute: string; values: Array<string | { data: string; encoding: "base64" }> }>; message_id: number; authenticated: boolean; bind_dn: string };
+        answer:
+          | { type: "send_ldap_result"; result_code?: number; message?: string; matched_dn?: string; success?: boolean }
+          | { type: "close_connection" };
+      };
+      ldap_delete: {
+        fields: { dn: string; message_id: number; authenticated: boolean; bind_dn: string };
+        answer:
+          | { type: "send_ldap_result"; result_code?: number; message?: string; matched_dn?: string; success?: boolean }
+          | { type: "close_connection" };
+      };
+      ldap_modify_dn: {
+        fields: { dn: string; new_rdn: string; delete_old_rdn: boolean; new_superior?: string; message_id: number; authenticated: boolean; bind_dn: string };
+        answer:
+          | { type: "send_ldap_result"; result_code?: number; message?: string; matched_dn?: string; success?: boolean }
+          | { type: "close_connection" };
+      };
+      ldap_compare: {
+        fields: { dn: string; attribute: string; value: string | { data: string; encoding: "base64" }; message_id: number; authenticated: boolean; bind_dn: string };
+        answer:
+          | { type: "send_ldap_result"; result_code?: number; message?: string; matched_dn?: string; success?: boolean }
+          | { type: "close_connection" };
+      };
+      ldap_bind: {
+        fields: { username: string; password: string; dn: string; message_id: number; version: number; auth_type: "simple"; anonymous: boolean };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" }
+          | { type: "ldap_bind_response"; success: boolean; message?: string }
+          | { type: "close_connection" };
+      };
+      ldap_unbind: {
+        fields: { bind_dn: string };
+        answer:
+          | { type: "close_connection" };
+      };
+    };
+  };
+  "ldaps": Servers['ldap'];
   mcp: {
     params: { tools?: ReadonlyArray<{ name: string; title?: string; description?: string; inputSchema?: Record<string, unknown>; outputSchema?: Record<string, unknown>; annotations?: Record<string, unknown>; result?: unknown }>; resources?: ReadonlyArray<{ uri: string; name?: string; description?: string; mimeType?: string; text?: string }>; prompts?: ReadonlyArray<{ name: string; description?: string; arguments?: ReadonlyArray<{ name: string; description?: string; required?: boolean }>; text?: string }>; server_name?: string; instructions?: string; bearer_token?: string; allowed_origins?: ReadonlyArray<string>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -289,6 +395,56 @@ export interface Servers {
       };
     };
   };
+  mqtt: {
+    params: { users?: Record<string, string | null>; max_packet_size?: number; max_backlog_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "mqtt_publish"; payload?: string | unknown; topic: string; encoding?: "utf8" | "hex" | "base64"; qos?: number; retain?: boolean; user_properties?: Record<string, string>; content_type?: string; response_topic?: string; correlation_data?: string | null; message_expiry_secs?: number; to_client_id?: string };
+    events: {
+      mqtt_publish: {
+        fields: { topic: string; payload: string; encoding: "utf8" | "hex" | "base64"; json?: unknown; qos: number; retain: boolean; user_properties: Record<string, string>; content_type?: string; response_topic?: string; correlation_data?: string; client_id: string; username?: string; will: boolean; payload_is_text: boolean; payload_size: number; duplicate: boolean; packet_id: number; connected_clients: Array<string> };
+        answer:
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "mqtt_publish"; payload?: string | unknown; topic: string; encoding?: "utf8" | "hex" | "base64"; qos?: number; retain?: boolean; user_properties?: Record<string, string>; content_type?: string; response_topic?: string; correlation_data?: string | null; message_expiry_secs?: number; to_client_id?: string };
+      };
+      mqtt_subscribe: {
+        fields: { topic: string; qos: number; client_id: string; username?: string; packet_id: number; topics: Array<string> };
+        answer:
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "mqtt_publish"; payload?: string | unknown; topic: string; encoding?: "utf8" | "hex" | "base64"; qos?: number; retain?: boolean; user_properties?: Record<string, string>; content_type?: string; response_topic?: string; correlation_data?: string | null; message_expiry_secs?: number; to_client_id?: string }
+          | { type: "mqtt_suback"; granted_qos: ReadonlyArray<number | 128> };
+      };
+      mqtt_connect: {
+        fields: { client_id: string; username?: string; has_password: boolean; clean_session: boolean; keep_alive: number; protocol_name: string; protocol_level: number; will_topic?: string; will_message?: string };
+        answer:
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "mqtt_publish"; payload?: string | unknown; topic: string; encoding?: "utf8" | "hex" | "base64"; qos?: number; retain?: boolean; user_properties?: Record<string, string>; content_type?: string; response_topic?: string; correlation_data?: string | null; message_expiry_secs?: number; to_client_id?: string }
+          | { type: "mqtt_connack"; return_code: number; session_present?: boolean };
+      };
+      mqtt_unsubscribe: {
+        fields: { client_id: string; username?: string; packet_id: number; topics: Array<string> };
+        answer:
+          | { type: "accept" }
+          | { type: "close_connection" }
+          | { type: "mqtt_publish"; payload?: string | unknown; topic: string; encoding?: "utf8" | "hex" | "base64"; qos?: number; retain?: boolean; user_properties?: Record<string, string>; content_type?: string; response_topic?: string; correlation_data?: string | null; message_expiry_secs?: number; to_client_id?: string };
+      };
+      mqtt_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  "mqtts": Servers['mqtt'];
   mysql: {
     params: { users?: Record<string, string | null>; auth_plugin?: "mysql_native_password" | "caching_sha2_password"; query_timeout_secs?: number; lock_timeout_secs?: number; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -319,6 +475,39 @@ export interface Servers {
         fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
         answer:
           | { type: "write_named_pipe_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
+  nats: {
+    params: { users?: Record<string, string | null>; max_payload?: number; max_backlog_bytes?: number; ping_interval_secs?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_nats_message"; payload?: string | unknown; subject: string; encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; reply_to?: string | null };
+    events: {
+      nats_publish: {
+        fields: { subject: string; payload: string; encoding: "utf8" | "hex" | "base64"; json?: unknown; reply_to?: string; headers: Record<string, string>; client_name?: string; username?: string; receivers: number };
+        answer:
+          | { type: "send_nats_reply"; payload?: string | unknown; encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string> }
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "send_nats_message"; payload?: string | unknown; subject: string; encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; reply_to?: string | null };
+      };
+      nats_subscribe: {
+        fields: { subject: string; queue_group?: string; client_name?: string; username?: string };
+        answer:
+          | { type: "accept" }
+          | { type: "refuse"; reason?: string }
+          | { type: "discard" }
+          | { type: "close_connection" }
+          | { type: "send_nats_message"; payload?: string | unknown; subject: string; encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; reply_to?: string | null }
+          | { type: "send_nats_reply"; payload?: string | unknown; encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string> };
+      };
+      nats_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
       };
     };
   };
@@ -375,6 +564,25 @@ export interface Servers {
       };
     };
   };
+  oauth2: {
+    params: { users?: Record<string, string | null>; clients?: Record<string, { secret?: string; redirect_uris?: ReadonlyArray<string>; scopes?: ReadonlyArray<string>; grant_types?: ReadonlyArray<"authorization_code" | "client_credentials" | "refresh_token" | "device_code" | "password"> }>; issuer?: string; audience?: string; access_lifetime_secs?: number; refresh_lifetime_secs?: number; code_lifetime_secs?: number; device_lifetime_secs?: number; device_interval_secs?: number; signing_key_path?: string; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      oauth2_token_requested: {
+        fields: { grant_type: "authorization_code" | "client_credentials" | "refresh_token" | "device_code" | "password"; client_id: string; username: string; scope: string; client_secret?: string };
+        answer:
+          | { type: "send_oauth2_token"; claims?: Record<string, string | unknown>; expires_in?: number; scope?: string; audience?: string }
+          | { type: "send_oauth2_error"; error: "access_denied" | "invalid_client" | "invalid_grant" | "invalid_scope" | "unauthorized_client" | "server_error" | "temporarily_unavailable"; error_description?: string };
+      };
+      oauth2_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  "oauth": Servers['oauth2'];
   openapi: {
     params: { spec?: string | Record<string, unknown>; validate_requests?: boolean; accepted_tokens?: ReadonlyArray<string>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -389,6 +597,25 @@ export interface Servers {
     };
   };
   "open_api": Servers['openapi'];
+  openid: {
+    params: { users?: Record<string, string | null>; clients?: Record<string, { secret?: string; redirect_uris?: ReadonlyArray<string>; scopes?: ReadonlyArray<string>; grant_types?: ReadonlyArray<"authorization_code" | "client_credentials" | "refresh_token" | "device_code" | "password"> }>; issuer?: string; audience?: string; access_lifetime_secs?: number; refresh_lifetime_secs?: number; code_lifetime_secs?: number; device_lifetime_secs?: number; device_interval_secs?: number; signing_key_path?: string; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      oauth2_token_requested: {
+        fields: { grant_type: "authorization_code" | "client_credentials" | "refresh_token" | "device_code" | "password"; client_id: string; username: string; scope: string; client_secret?: string };
+        answer:
+          | { type: "send_oauth2_token"; claims?: Record<string, string | unknown>; expires_in?: number; scope?: string; audience?: string }
+          | { type: "send_oauth2_error"; error: "access_denied" | "invalid_client" | "invalid_grant" | "invalid_scope" | "unauthorized_client" | "server_error" | "temporarily_unavailable"; error_description?: string };
+      };
+      oauth2_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  "oidc": Servers['openid'];
   pop3: {
     params: { catch_all?: boolean; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -600,6 +827,42 @@ export interface Servers {
       };
       s3_login: {
         fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  saml_idp: {
+    params: { users?: Record<string, string | null>; service_providers?: Record<string, ReadonlyArray<string>>; sp_metadata?: string; base_url?: string; entity_id?: string; sign?: "both" | "assertion" | "response"; assertion_lifetime_secs?: number; allow_sha1?: boolean; signing_key_path?: string; signing_cert_path?: string; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      saml_idp_assertion_requested: {
+        fields: { username: string; service_provider: string };
+        answer:
+          | { type: "send_saml_assertion"; attributes?: Record<string, ReadonlyArray<string | number | boolean> | string | number | boolean>; name_id?: string; name_id_format?: string }
+          | { type: "send_saml_error"; message?: string };
+      };
+      saml_idp_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
+  saml_sp: {
+    params: { idp_metadata?: string; idp_metadata_url?: string; base_url?: string; entity_id?: string; binding?: "redirect" | "post"; sign_requests?: boolean; allow_unsolicited?: boolean; session_lifetime_secs?: number; clock_skew_secs?: number; allow_sha1?: boolean; signing_key_path?: string; signing_cert_path?: string; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      saml_sp_page_requested: {
+        fields: { method: string; path: string; query: Record<string, string>; authenticated: boolean; name_id: string; issuer: string; attributes: Record<string, Array<string>> };
+        answer:
+          | { type: "send_saml_page"; status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64"; public?: boolean }
+          | { type: "send_saml_session" };
+      };
+      saml_sp_login: {
+        fields: { name_id: string; issuer: string; attributes: Record<string, Array<string>> };
         answer:
           | { type: "accept_login" }
           | { type: "refuse_login" };
@@ -1474,6 +1737,77 @@ export interface Clients {
     };
   };
   "json_rpc": Clients['jsonrpc'];
+  kafka: {
+    params: { client_id?: string; username?: string; password?: string; session_timeout_secs?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "produce"; value: string | unknown; topic: string; key?: string | null; encoding?: "utf8" | "hex" | "base64"; key_encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; partition?: number }
+      | { type: "consume"; topic: string; group?: string; from?: "beginning" | "end"; count?: number }
+      | { type: "subscribe"; topic: string; group?: string; from?: "beginning" | "end" }
+      | { type: "list_topics" }
+      | { type: "create_topic"; topic: string; partitions?: number }
+      | { type: "delete_topic"; topic: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      kafka_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['kafka']['sends'];
+      };
+      kafka_record_received: {
+        fields: { topic: string; value: string; encoding: "utf8" | "hex" | "base64"; json?: unknown; key?: string; key_encoding?: "utf8" | "hex" | "base64"; tombstone: boolean; headers: Record<string, string>; partition: number; timestamp: number; offset: number };
+        answer: Clients['kafka']['sends'];
+      };
+      kafka_record_produced: {
+        fields: { topic: string; partition: number; offset: number };
+        answer: Clients['kafka']['sends'];
+      };
+      kafka_topics_listed: {
+        fields: { topics: Array<{ name: string; partitions: number }> };
+        answer: Clients['kafka']['sends'];
+      };
+    };
+  };
+  ldap: {
+    params: { use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "bind"; dn: string; password: string }
+      | { type: "search"; base_dn: string; filter?: string; attributes?: ReadonlyArray<string>; scope?: "base" | "one" | "sub" | "children" | "onelevel" | "subtree"; size_limit?: number; page_size?: number }
+      | { type: "add"; dn: string; attributes: Record<string, ReadonlyArray<string | number | boolean | { data: string; encoding: "base64" }> | string | number | boolean | { data: string; encoding: "base64" }> }
+      | { type: "modify"; dn: string; operation: "add" | "delete" | "replace" | "increment"; attribute: string; values?: ReadonlyArray<string | number | boolean | { data: string; encoding: "base64" }> | string | number | boolean | { data: string; encoding: "base64" } }
+      | { type: "delete"; dn: string }
+      | { type: "modify_dn"; dn: string; new_rdn: string; new_superior?: string; delete_old_rdn?: boolean }
+      | { type: "compare"; dn: string; attribute: string; value: string }
+      | { type: "whoami" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      ldap_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['ldap']['sends'];
+      };
+      ldap_bind_response: {
+        fields: { success: boolean; result_code: number; message: string };
+        answer: Clients['ldap']['sends'];
+      };
+      ldap_search_results: {
+        fields: { entries: Array<{ dn: string; attributes: Record<string, Array<string | { data: string; encoding: "base64" }>> }>; count: number; success: boolean; result_code: number; message: string };
+        answer: Clients['ldap']['sends'];
+      };
+      ldap_modify_response: {
+        fields: { dn: string; success: boolean; result_code: number; message: string };
+        answer: Clients['ldap']['sends'];
+      };
+      ldap_compare_response: {
+        fields: { matches: boolean; success: boolean; result_code: number; message: string };
+        answer: Clients['ldap']['sends'];
+      };
+      ldap_whoami_response: {
+        fields: { identity: string; success: boolean; result_code: number; message: string };
+        answer: Clients['ldap']['sends'];
+      };
+    };
+  };
+  "ldaps": Clients['ldap'];
   mcp: {
     params: { bearer_token?: string; default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1518,6 +1852,31 @@ export interface Clients {
       };
     };
   };
+  mqtt: {
+    params: { client_id?: string; username?: string; password?: string; keep_alive?: number; clean_session?: boolean; protocol_version?: "3.1" | "3.1.1" | "5" | 3.1 | 5; will?: { topic: string; payload: string; qos?: number; retain?: boolean }; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "subscribe"; topics: ReadonlyArray<string>; qos?: number }
+      | { type: "publish"; payload?: string | unknown; topic: string; encoding?: "utf8" | "hex" | "base64"; qos?: number; retain?: boolean; user_properties?: Record<string, string>; content_type?: string; response_topic?: string; correlation_data?: string | null; message_expiry_secs?: number }
+      | { type: "unsubscribe"; topics: ReadonlyArray<string> }
+      | { type: "wait_for_messages"; count: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      mqtt_connected: {
+        fields: { remote_addr: string; client_id: string; session_present: boolean };
+        answer: Clients['mqtt']['sends'];
+      };
+      mqtt_message_received: {
+        fields: { topic: string; payload: string; encoding: "utf8" | "hex" | "base64"; json?: unknown; qos: number; retain: boolean; user_properties: Record<string, string>; content_type?: string; response_topic?: string; correlation_data?: string };
+        answer: Clients['mqtt']['sends'];
+      };
+      mqtt_subscribed: {
+        fields: { topics: Array<string>; granted_qos: Array<number> };
+        answer: Clients['mqtt']['sends'];
+      };
+    };
+  };
+  "mqtts": Clients['mqtt'];
   mysql: {
     params: { username?: string; password?: string; database?: string; use_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1539,6 +1898,31 @@ export interface Clients {
     };
   };
   "mariadb": Clients['mysql'];
+  nats: {
+    params: { name?: string; username?: string; password?: string; token?: string; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "subscribe"; subject: string; queue_group?: string }
+      | { type: "publish"; payload?: string | unknown; subject: string; encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string>; reply_to?: string | null }
+      | { type: "request"; payload?: string | unknown; subject: string; encoding?: "utf8" | "hex" | "base64"; headers?: Record<string, string> }
+      | { type: "unsubscribe"; subject: string }
+      | { type: "wait_for_messages"; count: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      nats_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['nats']['sends'];
+      };
+      nats_message_received: {
+        fields: { subject: string; payload: string; encoding: "utf8" | "hex" | "base64"; json?: unknown; reply_to?: string; headers: Record<string, string> };
+        answer: Clients['nats']['sends'];
+      };
+      nats_reply_received: {
+        fields: { subject: string; payload: string; encoding: "utf8" | "hex" | "base64"; json?: unknown; reply_to?: string; headers: Record<string, string> };
+        answer: Clients['nats']['sends'];
+      };
+    };
+  };
   nfs: {
     params: { export?: string; mount_port?: number; uid?: number; gid?: number; local_path?: string; reply_timeout_secs?: number };
     sends:
@@ -1562,6 +1946,43 @@ export interface Clients {
       };
     };
   };
+  oauth2: {
+    params: { client_id?: string; client_secret?: string; client_auth?: "basic" | "post"; scope?: string; redirect_uri?: string; issuer?: string; authorize_url?: string; token_url?: string; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "log_in"; username: string; password: string; scope?: string }
+      | { type: "request_client_token"; scope?: string; client_id?: string; client_secret?: string }
+      | { type: "request_password_token"; username: string; password: string; scope?: string }
+      | { type: "run_device_flow"; scope?: string }
+      | { type: "start_code_flow"; scope?: string }
+      | { type: "finish_code_flow"; redirected_to: string }
+      | { type: "refresh_token"; scope?: string; token?: string }
+      | { type: "get_userinfo"; token?: string }
+      | { type: "introspect_token"; kind?: "access_token" | "refresh_token"; token?: string }
+      | { type: "revoke_token"; kind?: "access_token" | "refresh_token"; token?: string }
+      | { type: "get_resource"; path: string }
+      | { type: "discover" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      oauth2_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['oauth2']['sends'];
+      };
+      oauth2_token_received: {
+        fields: { grant_type: string; access_token: string; refresh_token?: string; id_token?: string; scope: string; expires_in?: number; claims?: Record<string, unknown> };
+        answer: Clients['oauth2']['sends'];
+      };
+      oauth2_login_needed: {
+        fields: { url: string; user_code?: string };
+        answer: Clients['oauth2']['sends'];
+      };
+      oauth2_response_received: {
+        fields: { step: string; status_code: number; json?: Record<string, unknown>; body: string };
+        answer: Clients['oauth2']['sends'];
+      };
+    };
+  };
+  "oauth": Clients['oauth2'];
   openapi: {
     params: { spec?: string | Record<string, unknown>; spec_file?: string; base_url?: string; default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1586,6 +2007,43 @@ export interface Clients {
     };
   };
   "open_api": Clients['openapi'];
+  openid: {
+    params: { client_id?: string; client_secret?: string; client_auth?: "basic" | "post"; scope?: string; redirect_uri?: string; issuer?: string; authorize_url?: string; token_url?: string; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "log_in"; username: string; password: string; scope?: string }
+      | { type: "request_client_token"; scope?: string; client_id?: string; client_secret?: string }
+      | { type: "request_password_token"; username: string; password: string; scope?: string }
+      | { type: "run_device_flow"; scope?: string }
+      | { type: "start_code_flow"; scope?: string }
+      | { type: "finish_code_flow"; redirected_to: string }
+      | { type: "refresh_token"; scope?: string; token?: string }
+      | { type: "get_userinfo"; token?: string }
+      | { type: "introspect_token"; kind?: "access_token" | "refresh_token"; token?: string }
+      | { type: "revoke_token"; kind?: "access_token" | "refresh_token"; token?: string }
+      | { type: "get_resource"; path: string }
+      | { type: "discover" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      oauth2_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['openid']['sends'];
+      };
+      oauth2_token_received: {
+        fields: { grant_type: string; access_token: string; refresh_token?: string; id_token?: string; scope: string; expires_in?: number; claims?: Record<string, unknown> };
+        answer: Clients['openid']['sends'];
+      };
+      oauth2_login_needed: {
+        fields: { url: string; user_code?: string };
+        answer: Clients['openid']['sends'];
+      };
+      oauth2_response_received: {
+        fields: { step: string; status_code: number; json?: Record<string, unknown>; body: string };
+        answer: Clients['openid']['sends'];
+      };
+    };
+  };
+  "oidc": Clients['openid'];
   pop3: {
     params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1702,6 +2160,29 @@ export interface Clients {
       file_result: {
         fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
         answer: Clients['s3']['sends'];
+      };
+    };
+  };
+  saml: {
+    params: { entity_id?: string; acs_url?: string; binding?: "redirect" | "post"; metadata_url?: string; idp_metadata?: string; sso_url?: string; clock_skew_secs?: number; allow_sha1?: boolean; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "log_in"; username: string; password: string }
+      | { type: "open_page"; path: string; username?: string; password?: string }
+      | { type: "get_metadata" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      saml_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['saml']['sends'];
+      };
+      saml_assertion_received: {
+        fields: { name_id: string; issuer: string; attributes: Record<string, Array<string>> };
+        answer: Clients['saml']['sends'];
+      };
+      saml_page_received: {
+        fields: { url: string; status_code: number; body: string };
+        answer: Clients['saml']['sends'];
       };
     };
   };

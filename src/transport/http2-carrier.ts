@@ -12,7 +12,8 @@ function goawayWatch(): (data: Buffer) => boolean {
   return (data) => {
     const bytes = head.length > 0 ? Buffer.concat([head, data]) : data;
     let [at, found] = [skip, false];
-    for (; at + FRAME_HEAD_BYTES <= bytes.length; at += FRAME_HEAD_BYTES + bytes.readUIntBE(at, 3)) found ||= bytes[at + 3] === GOAWAY;
+    for (; at + FRAME_HEAD_BYTES <= bytes.length; at += FRAME_HEAD_BYTES + bytes.readUIntBE(at, 3))
+      found ||= bytes[at + 3] === GOAWAY;
     head = Buffer.from(bytes.subarray(at));
     skip = Math.max(0, at - bytes.length);
     return found;

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { defineClient, type Link } from '../../../kit/client.ts';
+import { startClientTls } from '../../../kit/connect-stream.ts';
 import { Lockstep } from '../../../kit/lockstep.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
-import { startClientTls } from '../../../kit/start-tls.ts';
 import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
 import { attributesToJson } from '../../../stores/directory/format.ts';
 import { formatLdif } from '../../../stores/directory/ldif.ts';
@@ -83,7 +83,7 @@ class Conversation {
     const { fields, said } = await this.#ask('extended', element(OPS.extended[0], element(FIELD.NAME, OID.START_TLS)));
     if (!fields.success)
       throw new Error(`the server does not offer TLS, with ${said}; set use_tls to false to go on without it`);
-    await this.#wire.exchange(Buffer.alloc(0), (stream) => startClientTls(stream, this.#link).then(() => true));
+    await this.#wire.exchange(Buffer.alloc(0), (stream) => startClientTls(this.#link, stream).then(() => true));
     this.#isSecure = true;
   }
 
