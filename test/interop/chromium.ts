@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 const QUIET = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--no-first-run'];
 
 /** A page in a real browser, which resolves no name but localhost. `problems` are its script and policy errors. */
-export async function browserPage() {
+export async function browserPage(options) {
   const executablePath = process.env.PATH.split(delimiter)
     .map((folder) => join(folder, 'chromium'))
     .find(existsSync);
@@ -14,7 +14,7 @@ export async function browserPage() {
   const args = [...QUIET, '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost'];
   const browser = await chromium.launch({ executablePath, args });
   onTestFinished(() => browser.close());
-  const page = await browser.newPage();
+  const page = await browser.newPage(options);
   const problems = [];
   page.on('pageerror', ({ message }) => problems.push(message));
   page.on('dialog', (dialog) => problems.push(dialog.message()) && dialog.dismiss());

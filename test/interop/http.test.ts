@@ -1,16 +1,15 @@
-import { chmodSync, existsSync } from 'node:fs';
+import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { caPath } from '../../src/transport/ca-files.ts';
 import { issueCertificate } from '../../src/transport/local-ca.ts';
-import { rule, serve, testEngine } from '../support/engine.ts';
+import { serve } from '../support/engine.ts';
 import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
-import { dial, freePort } from '../support/sockets.ts';
-import { ALL_BYTES, daemon, eventsOf, output, selfSigned } from './peers.ts';
+import { freePort } from '../support/sockets.ts';
+import { ALL_BYTES, daemon, selfSigned } from './peers.ts';
+import { CURL, curl, LARGE, listening, nginx, page, request, responsesFrom, WGET, wget } from './web-peers.ts';
 
-const page = (path, response) =>
-  rule('http_request', { path }, { type: 'send_http_response', status: 200, ...response });
 const event_handlers = [
   page('/hello', { body: 'Hi there' }),
   page('/framed', { body: 'whole', headers: { 'Content-Length': '2', 'Transfer-Encoding': 'chunked' } }),
@@ -19,11 +18,6 @@ const event_handlers = [
   page('/echo', { body: '{{event.body}}' }),
 ];
 const site = (fields) => serve({ protocol: 'http', event_handlers, ...fields });
-const CURL = ['-q', '-sS', '--noproxy', '*'];
-const WGET = ['--no-config', '--no-proxy', '--no-hsts', '--tries=1', '-O-'];
-const curl = (...args) => output('curl', [...CURL, ...args]);
-const wget = (...args) => output('wget', [...WGET, ...args]);
-const LARGE = Buffer.concat(Array(8192).fill(ALL_BYTES));
 
 describe('the server, to curl', () => {
   test('keeps one connection through 200, 204 and 404', async () => {
@@ -120,36 +114,7 @@ describe.for([
   });
 });
 
-const request = (path, fields) => ({ type: 'send_http_request', path, ...fields });
-const listening = (port, host) => () => dial(port, host).then(Boolean, () => false);
-
-async function responses(remote_addr, steps, startup_params = {}) {
-  const rig = testEngine();
-  const client = await rig.connect({ protocol: 'http', remote_addr, steps, startup_params });
-  expect(client.failure).toBeUndefined();
-  return eventsOf(rig, 'http_response_received');
-}
-
-async function nginx({ host = '127.0.0.1', tls, more = '' } = {}) {
-  const port = await freePort();
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path tmp;`);
-  const folder = scratch({
-    'www/large.bin': LARGE,
-    'www/chunked.html': 'one <!--# echo var="request_method" --> two',
-    'nginx.conf': `daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
-      http { access_log off; ${temporary.join(' ')} ${more}
-        server { listen ${host}:${port} ${tls ? `ssl; ssl_certificate ${tls.cert}; ssl_certificate_key ${tls.key}` : ''};
-          root www; ssi on;
-          location /count { return 200 "$connection_requests"; }
-          location /empty { return 204; }
-          location /seen { return 200 "$request_method $request_uri $http_host $content_length $http_x_name"; }
-        } }`,
-  });
-  await daemon('nginx', ['-p', folder, '-e', 'stderr', '-c', 'nginx.conf'], () =>
-    existsSync(join(folder, 'nginx.pid')),
-  );
-  return `${host}:${port}`;
-}
+const responses = responsesFrom('http');
 
 describe('the client, to nginx', () => {
   test('reads binary, chunked and bodiless responses on one connection', async () => {
