@@ -39,7 +39,7 @@ export async function prepareClient(action: OpenClient, shop: Workshop, shelf?: 
   await under(['startup_params'], () => definition.preparation?.run(params));
   const target = definition.local
     ? { ...localAddress(action.remote_addr), scheme: '', path: '' }
-    : parseTarget(action.remote_addr, definition.port(params));
+    : parseTarget(definition.address?.(action.remote_addr, params) ?? action.remote_addr, definition.port(params));
   if (!target)
     throw new FieldError(
       ['remote_addr'],

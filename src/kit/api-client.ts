@@ -12,6 +12,8 @@ import type { ParamsOf } from './server.ts';
 import { basePath, type HttpLink, homeOf, hostHeader, httpClientParams, httpOrigin } from './to-http.ts';
 import { Invalid } from './vocabulary.ts';
 
+const PARTING_SECS = 1;
+
 export const apiClientParams = {
   default_headers: headersField.describe('Sent with every request, such as Authorization.'),
   ...httpClientParams,
@@ -128,6 +130,17 @@ export class ApiClient {
       signal.removeEventListener('abort', close);
       close();
     }
+  }
+
+  /** Sends a last request after the client has closed, and does not mind how it goes. */
+  async part(method: string, path: string, message: Message): Promise<void> {
+    const params = { ...this.#link.params, reply_timeout_secs: PARTING_SECS };
+    const last = new ApiClient(
+      { ...this.#link, params, signal: AbortSignal.timeout(PARTING_SECS * 1000) },
+      this.#identity,
+    );
+    await last.send(method, path, message).catch(() => {});
+    last.close();
   }
 
   close(): void {

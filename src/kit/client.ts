@@ -54,6 +54,8 @@ export interface ClientDefinition {
   forwarding: Forwarding | undefined;
   /** The port when the address has none. */
   port(params: Fields): number | undefined;
+  /** The address that a remote_addr stands for, where a prepared parameter may hold it. */
+  address?(written: string, params: Fields): string;
   /** Its remote_addr is a path, which it finds in `link.target.local`. */
   local: boolean;
   params: z.ZodObject;
@@ -96,6 +98,7 @@ export function defineClient<
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
+  address?: ClientDefinition['address'];
   /** The default of reply_timeout_secs. */
   replySecs: number;
   events: E;
@@ -114,6 +117,7 @@ export function defineClient<
     params: checked({ ...client.params, reply_timeout_secs } as z.ZodRawShape as F, client.checkParams),
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     preparation: client.preparation,
+    address: client.address,
     actions,
     forwarding: client.forwarding,
     legacy: client.legacy ?? {},

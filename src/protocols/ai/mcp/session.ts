@@ -20,8 +20,6 @@ import { PeerFault } from '../../../wire/fault.ts';
 import { HANDSHAKE_REVISIONS, META, STATELESS_REVISION } from './revisions.ts';
 
 const clientInfo = { name: 'netget', version: version() };
-/** How long a server gets to hear that the session is over. */
-const PARTING_MS = 1000;
 
 /** A value as the Mcp-Name header carries it. */
 function headerValue(text: string): string {
@@ -36,7 +34,6 @@ export class Session {
   #hear: (notification: RpcCall) => unknown;
   #sessionId: string | undefined;
   #lastId = 0;
-  #isBusy = false;
 
   constructor(api: ApiClient, endpoint: string, maxBytes: number, hear: (notification: RpcCall) => unknown) {
     this.#api = api;
@@ -72,8 +69,7 @@ export class Session {
       ...(typeof name === 'string' && { 'Mcp-Name': headerValue(name) }),
     };
     const message = this.#message(callMessage({ id, method, params }), isStateless ? routing : {});
-    this.#isBusy = true;
-    const outcome = await this.#api.stream('POST', this.#endpoint, message, async (response, whole) => {
+    return this.#api.stream('POST', this.#endpoint, message, async (response, whole) => {
       if (response.status === 401 || response.status === 403) throw noReplyIn(response, 'access. Check bearer_token');
       if (method === 'initialize') this.#sessionId = response.headers['mcp-session-id']?.toString();
       const isStream = mediaType(response.headers['content-type']) === 'text/event-stream';
@@ -88,17 +84,11 @@ export class Session {
       }
       throw noReplyIn(response, `MCP reply at ${this.#endpoint}`);
     });
-    this.#isBusy = false;
-    return outcome;
   }
 
   async close(): Promise<void> {
-    if (this.#sessionId && !this.#isBusy) {
-      const timer = setTimeout(() => this.#api.close(), PARTING_MS);
-      await this.#api.send('DELETE', this.#endpoint, this.#message(undefined)).catch(() => {});
-      clearTimeout(timer);
-    }
     this.#api.close();
+    if (this.#sessionId) await this.#api.part('DELETE', this.#endpoint, this.#message(undefined));
   }
 
   /** The client declares no capabilities, so of a server's requests it answers only ping. */

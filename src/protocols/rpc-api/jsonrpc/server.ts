@@ -77,7 +77,8 @@ async function respond(peer: RpcPeer, http: HttpRequest): Promise<HttpResponse> 
   try {
     const body = decodedBody(http, peer.params.max_body_bytes);
     const { text } = await serveCalls(body, peer.signal, (call) => answerCall(peer, call, http));
-    return text ? typedResponse(200, JSON_TYPE, text) : typedResponse(204, undefined);
+    // Notifications get 200 too, since some clients take 204 for a failure.
+    return typedResponse(200, text ? JSON_TYPE : undefined, text);
   } catch (error) {
     if (!(error instanceof BadMessage)) throw error;
     const reply = writeReply(rpcError(INVALID_REQUEST, 'Invalid Request', error.message));
