@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Fields } from '../base/json.ts';
 import type { MaybeAsync } from '../base/maybe-async.ts';
+import type { LoadedPart } from '../base/parts.ts';
 import type { Target } from '../transport/address.ts';
 import type { Preparation } from './preparation.ts';
 import { type Legacy, type ParamsOf, seconds } from './server.ts';
@@ -19,6 +20,8 @@ import {
 export interface Link<E extends Events = Events, P = Fields> {
   readonly target: Target;
   readonly params: P & { reply_timeout_secs: number };
+  /** With none, a client whose address says what to listen to starts by itself. */
+  readonly hasSteps: boolean;
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
   /**
@@ -60,6 +63,10 @@ export interface ClientDefinition {
   local: boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
+  /** Lines for the planner on what the prepared parameters hold, such as a schema's methods. */
+  briefing?(params: Fields): string[];
+  /** What must be installed before it opens. */
+  part: LoadedPart | undefined;
   events: Events;
   actions: Actions;
   legacy: Legacy;
@@ -99,6 +106,8 @@ export function defineClient<
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
   address?: ClientDefinition['address'];
+  briefing?(params: Fields): string[];
+  part?: LoadedPart;
   /** The default of reply_timeout_secs. */
   replySecs: number;
   events: E;
@@ -118,6 +127,8 @@ export function defineClient<
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     preparation: client.preparation,
     address: client.address,
+    briefing: client.briefing,
+    part: client.part,
     actions,
     forwarding: client.forwarding,
     legacy: client.legacy ?? {},

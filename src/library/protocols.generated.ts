@@ -16,6 +16,38 @@ export interface Servers {
       };
     };
   };
+  etcd: {
+    params: { users?: Record<string, string | null>; max_message_bytes?: number; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      etcd_get: {
+        fields: { key: string; prefix: boolean; range_end?: string };
+        answer:
+          | { type: "send_etcd_value"; value: string | unknown; key?: string }
+          | { type: "send_etcd_nothing" }
+          | { type: "send_etcd_error"; message: string; code?: "OK" | "CANCELLED" | "UNKNOWN" | "INVALID_ARGUMENT" | "DEADLINE_EXCEEDED" | "NOT_FOUND" | "ALREADY_EXISTS" | "PERMISSION_DENIED" | "RESOURCE_EXHAUSTED" | "FAILED_PRECONDITION" | "ABORTED" | "OUT_OF_RANGE" | "UNIMPLEMENTED" | "INTERNAL" | "UNAVAILABLE" | "DATA_LOSS" | "UNAUTHENTICATED" }
+          | { type: "use_etcd_store" };
+      };
+      etcd_put: {
+        fields: { key: string; value: string; encoding: "utf8" | "hex" | "base64"; leased: boolean };
+        answer:
+          | { type: "use_etcd_store" }
+          | { type: "send_etcd_error"; message: string; code?: "OK" | "CANCELLED" | "UNKNOWN" | "INVALID_ARGUMENT" | "DEADLINE_EXCEEDED" | "NOT_FOUND" | "ALREADY_EXISTS" | "PERMISSION_DENIED" | "RESOURCE_EXHAUSTED" | "FAILED_PRECONDITION" | "ABORTED" | "OUT_OF_RANGE" | "UNIMPLEMENTED" | "INTERNAL" | "UNAVAILABLE" | "DATA_LOSS" | "UNAUTHENTICATED" };
+      };
+      etcd_delete: {
+        fields: { key: string; prefix: boolean; range_end?: string };
+        answer:
+          | { type: "use_etcd_store" }
+          | { type: "send_etcd_error"; message: string; code?: "OK" | "CANCELLED" | "UNKNOWN" | "INVALID_ARGUMENT" | "DEADLINE_EXCEEDED" | "NOT_FOUND" | "ALREADY_EXISTS" | "PERMISSION_DENIED" | "RESOURCE_EXHAUSTED" | "FAILED_PRECONDITION" | "ABORTED" | "OUT_OF_RANGE" | "UNIMPLEMENTED" | "INTERNAL" | "UNAVAILABLE" | "DATA_LOSS" | "UNAUTHENTICATED" };
+      };
+      etcd_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+    };
+  };
   ftp: {
     params: { users?: Record<string, string | null>; banner?: string; passive_ports?: ReadonlyArray<unknown>; passive_host?: string; data_connect_timeout_secs?: number; tls_implicit?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -76,19 +108,77 @@ export interface Servers {
     };
   };
   "ftps": Servers['ftp'];
+  grpc: {
+    params: { proto_schema?: string; enable_reflection?: boolean; stream_timeout_secs?: number; max_message_bytes?: number; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_grpc_message"; message: string | Record<string, unknown>; after_ms?: number; method?: string }
+      | { type: "send_grpc_status"; code?: "OK" | "CANCELLED" | "UNKNOWN" | "INVALID_ARGUMENT" | "DEADLINE_EXCEEDED" | "NOT_FOUND" | "ALREADY_EXISTS" | "PERMISSION_DENIED" | "RESOURCE_EXHAUSTED" | "FAILED_PRECONDITION" | "ABORTED" | "OUT_OF_RANGE" | "UNIMPLEMENTED" | "INTERNAL" | "UNAVAILABLE" | "DATA_LOSS" | "UNAUTHENTICATED"; message?: string; method?: string };
+    events: {
+      grpc_request: {
+        fields: { service: string; method: string; kind: "unary" | "server_streaming" | "client_streaming" | "bidi_streaming"; request: unknown; requests?: Array<unknown>; metadata: Record<string, string>; timeout_ms?: number; expected_response_schema?: unknown };
+        answer:
+          | { type: "send_grpc_message"; message: string | Record<string, unknown>; after_ms?: number; method?: string }
+          | { type: "send_grpc_status"; code?: "OK" | "CANCELLED" | "UNKNOWN" | "INVALID_ARGUMENT" | "DEADLINE_EXCEEDED" | "NOT_FOUND" | "ALREADY_EXISTS" | "PERMISSION_DENIED" | "RESOURCE_EXHAUSTED" | "FAILED_PRECONDITION" | "ABORTED" | "OUT_OF_RANGE" | "UNIMPLEMENTED" | "INTERNAL" | "UNAVAILABLE" | "DATA_LOSS" | "UNAUTHENTICATED"; message?: string; method?: string }
+          | { type: "send_grpc_metadata"; headers?: Record<string, string>; trailers?: Record<string, string> }
+          | { type: "keep_grpc_open" };
+      };
+    };
+  };
+  "grpcs": Servers['grpc'];
   http: {
-    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
-    sends: never;
+    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; http2?: boolean; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_http_chunk"; data: string; encoding?: "utf8" | "hex" | "base64"; path?: string }
+      | { type: "end_http_stream"; path?: string };
     events: {
       http_request: {
-        fields: { method: string; path: string; query_string: string; query: Record<string, string>; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        fields: { method: string; path: string; query_string: string; query: Record<string, string>; uri: string; version: "HTTP/1.1" | "HTTP/2.0" | "HTTP/3.0"; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
         answer:
           | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
-          | { type: "send_stored_file"; path: string };
+          | { type: "send_stored_file"; path: string }
+          | { type: "send_http_stream"; status?: number; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; chunks?: ReadonlyArray<string>; interval_ms?: number; keep_open?: boolean; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "push_resource"; path: string; method?: "GET"; status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" };
       };
     };
   };
   "https": Servers['http'];
+  http2: {
+    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; http2?: boolean; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_http_chunk"; data: string; encoding?: "utf8" | "hex" | "base64"; path?: string }
+      | { type: "end_http_stream"; path?: string };
+    events: {
+      http_request: {
+        fields: { method: string; path: string; query_string: string; query: Record<string, string>; uri: string; version: "HTTP/1.1" | "HTTP/2.0" | "HTTP/3.0"; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_stored_file"; path: string }
+          | { type: "send_http_stream"; status?: number; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; chunks?: ReadonlyArray<string>; interval_ms?: number; keep_open?: boolean; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "push_resource"; path: string; method?: "GET"; status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
+  "http/2": Servers['http2'];
+  "h2c": Servers['http2'];
+  "h2": Servers['http2'];
+  http3: {
+    params: { default_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; request_filter?: ReadonlyArray<{ methods?: ReadonlyArray<string>; path?: string; headers?: Record<string, string | boolean> }>; filtered_response?: { status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }; http2?: boolean; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_http_chunk"; data: string; encoding?: "utf8" | "hex" | "base64"; path?: string }
+      | { type: "end_http_stream"; path?: string };
+    events: {
+      http_request: {
+        fields: { method: string; path: string; query_string: string; query: Record<string, string>; uri: string; version: "HTTP/1.1" | "HTTP/2.0" | "HTTP/3.0"; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_stored_file"; path: string }
+          | { type: "send_http_stream"; status?: number; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; chunks?: ReadonlyArray<string>; interval_ms?: number; keep_open?: boolean; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "push_resource"; path: string; method?: "GET"; status?: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
+  "http/3": Servers['http3'];
+  "h3": Servers['http3'];
   imap: {
     params: { catch_all?: boolean; max_message_mb?: number; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -141,6 +231,48 @@ export interface Servers {
     };
   };
   "imaps": Servers['imap'];
+  jsonrpc: {
+    params: { max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      jsonrpc_method_call: {
+        fields: { method: string; params?: unknown; id?: string | number | null; is_notification: boolean; path: string; headers: Record<string, string> };
+        answer:
+          | { type: "jsonrpc_success"; result?: unknown; result_json?: unknown; id?: unknown }
+          | { type: "jsonrpc_error"; code: number; message: string; data?: unknown; id?: unknown };
+      };
+    };
+  };
+  "json_rpc": Servers['jsonrpc'];
+  mcp: {
+    params: { tools?: ReadonlyArray<{ name: string; title?: string; description?: string; inputSchema?: Record<string, unknown>; outputSchema?: Record<string, unknown>; annotations?: Record<string, unknown>; result?: unknown }>; resources?: ReadonlyArray<{ uri: string; name?: string; description?: string; mimeType?: string; text?: string }>; prompts?: ReadonlyArray<{ name: string; description?: string; arguments?: ReadonlyArray<{ name: string; description?: string; required?: boolean }>; text?: string }>; server_name?: string; instructions?: string; bearer_token?: string; allowed_origins?: ReadonlyArray<string>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      mcp_tool_call: {
+        fields: { tool: string; arguments: Record<string, unknown>; path: string; headers: Record<string, string> };
+        answer:
+          | { type: "send_mcp_result"; text?: string | unknown; is_error?: boolean; structured?: Record<string, unknown>; content?: ReadonlyArray<{ type: string }> }
+          | { type: "send_mcp_error"; code?: number; message: string };
+      };
+      mcp_resource_read: {
+        fields: { uri: string; path: string; headers: Record<string, string> };
+        answer:
+          | { type: "send_mcp_text"; text?: string | unknown; mime_type?: string }
+          | { type: "send_mcp_error"; code?: number; message: string };
+      };
+      mcp_prompt_get: {
+        fields: { prompt: string; arguments: Record<string, unknown>; path: string; headers: Record<string, string> };
+        answer:
+          | { type: "send_mcp_text"; text?: string | unknown; mime_type?: string }
+          | { type: "send_mcp_error"; code?: number; message: string };
+      };
+      mcp_list_tools: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "send_mcp_tools"; tools: ReadonlyArray<{ name: string; description: string; arguments: ReadonlyArray<string> }> };
+      };
+    };
+  };
   memcached: {
     params: { tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -243,6 +375,20 @@ export interface Servers {
       };
     };
   };
+  openapi: {
+    params: { spec?: string | Record<string, unknown>; validate_requests?: boolean; accepted_tokens?: ReadonlyArray<string>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      openapi_request: {
+        fields: { operation_id: string; method: string; path: string; path_params: Record<string, unknown>; query: Record<string, unknown>; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean; uri: string; problem?: string; spec_info?: Record<string, unknown>; matched_route?: Record<string, unknown> };
+        answer:
+          | { type: "send_openapi_response"; status_code: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64"; spec_compliant?: boolean }
+          | { type: "send_validation_error"; status_code: number; message: string }
+          | { type: "get_spec_info" };
+      };
+    };
+  };
+  "open_api": Servers['openapi'];
   pop3: {
     params: { catch_all?: boolean; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -293,6 +439,46 @@ export interface Servers {
   };
   "postgres": Servers['postgresql'];
   "pgsql": Servers['postgresql'];
+  proxy: {
+    params: { users?: Record<string, string | null>; max_body_bytes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "close_connection" };
+    events: {
+      proxy_request: {
+        fields: { method: string; host: string; port: number; path: string; query_string: string; query: Record<string, string>; url: string; username?: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "allow_target" }
+          | { type: "deny_target"; reason?: string }
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "intercept_http" }
+          | { type: "answer_tunnel" };
+      };
+      proxy_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+      tunnel_opened: {
+        fields: { host: string; port: number };
+        answer:
+          | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" };
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; host: string; port: number };
+        answer:
+          | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" }
+          | { type: "wait_for_more" };
+      };
+    };
+  };
+  "http_proxy": Servers['proxy'];
+  "https_proxy": Servers['proxy'];
+  "web_proxy": Servers['proxy'];
+  "forward_proxy": Servers['proxy'];
   pty: {
     params: { link_path?: string; send_first?: boolean };
     sends:
@@ -552,6 +738,59 @@ export interface Servers {
           | { type: "send_socket_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
           | { type: "close_connection" }
           | { type: "wait_for_more" };
+      };
+    };
+  };
+  socks5: {
+    params: { users?: Record<string, string | null>; max_body_bytes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "close_connection" };
+    events: {
+      proxy_request: {
+        fields: { method: string; host: string; port: number; path: string; query_string: string; query: Record<string, string>; url: string; username?: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "allow_target" }
+          | { type: "deny_target"; reason?: string }
+          | { type: "send_http_response"; status: number; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "intercept_http" }
+          | { type: "answer_tunnel" };
+      };
+      proxy_login: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+      tunnel_opened: {
+        fields: { host: string; port: number };
+        answer:
+          | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" };
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; host: string; port: number };
+        answer:
+          | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" }
+          | { type: "wait_for_more" };
+      };
+    };
+  };
+  "socks": Servers['socks5'];
+  "socks5h": Servers['socks5'];
+  sse: {
+    params: { heartbeat_secs?: number; allow_origin?: string; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_sse_event"; data: string | unknown; event?: string; id?: string; retry?: number; after_ms?: number; path?: string }
+      | { type: "close_sse_stream"; path?: string };
+    events: {
+      sse_stream_opened: {
+        fields: { method: string; path: string; query_string: string; query: Record<string, string>; last_event_id?: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer:
+          | { type: "send_sse_event"; data: string | unknown; event?: string; id?: string; retry?: number; after_ms?: number; path?: string }
+          | { type: "close_sse_stream"; path?: string }
+          | { type: "refuse_sse_stream"; status?: number };
       };
     };
   };
@@ -921,6 +1160,95 @@ export interface Servers {
       };
     };
   };
+  websocket: {
+    params: { path?: string; subprotocols?: ReadonlyArray<string>; max_message_size?: number; max_frame_size?: number; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_websocket_text"; text: string | unknown }
+      | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "send_websocket_ping"; payload?: string }
+      | { type: "close_websocket"; code?: number; reason?: string }
+      | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+      | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+      | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number };
+    events: {
+      websocket_text_message: {
+        fields: { text: string; json?: unknown; message_bytes: number; path: string; subprotocol?: string };
+        answer:
+          | { type: "send_websocket_text"; text: string | unknown }
+          | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_websocket_ping"; payload?: string }
+          | { type: "close_websocket"; code?: number; reason?: string }
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "wait_for_websocket_data" };
+      };
+      websocket_binary_message: {
+        fields: { data: string; encoding: "hex"; message_bytes: number; path: string; subprotocol?: string };
+        answer:
+          | { type: "send_websocket_text"; text: string | unknown }
+          | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_websocket_ping"; payload?: string }
+          | { type: "close_websocket"; code?: number; reason?: string }
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "wait_for_websocket_data" };
+      };
+      websocket_connection_opened: {
+        fields: { path: string; subprotocol?: string; query: Record<string, string>; client_ip: string; client_port: number };
+        answer:
+          | { type: "send_websocket_text"; text: string | unknown }
+          | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_websocket_ping"; payload?: string }
+          | { type: "close_websocket"; code?: number; reason?: string }
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "wait_for_websocket_data" };
+      };
+      websocket_handshake: {
+        fields: { path: string; subprotocols: Array<string>; origin?: string; headers: Record<string, string>; query: Record<string, string>; client_ip: string; client_port: number };
+        answer:
+          | { type: "accept_websocket"; subprotocol?: string }
+          | { type: "reject_websocket"; status_code?: number; reason?: string };
+      };
+      websocket_ping: {
+        fields: { payload: string; encoding: "utf8" | "hex" | "base64" };
+        answer:
+          | { type: "send_websocket_text"; text: string | unknown }
+          | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_websocket_ping"; payload?: string }
+          | { type: "close_websocket"; code?: number; reason?: string }
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "wait_for_websocket_data" };
+      };
+      websocket_close: {
+        fields: { code: number; reason: string; path: string; subprotocol?: string };
+        answer:
+          | { type: "broadcast_websocket_text"; text: string | unknown; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64"; but_sender?: boolean; path?: string; connection_id?: number }
+          | { type: "broadcast_websocket_close"; code?: number; reason?: string; but_sender?: boolean; path?: string; connection_id?: number };
+      };
+    };
+  };
+  "ws": Servers['websocket'];
+  "wss": Servers['websocket'];
+  xmlrpc: {
+    params: { methods?: Record<string, { help?: string; signatures?: ReadonlyArray<ReadonlyArray<string>> }>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      xmlrpc_method_call: {
+        fields: { method: string; params: Array<unknown>; path: string; headers: Record<string, string> };
+        answer:
+          | { type: "send_xmlrpc_response"; value?: unknown; value_json?: unknown }
+          | { type: "send_xmlrpc_fault"; code: number; message: string };
+      };
+    };
+  };
+  "xml_rpc": Servers['xmlrpc'];
 }
 
 export interface Clients {
@@ -938,6 +1266,38 @@ export interface Clients {
       dns_response_received: {
         fields: { domain: string; query_type: string; response_code: string; answers: Array<{ name: string; type: string; ttl: number; value: string }>; query_id: number };
         answer: Clients['dns']['sends'];
+      };
+    };
+  };
+  etcd: {
+    params: { username?: string; password?: string; max_message_bytes?: number; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "etcd_get"; key: string; prefix?: boolean }
+      | { type: "etcd_put"; key: string; value: string; encoding?: "utf8" | "hex" | "base64"; ttl_secs?: number; if_value?: string; if_absent?: boolean }
+      | { type: "etcd_delete"; key: string; prefix?: boolean }
+      | { type: "etcd_watch"; key: string; prefix?: boolean; count?: number; start_revision?: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      etcd_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['etcd']['sends'];
+      };
+      etcd_keys_received: {
+        fields: { keys: Array<{ key: string; value: string; encoding: "utf8" | "hex" | "base64"; mod_revision: number; version: number }>; revision: number };
+        answer: Clients['etcd']['sends'];
+      };
+      etcd_write_done: {
+        fields: { key: string; count: number; revision: number };
+        answer: Clients['etcd']['sends'];
+      };
+      etcd_key_changed: {
+        fields: { change: "put" | "delete"; key: string; value: string; encoding: "utf8" | "hex" | "base64"; mod_revision: number; version: number };
+        answer: Clients['etcd']['sends'];
+      };
+      etcd_error: {
+        fields: { code: "OK" | "CANCELLED" | "UNKNOWN" | "INVALID_ARGUMENT" | "DEADLINE_EXCEEDED" | "NOT_FOUND" | "ALREADY_EXISTS" | "PERMISSION_DENIED" | "RESOURCE_EXHAUSTED" | "FAILED_PRECONDITION" | "ABORTED" | "OUT_OF_RANGE" | "UNIMPLEMENTED" | "INTERNAL" | "UNAVAILABLE" | "DATA_LOSS" | "UNAUTHENTICATED"; message: string };
+        answer: Clients['etcd']['sends'];
       };
     };
   };
@@ -970,6 +1330,32 @@ export interface Clients {
     };
   };
   "ftps": Clients['ftp'];
+  grpc: {
+    params: { proto_schema?: string; use_tls?: boolean; max_message_bytes?: number; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "call_grpc_method"; method: string; service?: string; request?: string | Record<string, unknown>; requests?: ReadonlyArray<string | Record<string, unknown>>; metadata?: Record<string, string>; timeout_secs?: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      grpc_connected: {
+        fields: { server_addr: string; services: Array<string> };
+        answer: Clients['grpc']['sends'];
+      };
+      grpc_response_received: {
+        fields: { service: string; method: string; metadata: Record<string, string>; response: unknown };
+        answer: Clients['grpc']['sends'];
+      };
+      grpc_call_ended: {
+        fields: { service: string; method: string; metadata: Record<string, string> };
+        answer: Clients['grpc']['sends'];
+      };
+      grpc_error: {
+        fields: { service: string; method: string; metadata: Record<string, string>; code: "OK" | "CANCELLED" | "UNKNOWN" | "INVALID_ARGUMENT" | "DEADLINE_EXCEEDED" | "NOT_FOUND" | "ALREADY_EXISTS" | "PERMISSION_DENIED" | "RESOURCE_EXHAUSTED" | "FAILED_PRECONDITION" | "ABORTED" | "OUT_OF_RANGE" | "UNIMPLEMENTED" | "INTERNAL" | "UNAVAILABLE" | "DATA_LOSS" | "UNAUTHENTICATED"; message: string };
+        answer: Clients['grpc']['sends'];
+      };
+    };
+  };
+  "grpcs": Clients['grpc'];
   http: {
     params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -982,12 +1368,51 @@ export interface Clients {
         answer: Clients['http']['sends'];
       };
       http_response_received: {
-        fields: { status_code: number; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
         answer: Clients['http']['sends'];
       };
     };
   };
   "https": Clients['http'];
+  http2: {
+    params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; method?: string; path: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      http_connected: {
+        fields: { base_url: string };
+        answer: Clients['http2']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['http2']['sends'];
+      };
+    };
+  };
+  "http/2": Clients['http2'];
+  "h2c": Clients['http2'];
+  "h2": Clients['http2'];
+  http3: {
+    params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; method?: string; path: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      http_connected: {
+        fields: { base_url: string };
+        answer: Clients['http3']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['http3']['sends'];
+      };
+    };
+  };
+  "http/3": Clients['http3'];
+  "h3": Clients['http3'];
   imap: {
     params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1030,6 +1455,52 @@ export interface Clients {
     };
   };
   "imaps": Clients['imap'];
+  jsonrpc: {
+    params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_jsonrpc_request"; method: string; params?: unknown; params_json?: unknown; id?: string | number | null; notification?: boolean }
+      | { type: "send_jsonrpc_batch"; requests: ReadonlyArray<{ method: string; params?: unknown; params_json?: unknown; id?: string | number | null; notification?: boolean }> }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      jsonrpc_connected: {
+        fields: { endpoint: string };
+        answer: Clients['jsonrpc']['sends'];
+      };
+      jsonrpc_response_received: {
+        fields: { method: string; id?: string | number | null; result?: unknown; error?: { code: number; message: string; data?: unknown } };
+        answer: Clients['jsonrpc']['sends'];
+      };
+    };
+  };
+  "json_rpc": Clients['jsonrpc'];
+  mcp: {
+    params: { bearer_token?: string; default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "call_tool"; name: string; arguments?: unknown; arguments_json?: unknown }
+      | { type: "list_tools" }
+      | { type: "list_resources" }
+      | { type: "read_resource"; uri: string }
+      | { type: "list_prompts" }
+      | { type: "get_prompt"; name: string; arguments?: unknown; arguments_json?: unknown }
+      | { type: "send_mcp_request"; method: string; params?: Record<string, unknown> }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      mcp_connected: {
+        fields: { endpoint: string; server_name: string; protocol_version: string };
+        answer: Clients['mcp']['sends'];
+      };
+      mcp_response_received: {
+        fields: { method: string; name?: string; text: string; is_error: boolean; result?: unknown; error?: unknown };
+        answer: Clients['mcp']['sends'];
+      };
+      mcp_notification_received: {
+        fields: { method: string; params?: unknown };
+        answer: Clients['mcp']['sends'];
+      };
+    };
+  };
   memcached: {
     params: { tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1091,6 +1562,30 @@ export interface Clients {
       };
     };
   };
+  openapi: {
+    params: { spec?: string | Record<string, unknown>; spec_file?: string; base_url?: string; default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "execute_operation"; operation_id: string; path_params?: Record<string, unknown>; query_params?: Record<string, unknown>; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64"; cookies?: Record<string, unknown> }
+      | { type: "list_operations" }
+      | { type: "get_operation_details"; operation_id: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      openapi_client_connected: {
+        fields: { base_url: string; spec_title: string; spec_version: string; operation_count: number; operations: Array<{ operation_id: string; method: string; path: string }> };
+        answer: Clients['openapi']['sends'];
+      };
+      openapi_operation_response: {
+        fields: { operation_id: string; method: string; path: string; status_code: number; status_text: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['openapi']['sends'];
+      };
+      openapi_spec_described: {
+        fields: { text: string };
+        answer: Clients['openapi']['sends'];
+      };
+    };
+  };
+  "open_api": Clients['openapi'];
   pop3: {
     params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1131,6 +1626,33 @@ export interface Clients {
   };
   "postgres": Clients['postgresql'];
   "pgsql": Clients['postgresql'];
+  proxy: {
+    params: { username?: string; password?: string; max_body_bytes?: number; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; url: string; method?: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "open_tunnel"; target: string }
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      proxy_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['proxy']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['proxy']['sends'];
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; data_hex: string; data_length: number };
+        answer: Clients['proxy']['sends'];
+      };
+    };
+  };
+  "http_proxy": Clients['proxy'];
+  "https_proxy": Clients['proxy'];
+  "web_proxy": Clients['proxy'];
+  "forward_proxy": Clients['proxy'];
   redis: {
     params: { username?: string; password?: string; database?: number; resp3?: boolean; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1238,6 +1760,48 @@ export interface Clients {
       socket_file_data_received: {
         fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; data_hex: string; data_length: number };
         answer: Clients['socket_file']['sends'];
+      };
+    };
+  };
+  socks5: {
+    params: { username?: string; password?: string; max_body_bytes?: number; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; url: string; method?: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "open_tunnel"; target: string }
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      proxy_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['socks5']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['socks5']['sends'];
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; data_hex: string; data_length: number };
+        answer: Clients['socks5']['sends'];
+      };
+    };
+  };
+  "socks": Clients['socks5'];
+  "socks5h": Clients['socks5'];
+  sse: {
+    params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "open_sse_stream"; path?: string; count?: number; last_event_id?: string; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; body?: string | unknown }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      sse_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['sse']['sends'];
+      };
+      sse_event_received: {
+        fields: { event: string; data: string; id?: string; json?: unknown };
+        answer: Clients['sse']['sends'];
       };
     };
   };
@@ -1387,4 +1951,52 @@ export interface Clients {
       };
     };
   };
+  websocket: {
+    params: { path?: string; subprotocols?: ReadonlyArray<string>; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_message_size?: number; max_frame_size?: number; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_websocket_text"; text: string | unknown }
+      | { type: "send_websocket_binary"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "send_websocket_ping"; payload?: string }
+      | { type: "close_websocket"; code?: number; reason?: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      websocket_client_connected: {
+        fields: { remote_addr: string; path: string; subprotocol?: string };
+        answer: Clients['websocket']['sends'];
+      };
+      websocket_client_text_message: {
+        fields: { text: string; json?: unknown; message_bytes: number };
+        answer: Clients['websocket']['sends'];
+      };
+      websocket_client_binary_message: {
+        fields: { data: string; encoding: "hex"; message_bytes: number };
+        answer: Clients['websocket']['sends'];
+      };
+      websocket_client_closed: {
+        fields: { code: number; reason: string };
+        answer: Clients['websocket']['sends'];
+      };
+    };
+  };
+  "ws": Clients['websocket'];
+  "wss": Clients['websocket'];
+  xmlrpc: {
+    params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_xmlrpc_call"; method: string; params?: unknown; params_json?: unknown }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      xmlrpc_connected: {
+        fields: { endpoint: string };
+        answer: Clients['xmlrpc']['sends'];
+      };
+      xmlrpc_response_received: {
+        fields: { method: string; value?: unknown; fault?: { code: number; message: string } };
+        answer: Clients['xmlrpc']['sends'];
+      };
+    };
+  };
+  "xml_rpc": Clients['xmlrpc'];
 }
