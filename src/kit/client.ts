@@ -61,6 +61,8 @@ export interface ClientDefinition {
   forwarding: Forwarding | undefined;
   /** The port when the address has none. */
   port(params: Fields): number | undefined;
+  /** The address that a remote_addr stands for, where a prepared parameter may hold it. */
+  address?(written: string, params: Fields): string;
   /** Its remote_addr is a path, which it finds in `link.target.local`. */
   local: boolean;
   params: z.ZodObject;
@@ -107,6 +109,7 @@ export function defineClient<
   params?: F;
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
+  address?: ClientDefinition['address'];
   briefing?(params: Fields): string[];
   part?: LoadedPart;
   /** The default of reply_timeout_secs. */
@@ -127,6 +130,7 @@ export function defineClient<
     params: checked({ ...client.params, reply_timeout_secs } as z.ZodRawShape as F, client.checkParams),
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     preparation: client.preparation,
+    address: client.address,
     briefing: client.briefing,
     part: client.part,
     actions,
