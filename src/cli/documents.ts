@@ -30,6 +30,7 @@ function fromFlags(role: Role, flags: Flags, instruction: string | undefined): D
     protocol: `--${role}`,
     host: '--host',
     data: '--data',
+    allow_targets: '--allow-target',
     remote_addr: '--connect',
     startup_params: `--${role}-params`,
     event_handlers: `--${role}-handlers`,
@@ -37,7 +38,18 @@ function fromFlags(role: Role, flags: Flags, instruction: string | undefined): D
   };
   const blame = ({ path: [, field, ...inner], problem }: FieldError): UsageError =>
     new UsageError(`${[names[String(field)] ?? field, formatPath(inner)].filter(Boolean).join(' ')}: ${problem}`);
-  return { actions: [withoutEmpty({ type: `open_${role}`, protocol: flags[role], ...fields, instruction })], blame };
+  return {
+    actions: [
+      withoutEmpty({
+        type: `open_${role}`,
+        protocol: flags[role],
+        ...fields,
+        allow_targets: flags.allowTarget,
+        instruction,
+      }),
+    ],
+    blame,
+  };
 }
 
 /** Several documents as one, so that a fault in the last still starts nothing. */

@@ -11,6 +11,7 @@ export interface Flags {
   port?: number;
   host?: string;
   data?: string[];
+  allowTarget?: string[];
   serverParams?: unknown;
   serverHandlers?: unknown;
   client?: string;
@@ -126,6 +127,11 @@ export function command(): Command {
       ...all,
       path,
     ])
+    .option(
+      '--allow-target <host>',
+      'a host or host:port that a proxy or an action may reach (repeatable)',
+      (host, all: string[] = []) => [...all, host],
+    )
     .addOption(jsonOption('--server-params', 'its startup parameters'))
     .addOption(jsonOption('--server-handlers', 'its event handlers'))
     .option('--client <protocol>', 'one client, with no planning; the words are its instruction')
@@ -295,6 +301,8 @@ export function parseFlags(argv: readonly string[]): Flags {
     throw new UsageError('--handler script needs scripts, and they are off.');
   if (flags.followUp && (flags.plan || flags.check))
     throw new UsageError('--follow-up needs something running, so it cannot go with --plan or --check.');
+  if (flags.allowTarget && !flags.server && !flags.client)
+    throw new UsageError('--allow-target needs --server or --client.');
   if (flags.client && !flags.connect) throw new UsageError('--client needs --connect ADDRESS.');
   return flags;
 }

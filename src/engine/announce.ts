@@ -3,6 +3,7 @@ import { type Fields, isFields, leavesOf } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { clip } from '../base/text.ts';
 import type { Action } from '../kit/vocabulary.ts';
+import { findProtocol } from '../protocols/registry.ts';
 import { dialAddress, formatAddress, isLoopback } from '../transport/address.ts';
 import type { Client } from './client.ts';
 import { showAction } from './exchange-line.ts';
@@ -74,6 +75,9 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
   for (const task of (action.scheduled_tasks ?? []) as Fields[]) log.info(taskLine(task, log));
   if (instance.setup.seeded) log.info(`  data: ${instance.setup.seeded}`);
   if (action.on_miss === 'model') log.info('  what is missing -> the model, once');
+  if (action.allow_targets?.length) log.info(`  may reach: ${action.allow_targets.join(', ')}`);
+  else if (findProtocol(instance.protocol).entry.reachesTargets)
+    log.info('  may reach: no host. Allow one with allow_targets or --allow-target');
   if (action.files) log.info(`  may read: ${action.files.join(', ')}`);
   if (action.instruction && !chain.followsInstruction)
     log.warn(`${instance.label} has an instruction, and the model is off.`);

@@ -38,6 +38,14 @@ export interface About {
   local?: string | true;
   /** The startup parameter that a file in a sentence is for, such as a schema, and how such a file's name ends. */
   reads?: { param: string; endings: string[] };
+  /** A regular expression for a line of a file that is written for this protocol, so that naming the file is enough. */
+  fileMark?: string;
+  /** The path of a client's URL is part of its address, and not something to ask for. */
+  addressHasPath?: boolean;
+  /** A model is not offered it for a sentence that names no protocol. */
+  onlyByName?: boolean;
+  /** An example of sending every two minutes, where the planner could not make one from a text field alone. */
+  task?: { sentence: string; action: Action };
   /** It leads on to other hosts, so those that a sentence lets through go in `allow_targets`. */
   reachesTargets?: boolean;
   /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */

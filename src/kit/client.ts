@@ -67,7 +67,7 @@ export interface ClientDefinition {
   local: boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
-  /** Lines for the planner on what the prepared parameters hold, such as a schema's methods. */
+  /** Lines for the planner on what the prepared parameters hold, each like "Method NAME ...". */
   briefing?(params: Fields): string[];
   /** What must be installed before it opens. */
   part: LoadedPart | undefined;

@@ -5,7 +5,7 @@ import type { StoreKind } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
 import type { Spoil } from '../transport/faults.ts';
 import type { Limits, Listening, Traffic } from '../transport/listening.ts';
-import type { Session } from './peer.ts';
+import type { AskOptions, Session } from './peer.ts';
 import type { Preparation } from './preparation.ts';
 import { type Action, type Actions, checked, type Events } from './vocabulary.ts';
 
@@ -36,8 +36,10 @@ export interface ServerDefinition {
   local: boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
-  /** Lines for the planner on what the prepared parameters hold, such as a schema's methods. */
+  /** Lines for the planner on what the prepared parameters hold, each like "Method NAME ...". */
   briefing?(params: Fields): string[];
+  /** For a dry run, where the prepared parameters shape the events: what to add to `given`. It throws if none fits. */
+  sample?(params: Fields, given: Fields): Pick<AskOptions, 'check'> & { fields?: Fields };
   /** What must be installed before it opens. */
   part: LoadedPart | undefined;
   events: Events;
@@ -118,6 +120,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   checkParams?(params: ParamsOf<F>): unknown;
   preparation?: Preparation;
   briefing?(params: Fields): string[];
+  sample?: ServerDefinition['sample'];
   part?: LoadedPart;
   /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
   timeouts?: [firstByteSecs: number, idleSecs: number];
@@ -150,6 +153,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     params: checked(params, server.checkParams),
     preparation: server.preparation,
     briefing: server.briefing,
+    sample: server.sample,
     part: server.part,
     scheme: server.scheme as ServerDefinition['scheme'],
     events: server.events,

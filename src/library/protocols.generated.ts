@@ -293,6 +293,33 @@ export interface Servers {
       };
     };
   };
+  kubernetes: {
+    params: { kubeconfig_path?: string; bearer_token?: string; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      kubernetes_read: {
+        fields: { verb: "get" | "list" | "watch"; resource: string; group: string; namespace: string; name: string; subresource: string; label_selector: string; field_selector: string };
+        answer:
+          | { type: "send_kubernetes_objects"; items: ReadonlyArray<{ name?: string; namespace?: string; status?: string | Record<string, unknown>; image?: string; replicas?: number; labels?: Record<string, string>; data?: Record<string, string> }> }
+          | { type: "send_kubernetes_error"; code: number; message: string; reason?: string }
+          | { type: "send_stored" };
+      };
+      kubernetes_write: {
+        fields: { verb: "create" | "update" | "patch" | "apply" | "delete"; resource: string; group: string; namespace: string; name: string; subresource: string; object?: unknown };
+        answer:
+          | { type: "accept_kubernetes_write" }
+          | { type: "send_kubernetes_error"; code: number; message: string; reason?: string };
+      };
+      kubernetes_logs: {
+        fields: { namespace: string; name: string; container: string };
+        answer:
+          | { type: "send_kubernetes_logs"; text: string }
+          | { type: "send_kubernetes_error"; code: number; message: string; reason?: string }
+          | { type: "send_stored" };
+      };
+    };
+  };
+  "k8s": Servers['kubernetes'];
   ldap: {
     params: { users?: Record<string, string | null>; anonymous_access?: "none" | "read" | "write"; max_message_bytes?: number; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -1767,6 +1794,35 @@ export interface Clients {
       };
     };
   };
+  kubernetes: {
+    params: { kubeconfig?: string; context?: string; namespace?: string; bearer_token?: string; default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "get_objects"; resource: string; name?: string; namespace?: string; label_selector?: string; all_namespaces?: boolean; field_selector?: string; output?: "table" | "json" | "yaml" }
+      | { type: "apply_objects"; manifest: string | Record<string, unknown> | ReadonlyArray<unknown>; namespace?: string; force?: boolean }
+      | { type: "create_objects"; manifest: string | Record<string, unknown> | ReadonlyArray<unknown>; namespace?: string }
+      | { type: "patch_object"; resource: string; name: string; namespace?: string; patch?: unknown; patch_json?: unknown; strategic?: boolean }
+      | { type: "scale_object"; resource: string; name: string; namespace?: string; replicas: number }
+      | { type: "delete_object"; resource: string; name: string; namespace?: string }
+      | { type: "read_logs"; name: string; namespace?: string; container?: string; tail_lines?: number }
+      | { type: "watch_objects"; resource: string; name?: string; namespace?: string; label_selector?: string; all_namespaces?: boolean; seconds?: number; count?: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      kubernetes_connected: {
+        fields: { server: string; namespace: string };
+        answer: Clients['kubernetes']['sends'];
+      };
+      kubernetes_response_received: {
+        fields: { resource: string; name: string; status_code: number; text: string; objects: Array<unknown> };
+        answer: Clients['kubernetes']['sends'];
+      };
+      kubernetes_watch_event: {
+        fields: { change: string; resource: string; name: string; object: unknown };
+        answer: Clients['kubernetes']['sends'];
+      };
+    };
+  };
+  "k8s": Clients['kubernetes'];
   ldap: {
     params: { use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:

@@ -7,7 +7,7 @@ import { draft, type PlannerOptions } from './drafting.ts';
 
 const OTHER = 'other';
 /** A local protocol needs a path or our stdin, so it is used only when it is named. */
-const NETWORKED = PROTOCOLS.filter(({ local }) => !local);
+const NETWORKED = PROTOCOLS.filter(({ local, onlyByName }) => !local && !onlyByName);
 
 export function noProtocol(): UsageError {
   return new UsageError(`The sentence names no protocol that netget has. Name one of: ${protocolNames().join(', ')}.`);

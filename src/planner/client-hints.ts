@@ -35,7 +35,10 @@ function decoded(text: string | undefined): string | undefined {
 
 /** The startup parameters that a sentence gives, in words or in a URL, and the sentence without them. */
 export function takeLogin(sentence: string, { params }: ClientDefinition): { params: Fields; rest: string } {
-  if (!('database' in params.shape)) return { params: {}, rest: sentence };
+  const hasDatabase = 'database' in params.shape;
+  // Elsewhere, "as" may name a file, so only a password shows that there is a login.
+  if (!hasDatabase && !('password' in params.shape && /\bpassword\b|:\/\/\S+@/i.test(sentence)))
+    return { params: {}, rest: sentence };
   const found: Fields = {};
   const put = (names: string[], value: string | undefined): void => {
     const name = names.find((one) => one in params.shape);
@@ -45,9 +48,9 @@ export function takeLogin(sentence: string, { params }: ClientDefinition): { par
   const start = outsideQuotes(sentence).search(ERRAND);
   let head = (start < 0 ? sentence : sentence.slice(0, start)).replace(IN_URL, (_, user, password, host, database) => {
     for (const [at, value] of [password, user, database].entries()) put(LOGIN[at]?.[0] ?? [], decoded(value));
-    return host;
+    return hasDatabase || !database ? host : `${host}/${database}`;
   });
-  for (const [names, lead] of LOGIN) {
+  for (const [names, lead] of LOGIN.filter(([names]) => hasDatabase || names[0] !== 'database')) {
     head = head.replace(new RegExp(String.raw`\s+${lead}${VALUE}`, 'i'), (_, double, single, bare) => {
       put(names, double ?? single ?? bare);
       return '';

@@ -70,7 +70,9 @@ export function asksForTask(clause: string): boolean {
   return (
     /\bidle\b/i.test(plain) ||
     (TIMED.test(plain) &&
-      /\b(?:broadcast\w*|everyone|all (?:\w+ )?(?:peers|clients|users|shells|connections))\b/i.test(plain))
+      /\b(?:broadcast\w*|publish\w*|produc(?:e|es|ing)|push(?:es|ing)?|emit\w*|everyone|all (?:\w+ )?(?:peers|clients|users|shells|connections))\b/i.test(
+        plain,
+      ))
   );
 }
 

@@ -70,7 +70,9 @@ export async function dryRun(base: OpenServer, handler: WrittenHandler, root: st
       name,
       typeof value === 'string' ? (own(spec.normalize, name)?.(value) ?? value) : value,
     ]);
-    const outcome = await chain.answer(new Question(about, { ...spec.example, ...Object.fromEntries(sample) }));
+    const given = Object.fromEntries(sample);
+    const { fields, check } = definition.sample?.(setup.params, given) ?? {};
+    const outcome = await chain.answer(new Question(about, { ...spec.example, ...given, ...fields }, { check }));
     // A script may need what the sample lacks, such as a JSON body or a database. That is no fault of the script's.
     const starved =
       !outcome.ok &&

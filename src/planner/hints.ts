@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import type { Role } from '../kit/about.ts';
+import type { Entry } from '../protocols/registry.ts';
 import { chiefMention, type Mention, mentionsIn, outsideQuotes } from './mentions.ts';
 
 /** What code can tell from a sentence: its role, protocol and address. What to say is the model's to read. */
@@ -29,7 +30,7 @@ const TURN =
 const FILLER = new Set(
   `a an the as be act please start run open launch create make spin up set serve listen listening me i want need new
   simple plain bare empty basic mock fake test local server service daemon client connect to on at over using use with
-  via and then it port protocol for get give`.split(/\s+/),
+  via and then it port protocol for get give broker`.split(/\s+/),
 );
 
 export function isFiller(word: string): boolean {
@@ -95,9 +96,15 @@ function serverAddress(reading: Reading, head: number): Pick<Hints, 'host' | 'po
   return { host: host?.replace(/^\[|\]$/g, '') ?? everywhere, port: port === undefined ? undefined : Number(port) };
 }
 
-function clientAddress(reading: Reading): string | undefined {
+function clientAddress(reading: Reading, entry: Entry | undefined): string | undefined {
   const lead = String.raw`(?:\b(?:to|at|from|via|on|using)\s+|@)`;
-  const [url] = reading.take(String.raw`\b([a-z]+://(?:\[[\da-f:.]+\]|[\w.-]*\w)(?::\d+)?)`) ?? [];
+  const path = entry?.addressHasPath ? String.raw`(?:/(?:\S*[^\s,;.:])?)?` : '';
+  // The other addresses in a sentence about a proxy are its targets.
+  const proxy = String.raw`(?<=\b(?:proxy|socks5?|through|via)\s+(?:(?:at|on)\s+)?)(?:\w+://)?((?:${IP}|${NAME}):\d+)`;
+  const [url] =
+    (entry?.reachesTargets ? reading.take(proxy) : undefined) ??
+    reading.take(String.raw`\b([a-z][a-z\d]*://(?:\[[\da-f:.]+\]|[\w.-]*\w)(?::\d+)?${path})`) ??
+    [];
   if (url) return url;
   const [host, joined] =
     reading.take(`${lead}?(${IP}|${NAME}):${PORT}`) ??
@@ -127,7 +134,8 @@ function secured(protocol: Mention | undefined, opening: string, mentions: Menti
   if (!/\b(?:with|over|using|via)\s+$/i.test(opening.slice(0, tls.index)) && tls.index > protocol.index)
     return protocol;
   if (protocol.entry.name === 'tcp') return tls;
-  const params = Object.values(protocol.entry.aliases ?? {}).find(({ tls_enabled }) => tls_enabled);
+  const { aliases = {}, hasTls } = protocol.entry;
+  const params = Object.values(aliases).find(({ tls_enabled }) => tls_enabled) ?? (hasTls && { tls_enabled: true });
   return params ? { ...protocol, params } : { ...protocol, entry: undefined, text: `${protocol.text} over TLS` };
 }
 
@@ -145,7 +153,7 @@ export function readHints(sentence: string): Hints {
     ? localAddress(reading, role, local !== true)
     : role === 'server'
       ? serverAddress(reading, head)
-      : { remote: clientAddress(reading) };
+      : { remote: clientAddress(reading, protocol?.entry) };
   const rest = reading.text
     .replace(/ ?\0+(?=\/)/g, ' ')
     .replace(/ ?\0+/g, '')

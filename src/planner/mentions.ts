@@ -10,7 +10,7 @@ export interface Mention {
   /** Absent for a protocol that we lack. */
   entry?: Entry;
   params?: Fields;
-  /** A name is 2, a keyword such as "website" is 1, and a carrier such as TCP is 0. */
+  /** A name is 2, a URL's scheme 1.5, a keyword such as "website" is 1, and a carrier such as TCP is 0. */
   weight: number;
 }
 
@@ -45,7 +45,9 @@ export function mentionsIn(text: string): Mention[] {
     return phrases.flatMap(([phrase, weight, params]) =>
       find(text, phrase).map((place) => {
         const isTopic = /\babout\s+$/i.test(text.slice(0, place.index));
-        return { ...place, entry, params, weight: entry.generic ? 0 : isTopic ? 0.5 : weight };
+        // The scheme of a web address says only what carries the protocol.
+        const isScheme = /^https?:\/\//i.test(text.slice(place.index));
+        return { ...place, entry, params, weight: entry.generic ? 0 : isTopic ? 0.5 : isScheme ? 1.5 : weight };
       }),
     );
   });
@@ -59,7 +61,16 @@ export function mentionsIn(text: string): Mention[] {
   const misspelt = [...text.matchAll(new RegExp(String.raw`\b(\w{3,})\s+${ROLE_WORD}`, 'gi'))]
     .map((found) => ({ text: String(found[1]), index: found.index, weight: -1 }))
     .filter((word) => names.some((name) => isTypo(word.text.toLowerCase(), name)));
-  return [...ours, ...absent, ...misspelt].sort((a, b) => a.index - b.index);
+  const all: Mention[] = [...ours, ...absent];
+  const endOf = (mention: Mention): number => mention.index + mention.text.length;
+  // "HTTP proxy" is one name, and in "HTTP JSON-RPC" the first word is only the carrier.
+  const yields = (inner: Mention, other: Mention): boolean =>
+    other.entry !== inner.entry &&
+    ((other.text.length > inner.text.length && other.index <= inner.index && endOf(other) >= endOf(inner)) ||
+      (/^http$/i.test(inner.text) && other.weight === 2 && other.index === endOf(inner) + 1));
+  return [...all.filter((one) => !all.some((other) => yields(one, other))), ...misspelt].sort(
+    (a, b) => a.index - b.index,
+  );
 }
 
 /** The weightiest mention, and the earliest among equals. */

@@ -11,6 +11,7 @@ import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { objectShape, unionShape } from '../model/shape.ts';
 import { type Entry, loadClient } from '../protocols/registry.ts';
+import { briefingFor } from './briefing.ts';
 import { isTimed } from './cues.ts';
 import { draft, type PlannerOptions } from './drafting.ts';
 import { rehearsalShop } from './dry-run.ts';
@@ -30,6 +31,7 @@ function clientLesson(
   definition: ClientDefinition,
   examples: readonly Example[],
   timed: boolean,
+  briefing: readonly string[],
 ): Lesson {
   const sending = Object.entries(definition.actions).filter(([, spec]) => !spec.effect);
   const actions = offeredActions(Object.fromEntries(sending));
@@ -42,6 +44,7 @@ function clientLesson(
     system: [
       `A ${protocol} client is already connected. Turn the request into its steps, as JSON. Write one step for each thing to send, and no others.`,
       ...actions.map(({ line }) => line),
+      ...briefing,
       'Replies are always printed. "after" is "finish", or "react" if what to send next depends on a reply.',
       ...(definition.hearsUnasked ? ['It is "listen" if the request says to stay connected.'] : []),
       ...(timed ? ['"every_secs" repeats the steps at that interval, in seconds. It is 0 to send them once.'] : []),
@@ -60,11 +63,13 @@ export async function planClient(
   sentence: string,
   options: PlannerOptions,
 ): Promise<OpenClient> {
+  const definition = await loadClient(entry);
   const lesson = clientLesson(
     entry.name,
-    await loadClient(entry),
+    definition,
     (await entry.about()).default.examples,
     isTimed(sentence),
+    await briefingFor(definition, base.startup_params, sentence),
   );
 
   async function accept(reply: unknown): Promise<OpenClient> {

@@ -8,6 +8,7 @@ import { restsOnStore, type ServerDefinition } from '../kit/server.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
+import { briefingFor } from './briefing.ts';
 import {
   asksForTask,
   asksForTheClock,
@@ -93,7 +94,7 @@ export async function planServer(
   options: PlannerOptions,
 ): Promise<OpenServer> {
   const definition = await loadServer(entry);
-  const { examples, byDefault } = (await entry.about()).default;
+  const { examples, byDefault, task } = (await entry.about()).default;
   const { root } = options;
   const files = [...new Set([...(base.files ?? []), ...filesIn(sentence, root)])];
   const hasData = base.data !== undefined || base.on_miss === 'model';
@@ -113,10 +114,14 @@ export async function planServer(
     if (hasData) options.log.warn(`The store answers first, so "${sentence}" counts only where the model is asked.`);
     return withLoginsSettled({ ...granted, instruction: sentence, ...(keepsStore && { store: true }) }, definition);
   }
+  // A rehearsal has no use for the data, which may be large.
+  const { data: _data, ...rehearsed } = granted;
   const syllabus = {
     protocol: entry.name,
     definition,
     examples,
+    task,
+    briefing: await briefingFor(definition, base.startup_params, sentence),
     kinds,
     files,
     fileForms: fileFormsIn(sentence),
@@ -124,8 +129,6 @@ export async function planServer(
     aboutFiles: isAboutFiles(sentence),
     loginsSettled: base.startup_params?.users !== undefined && !needsLogins,
   };
-  // A rehearsal has no use for the data, which may be large.
-  const { data: _data, ...rehearsed } = granted;
   const brief = {
     ...syllabus,
     hasData,

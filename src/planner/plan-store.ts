@@ -7,6 +7,7 @@ import { type DataHints, readDataHints } from './data-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { readFolderHints } from './folder-hints.ts';
 import { mentionsIn } from './mentions.ts';
+import { takeFiles } from './named-files.ts';
 
 export interface StorePlan {
   fields: Pick<OpenServer, 'data' | 'on_miss'>;
@@ -28,14 +29,18 @@ export async function planStore(
   const { holds } = store;
   const root = options.root ?? process.cwd();
   const word = mentionsIn(sentence).find((mention) => mention.entry === entry)?.text ?? '';
+  const named =
+    typeof holds === 'object'
+      ? takeFiles(sentence, word, { endings: holds.endings, root })
+      : { files: [], rest: sentence };
   const { users, files, wanted, inventsMisses, rest } =
     holds === 'tables' || holds === 'keys'
       ? readDataHints(sentence, word, root, held !== undefined)
-      : readFolderHints(sentence, word, root, store);
+      : readFolderHints(named.rest, word, root, store);
   const hasLogins = Object.keys(users).length > 0;
   if (hasLogins && !('users' in params.shape)) throw new UsageError(`${entry.name} has no logins.`);
   options.log.secrets.addFrom({ users });
-  const data: unknown[] = [...files];
+  const data: unknown[] = [...named.files, ...files];
   // A fault in a file is found before the model is troubled. With no model to ask, the engine's reading is the only one.
   if ((holds === 'tables' || holds === 'keys') && (wanted || (rest && files.length > 0))) {
     const { readData } = await import('../stores/data/read.ts');

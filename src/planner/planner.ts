@@ -2,10 +2,12 @@ import { UsageError } from '../base/errors.ts';
 import { withoutEmpty } from '../base/json.ts';
 import type { OpenClient, OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
-import { loadClient, unknownProtocol } from '../protocols/registry.ts';
+import { type Entry, loadClient, PROTOCOLS, unknownProtocol } from '../protocols/registry.ts';
 import { spelledSteps, takeLogin } from './client-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { type Hints, readHints, splitInstances } from './hints.ts';
+import { protocolOfFiles, takeSource } from './named-files.ts';
+import { hostsIn, takeTargets } from './target-hints.ts';
 
 const MAX_SENTENCE_LENGTH = 8000;
 
@@ -39,8 +41,18 @@ async function readSentence(sentence: string): Promise<Hints> {
   return { ...readHints(rest), role: 'client', protocol };
 }
 
+function noSuchRole({ name }: Entry, role: Hints['role']): UsageError {
+  const stem = name.split('_')[0];
+  const kin = PROTOCOLS.filter((other) => other[role] && other.name.split('_')[0] === stem).map((other) => other.name);
+  return new UsageError(`${name} has no ${role}.${kin.length > 0 ? ` Say ${kin.join(' or ')}.` : ''}`);
+}
+
 async function planInstance(sentence: string, options: PlannerOptions): Promise<OpenServer | OpenClient> {
-  const { role, protocol, host, port, path, remote, rest, complete } = await readSentence(sentence);
+  const hints = await readSentence(sentence);
+  const { role, host, port, path, remote } = hints;
+  const root = options.root ?? process.cwd();
+  const protocol =
+    hints.complete || role === 'client' ? hints.protocol : protocolOfFiles(hints.rest, hints.protocol, root);
   options.log.secrets.addFrom(protocol?.params);
   if (protocol && !protocol.entry) throw new UsageError(`Cannot do that: ${unknownProtocol(protocol.text)}.`);
   if (port !== undefined && port > 65_535) throw new UsageError(`There is no port ${port}. Choose one up to 65535.`);
@@ -51,12 +63,25 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   let entry = protocol?.entry;
   if (!entry) {
     const { chooseProtocol, noProtocol } = await import('./choose-protocol.ts');
-    if (complete || !options.model) throw noProtocol();
-    entry = await chooseProtocol(await useModel(), rest, options);
+    if (hints.complete || !options.model) throw noProtocol();
+    entry = await chooseProtocol(await useModel(), hints.rest, options);
   }
+  if (!entry[role]) throw noSuchRole(entry, role);
+  const word = protocol?.text ?? '';
+  const source = takeSource(entry, hints.rest, word, root, role === 'server' && !hints.complete);
+  const { targets, rest } = !entry.reachesTargets
+    ? { targets: [], rest: source.rest }
+    : remote
+      ? { targets: hostsIn(source.rest), rest: source.rest }
+      : takeTargets(source.rest, word);
+  const complete = hints.complete || !rest;
   const place = !remote && path && typeof entry.local === 'string' && { [entry.local]: path };
-  const params = { ...protocol?.params, ...place };
-  const common = { protocol: entry.name, startup_params: Object.keys(params).length > 0 ? params : undefined };
+  const params = { ...protocol?.params, ...place, ...source.params };
+  const common = {
+    protocol: entry.name,
+    startup_params: Object.keys(params).length > 0 ? params : undefined,
+    allow_targets: targets.length > 0 ? targets : undefined,
+  };
   if (remote) {
     const base = withoutEmpty({ type: 'open_client' as const, ...common, remote_addr: remote });
     if (complete) return base;

@@ -13,7 +13,7 @@ import {
   type WrittenRule,
 } from '../answer/written-rules.ts';
 import { type Fields, valueAt } from '../base/json.ts';
-import type { Example } from '../kit/about.ts';
+import type { About, Example } from '../kit/about.ts';
 import { fileEvents } from '../kit/files/vocabulary.ts';
 import type { ServerDefinition } from '../kit/server.ts';
 import type { Action, Actions, Events } from '../kit/vocabulary.ts';
@@ -39,6 +39,9 @@ export interface Syllabus {
   protocol: string;
   definition: ServerDefinition;
   examples: readonly Example[];
+  task: About['task'];
+  /** What the server's own spec or schema holds. */
+  briefing: readonly string[];
   kinds: Kinds;
   files: readonly string[];
   fileForms: readonly string[];
@@ -109,7 +112,8 @@ function fileExamples({ definition, examples }: Syllabus): Lesson['examples'] {
     : [];
 }
 
-function taskExamples({ definition }: Syllabus): Lesson['examples'] {
+function taskExamples({ definition, task }: Syllabus): Lesson['examples'] {
+  if (task) return [{ sentence: task.sentence, plan: { rules: [], tasks: [{ every_secs: 120, do: [task.action] }] } }];
   const idle = { every_secs: 1, do: [{ type: 'close_idle_connections', idle_secs: 70 }] };
   const action = saying(definition.pushes, 'timed text\n');
   if (!action) return [{ sentence: 'Drop peers that are idle for 70 seconds', plan: { rules: [], tasks: [idle] } }];
@@ -176,6 +180,7 @@ export function serverLesson(syllabus: Syllabus): Lesson {
     system: [
       `Turn the request into rules for a ${protocol} server, as JSON. Write one rule for each case in the request, and no others.`,
       ...rulesGuide(events, kinds),
+      ...syllabus.briefing,
       ...(hasLogins ? ['Only if the request names logins, list each name and its password in "users".'] : []),
       ...(files.length > 0
         ? [

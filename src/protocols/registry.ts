@@ -8,9 +8,24 @@ import type { ServerDefinition } from '../kit/server.ts';
 import { ENTRIES } from './index.generated.ts';
 
 /** What is known of a protocol without loading it. */
-export interface Entry extends Pick<About, 'summary' | 'keywords' | 'aliases' | 'generic' | 'local'> {
+export interface Entry
+  extends Pick<
+    About,
+    | 'summary'
+    | 'keywords'
+    | 'aliases'
+    | 'generic'
+    | 'local'
+    | 'reads'
+    | 'fileMark'
+    | 'addressHasPath'
+    | 'onlyByName'
+    | 'reachesTargets'
+  > {
   name: string;
   family: string;
+  /** Its server has the parameter tls_enabled. */
+  hasTls?: boolean;
   maturity: Partial<Record<Role, Maturity>>;
   about(): Promise<{ default: About }>;
   server?(): Promise<{ default: ServerDefinition }>;

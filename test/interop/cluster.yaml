@@ -19,7 +19,7 @@ spec:
           listening
     spec:
       containers:
-        - { name: web, image: 'nginx:1' }
+        - { name: web, image: "nginx:1" }
 ---
 apiVersion: v1
 kind: Pod

@@ -10,50 +10,50 @@ paths:
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 100 } }
         - name: status
           in: query
-          schema: { type: array, items: { $ref: '#/components/schemas/Status' } }
+          schema: { type: array, items: { $ref: "#/components/schemas/Status" } }
       responses:
-        '200':
+        "200":
           description: The pets
           headers:
             X-Rate-Limit: { required: true, schema: { type: integer, minimum: 10 } }
           content:
             application/json:
-              schema: { type: array, items: { $ref: '#/components/schemas/Pet' } }
+              schema: { type: array, items: { $ref: "#/components/schemas/Pet" } }
               example: [{ id: 1, name: Rex, status: sold }]
-        '400': { $ref: '#/components/responses/Error' }
+        "400": { $ref: "#/components/responses/Error" }
     post:
       operationId: createPet
       requestBody:
         required: true
         content:
           application/json:
-            schema: { $ref: '#/components/schemas/NewPet' }
+            schema: { $ref: "#/components/schemas/NewPet" }
       responses:
-        '201': { $ref: '#/components/responses/Pet' }
-        default: { $ref: '#/components/responses/Error' }
+        "201": { $ref: "#/components/responses/Pet" }
+        default: { $ref: "#/components/responses/Error" }
   /pets/{petId}:
     parameters:
       - { name: petId, in: path, required: true, schema: { type: integer, minimum: 1 } }
     get:
       operationId: getPet
       responses:
-        '200': { $ref: '#/components/responses/Pet' }
-        4XX: { $ref: '#/components/responses/Error' }
+        "200": { $ref: "#/components/responses/Pet" }
+        4XX: { $ref: "#/components/responses/Error" }
     put:
       operationId: replacePet
       requestBody:
         required: true
         content:
           application/json:
-            schema: { $ref: '#/components/schemas/NewPet' }
+            schema: { $ref: "#/components/schemas/NewPet" }
       responses:
-        '200': { $ref: '#/components/responses/Pet' }
-        4XX: { $ref: '#/components/responses/Error' }
+        "200": { $ref: "#/components/responses/Pet" }
+        4XX: { $ref: "#/components/responses/Error" }
     delete:
       operationId: deletePet
       responses:
-        '204': { description: Gone }
-        4XX: { $ref: '#/components/responses/Error' }
+        "204": { description: Gone }
+        4XX: { $ref: "#/components/responses/Error" }
   /login:
     post:
       operationId: logIn
@@ -70,7 +70,7 @@ paths:
                 user: { type: string }
                 password: { type: string, format: password }
       responses:
-        '200':
+        "200":
           description: A session
           content:
             application/json:
@@ -80,7 +80,7 @@ paths:
                 properties:
                   code: { type: string, pattern: '^[A-Z]{3}-\d{4}$' }
                   expires: { type: string, format: date-time }
-        4XX: { $ref: '#/components/responses/Error' }
+        4XX: { $ref: "#/components/responses/Error" }
 components:
   schemas:
     Status: { type: string, enum: [available, sold] }
@@ -89,11 +89,11 @@ components:
       required: [name]
       properties:
         name: { type: string, minLength: 1, maxLength: 20 }
-        status: { $ref: '#/components/schemas/Status' }
+        status: { $ref: "#/components/schemas/Status" }
         weight: { type: number, minimum: 0, exclusiveMinimum: true, nullable: true }
     Pet:
       allOf:
-        - $ref: '#/components/schemas/NewPet'
+        - $ref: "#/components/schemas/NewPet"
         - type: object
           required: [id]
           properties:
@@ -103,7 +103,7 @@ components:
       description: A pet
       content:
         application/json:
-          schema: { $ref: '#/components/schemas/Pet' }
+          schema: { $ref: "#/components/schemas/Pet" }
     Error:
       description: A failure
       content:

@@ -6,6 +6,7 @@ const RESULT = 'send_mcp_result';
 export default {
   summary: 'A pretend Model Context Protocol server, and a client for real ones',
   keywords: ['model context protocol'],
+  addressHasPath: true,
   supports: [
     'Streamable HTTP, in revisions 2024-11-05 to 2026-07-28',
     'tools, with input and output schemas',

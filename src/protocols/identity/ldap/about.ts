@@ -11,6 +11,7 @@ export default {
   summary: 'A directory of people and groups',
   keywords: ['directory server', 'directory service', 'openldap', 'active directory'],
   aliases: { ldaps: { implicit_tls: true } },
+  fileMark: '^dn::? ',
   supports: [
     'simple binds, against `users` or userPassword',
     'searches with every scope and kind of filter, limits and paging',

@@ -5,6 +5,7 @@ export default {
   summary: 'An OAuth 2 authorization server that issues access tokens',
   keywords: ['authorization server'],
   aliases: { oauth: {} },
+  addressHasPath: true,
   supports: SUPPORTS,
   lacks: LACKS,
   notes: NOTES,

@@ -7,6 +7,7 @@ export default {
   summary: 'An OpenID Connect provider, which logs people in to applications',
   keywords: ['openid connect', 'openid provider', 'openid connect provider', 'oidc provider'],
   aliases: { oidc: {} },
+  addressHasPath: true,
   supports: ['ID tokens, which the client verifies', ...SUPPORTS],
   lacks: LACKS,
   notes: [...NOTES, 'It has the events and actions of [oauth2](oauth2.md), so handlers work for both.'],

@@ -4,6 +4,8 @@ import { IDP_EXAMPLES, SP_EXAMPLES } from '../../../kit/saml/examples.ts';
 export default {
   summary: 'A SAML 2.0 client, which logs in to an identity provider or a service provider',
   keywords: [],
+  addressHasPath: true,
+  onlyByName: true,
   supports: [
     'logging in to an identity provider as a service provider would, and checking its assertion',
     "opening a service provider's page through its login, as a browser would",

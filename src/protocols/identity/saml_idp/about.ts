@@ -4,6 +4,7 @@ import { IDP_EXAMPLES } from '../../../kit/saml/examples.ts';
 export default {
   summary: 'A SAML 2.0 identity provider, which logs people in to applications',
   keywords: ['saml identity provider'],
+  onlyByName: true,
   supports: [
     'metadata at `/metadata`, and a login page at `/sso`',
     'requests by the redirect and POST bindings, signed or not',

@@ -4,6 +4,7 @@ import { SP_EXAMPLES } from '../../../kit/saml/examples.ts';
 export default {
   summary: 'A SAML 2.0 service provider: a web site behind a SAML login',
   keywords: ['saml service provider'],
+  onlyByName: true,
   supports: [
     '`/metadata`, `/login`, `/acs` and `/logout`',
     'requests by the redirect and POST bindings, signed or not',

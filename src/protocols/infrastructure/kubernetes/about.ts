@@ -7,6 +7,7 @@ export default {
   summary: 'A pretend Kubernetes API server, and a client for real ones',
   keywords: ['kubectl', 'kube apiserver'],
   aliases: { k8s: {} },
+  fileMark: '^apiVersion:',
   supports: [
     'discovery, tables, selectors and pages',
     'create, replace, delete, every kind of patch, and apply on the client or the server',

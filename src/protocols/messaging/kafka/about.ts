@@ -6,6 +6,10 @@ const consume = (topic: string, more = {}) => ({ type: 'consume', topic, ...more
 export default {
   summary: 'A broker that keeps topics as logs, with consumer groups',
   keywords: ['redpanda', 'kcat', 'kafka broker'],
+  task: {
+    sentence: 'Every 2 minutes produce "timed text" to alpha',
+    action: { type: 'send_kafka_record', value: 'timed text', topic: 'alpha' },
+  },
   supports: [
     'listing, producing and fetching, with keys, headers, timestamps and partitions',
     'consumer groups with rebalancing and committed offsets, and listing, describing and deleting them',

@@ -7,6 +7,10 @@ export default {
   summary: 'A publish and subscribe broker for devices',
   keywords: ['mosquitto', 'mqtt broker'],
   aliases: { mqtts: { tls_enabled: true } },
+  task: {
+    sentence: 'Every 2 minutes publish "timed text" to alpha/beta',
+    action: { type: 'mqtt_publish', payload: 'timed text', topic: 'alpha/beta' },
+  },
   supports: [
     'MQTT 3.1, 3.1.1 and 5 on one port',
     'QoS 0, 1 and 2, wildcards, retained messages, wills, keep-alive and lasting sessions',

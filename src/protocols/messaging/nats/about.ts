@@ -6,6 +6,10 @@ const subscribe = (subject: string) => ({ type: 'subscribe', subject });
 export default {
   summary: 'A broker for publish and subscribe, and for request and reply',
   keywords: ['nats-server', 'nats broker'],
+  task: {
+    sentence: 'Every 2 minutes publish "timed text" to alpha',
+    action: { type: 'send_nats_message', payload: 'timed text', subject: 'alpha' },
+  },
   supports: [
     'the core protocol: subjects with wildcards, queue groups, and request and reply',
     'headers, "no responders", no echo, verbose mode, automatic unsubscribing and pings',

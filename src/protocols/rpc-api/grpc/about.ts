@@ -18,6 +18,8 @@ export default {
   keywords: ['protobuf service'],
   aliases: { grpcs: { tls_enabled: true } },
   reads: { param: 'proto_schema', endings: ['.proto'] },
+  fileMark: String.raw`^\s*(?:syntax\s*=\s*["']proto|service\s+\w+\s*\{)`,
+  onlyByName: true,
   supports: [
     'unary calls, and streams from the server, from the client and both ways',
     'metadata, deadlines, cancelling, and the status in trailers',

@@ -1,7 +1,8 @@
-import type { FileRegistry, Message } from '@bufbuild/protobuf';
+import { create, type FileRegistry, type Message } from '@bufbuild/protobuf';
 import { z } from 'zod';
 import { FieldError, messageOf } from '../../../base/errors.ts';
 import { valueAt } from '../../../base/json.ts';
+import { choices } from '../../../base/suggest.ts';
 import { shellWord } from '../../../base/text.ts';
 import { answerCall, type Call, grpcParams, methodAt, overGrpc, refusal, untilOver } from '../../../kit/grpc/serve.ts';
 import { GrpcError } from '../../../kit/grpc/wire.ts';
@@ -157,6 +158,25 @@ export default defineServer({
   preparation: schema,
   briefing: (given) =>
     ownServices(schema.of(given)).flatMap(({ methods }) => methods.map((method) => `Method ${signatureOf(method)}.`)),
+  sample(given, { method: name }) {
+    const registry = schema.of(given);
+    const methods = ownServices(registry).flatMap((service) => service.methods);
+    const method = methods.find((one) => one.name === name);
+    if (name === undefined) return {};
+    if (!method)
+      throw new Error(
+        `there is no such method. ${choices(
+          String(name),
+          methods.map((one) => one.name),
+        )}`,
+      );
+    const request = describe(method.input, create(method.input), registry);
+    return {
+      fields: { service: method.parent.typeName, kind: method.methodKind, request, requests: [request] },
+      check: (step) =>
+        void (step.type === 'send_grpc_message' && compose(method.output, step.message, registry, 'message')),
+    };
+  },
   timeouts: [30, 600],
   events,
   pushes,

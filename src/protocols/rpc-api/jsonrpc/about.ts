@@ -8,6 +8,7 @@ export default {
   keywords: [],
   aliases: { json_rpc: {} },
   byDefault: '-32601',
+  addressHasPath: true,
   supports: ['params by position and by name', 'batches', 'notifications', 'compressed requests', 'HTTPS'],
   lacks: ['JSON-RPC 1.0', 'WebSocket and raw TCP', 'logins, though handlers can match on `headers`'],
   notes: [

@@ -26,6 +26,10 @@ export default {
   summary: 'An API from its OpenAPI 3.0 or 3.1 spec',
   keywords: ['swagger'],
   aliases: { open_api: {} },
+  reads: { param: 'spec', endings: ['.yaml', '.yml', '.json'] },
+  fileMark: String.raw`^\W*(?:openapi|swagger)["']?\s*:`,
+  addressHasPath: true,
+  onlyByName: true,
   supports: [
     'specs in JSON or YAML, in one file or several',
     'validation of parameters, bodies and credentials',

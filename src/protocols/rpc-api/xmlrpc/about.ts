@@ -9,6 +9,7 @@ export default {
   keywords: [],
   aliases: { xml_rpc: {} },
   byDefault: '-32601',
+  addressHasPath: true,
   supports: [
     'every type, with `nil` and `i8`',
     'faults',

@@ -6,6 +6,7 @@ export default {
   keywords: [],
   aliases: { 'http/2': {}, h2c: {}, h2: { tls_enabled: true } },
   byDefault: '404',
+  onlyByName: true,
   supports: [
     'h2c with prior knowledge, and h2 by ALPN',
     'HTTP/1.1 on the same port',

@@ -7,6 +7,7 @@ export default {
   aliases: { 'http/3': {}, h3: {} },
   byDefault: '404',
   encrypts: true,
+  onlyByName: true,
   supports: [
     'HTTP/3 on UDP',
     'HTTP/2 and HTTP/1.1 over TLS on TCP, whose responses carry `Alt-Svc`',

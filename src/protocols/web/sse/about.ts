@@ -7,6 +7,7 @@ const OPEN = 'open_sse_stream';
 export default {
   summary: 'Server-sent events: text that a web server pushes down an open response',
   keywords: ['server sent events', 'event stream', 'eventsource'],
+  addressHasPath: true,
   supports: [
     'named events, ids and `retry`',
     'events from tasks, to every stream or to one path',

@@ -7,6 +7,7 @@ export default {
   summary: 'WebSocket: text and binary messages, both ways, on one web connection',
   keywords: ['web socket', 'websockets'],
   aliases: { ws: {}, wss: { tls_enabled: true } },
+  addressHasPath: true,
   supports: [
     'text, binary and fragmented messages',
     'subprotocols',

@@ -1,0 +1,91 @@
+// The files that a sentence names for a protocol with a format of its own, such as a spec, a schema or LDIF.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { UsageError } from '../base/errors.ts';
+import { isFile } from '../base/files.ts';
+import type { Fields } from '../base/json.ts';
+import { type Entry, PROTOCOLS } from '../protocols/registry.ts';
+import { clausesOf, joined, saysNothing } from './data-hints.ts';
+import type { Mention } from './mentions.ts';
+
+const FILE = /["'“`]([^"'”`]+\.\w+)["'”`]|(?<![^\s(,])([^\s"'`,;()]+\.[a-z]\w*)(?=[.,;:)]*(?:\s|$))/gi;
+const ABOUT_A_FILE =
+  /\b(?:spec(?:ification)?s?|proto(?:buf)?|definitions?|described|defined|manifests?|objects|entries|records|messages|accounts|users|people|retained|topics|cluster|broker|provider|(?:rest\s+)?api|mock(?:s|ing)|implement\w*|according|holding|holds|that has)\b/gi;
+const OPENING_BYTES = 16_384;
+
+/** With a leading slash it may as well be a URL's path, so it must exist. */
+function isNamed(name: string, endings: readonly string[], root: string): boolean {
+  const fits = endings.some((ending) => name.toLowerCase().endsWith(ending)) && !name.includes('://');
+  return fits && (!name.startsWith('/') || isFile(resolve(root, name)));
+}
+
+function isAside(clause: string, protocolWord: string): boolean {
+  return saysNothing(clause.replace(ABOUT_A_FILE, ' '), protocolWord);
+}
+
+/** Takes the files with these endings out of the clauses that say nothing else. With `first`, the first of any clause. */
+export function takeFiles(
+  sentence: string,
+  protocolWord: string,
+  { endings, root, first }: { endings: readonly string[]; root: string; first?: boolean },
+): { files: string[]; rest: string } {
+  const files: string[] = [];
+  const clauses = clausesOf(sentence).map((clause) => {
+    const found: string[] = [];
+    const struck = clause.replace(FILE, (whole, quoted?: string, bare?: string) => {
+      const name = String(quoted ?? bare);
+      const isTaken = isNamed(name, endings, root) && !(first && files.length + found.length > 0);
+      return isTaken && found.push(name) ? '\0' : whole;
+    });
+    if (found.length === 0 || !(first || isAside(struck, protocolWord))) return clause;
+    files.push(...found);
+    return struck.replace(/\b(?:from|in|for|of|using|with)\s+\0/gi, '\0');
+  });
+  if (files.length === 0) return { files, rest: sentence };
+  return {
+    files,
+    rest: clauses.every((clause) => isAside(clause, protocolWord))
+      ? ''
+      : joined(clauses.filter((clause) => !isAside(clause, protocolWord))),
+  };
+}
+
+/** The startup parameter that a file of the sentence is for, and the sentence without it. */
+export function takeSource(
+  { reads, name }: Entry,
+  sentence: string,
+  protocolWord: string,
+  root: string,
+  isServer: boolean,
+): { params: Fields; rest: string } {
+  if (!reads) return { params: {}, rest: sentence };
+  const {
+    files: [file],
+    rest,
+  } = takeFiles(sentence, protocolWord, { endings: reads.endings, root, first: true });
+  if (!file && isServer)
+    throw new UsageError(`Name the ${reads.endings[0]} file that the ${name} server is to follow.`);
+  // A protocol takes such a file from the working folder, which need not be the root.
+  return { params: file ? { [reads.param]: root === process.cwd() ? file : resolve(root, file) } : {}, rest };
+}
+
+function openingOf(path: string): string {
+  const [file, bytes] = [openSync(path, 'r'), Buffer.alloc(OPENING_BYTES)];
+  try {
+    return bytes.toString('latin1', 0, readSync(file, bytes)).replaceAll('\0', '');
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** The protocol that a file of the sentence is written for, where the sentence names none, or only "an API". */
+export function protocolOfFiles(sentence: string, named: Mention | undefined, root: string): Mention | undefined {
+  if (named && !(named.weight < 2 && /api/i.test(named.text))) return named;
+  for (const found of sentence.matchAll(FILE)) {
+    const path = resolve(root, String(found[1] ?? found[2]));
+    const opening = path.length < 1024 && isFile(path) ? openingOf(path) : '';
+    const entry = PROTOCOLS.find(({ fileMark }) => fileMark && new RegExp(fileMark, 'm').test(opening));
+    if (entry) return { text: named?.text ?? '', index: found.index, entry, weight: 2 };
+  }
+  return named;
+}

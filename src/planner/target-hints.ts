@@ -1,0 +1,46 @@
+// The hosts that a sentence about a proxy lets it reach. Only code reads them, so that no model can choose one.
+import { clausesOf, joined, saysNothing } from './data-hints.ts';
+import { outsideQuotes } from './mentions.ts';
+
+const HOST =
+  /(?<![\w./@*-])(?:(https?):\/\/)?((?:\*\.)?(?:[a-z\d][\w-]*\.)+[a-z][\w-]*|\d{1,3}(?:\.\d{1,3}){3}|localhost|\[[\da-f:]+\])(:\d+)?(?![\w-])/gi;
+const ALLOWS =
+  /\b(?:only|allow|permit|lets?|letting|forward|pass|relay|through|(?:may|can)\s+(?:reach|connect))\w*\b/gi;
+const DENIES = /\b(?:not|never|no|except|but|unless|block|den[yi]|refus|forbid|reject)\w*\b|n't\b/i;
+const EVERY_HOST =
+  /\b(?:everything|anything|(?:all|any|every)\s+(?:other\s+)?(?:hosts?|sites?|traffic|requests|connections|targets?))(?:\s+else)?\b/i;
+const ASIDE = /\b(?:traffic|requests|connections|access|hosts?|sites?|or)\b/gi;
+
+export function hostsIn(text: string): string[] {
+  return [...text.matchAll(HOST)].map(
+    ([, scheme, host = '', port]) => host.toLowerCase() + (port ?? (scheme ? `:${scheme.length > 4 ? 443 : 80}` : '')),
+  );
+}
+
+/** A clause that says nothing else is taken out, since what is allowed is passed on with no rule. */
+export function takeTargets(sentence: string, protocolWord: string): { targets: string[]; rest: string } {
+  const targets: string[] = [];
+  let isAllowing = false;
+  const others = clausesOf(sentence).filter((clause) => {
+    const plain = outsideQuotes(clause);
+    const [said = ''] = plain.split(/\b(?:except|but)\b/i);
+    const isList = (text: string): boolean =>
+      saysNothing(text.replace(HOST, '').replace(EVERY_HOST, '').replace(ALLOWS, '').replace(ASIDE, ''), protocolWord);
+    // "Only" allows nothing in a clause that goes on to say what the host answers.
+    const hasCue = (said.match(ALLOWS) ?? []).some((word) => !/^only$/i.test(word) || isList(said));
+    const isContinued = isAllowing && isList(said);
+    isAllowing = (hasCue || isContinued) && !DENIES.test(said);
+    const found = isAllowing
+      ? [...hostsIn(said), ...(EVERY_HOST.test(said) && !hostsIn(said).length ? ['*'] : [])]
+      : [];
+    targets.push(...found);
+    // What follows "except" or "but" is the opposite.
+    if (said !== plain) isAllowing = false;
+    return found.length === 0 || !isList(plain.replace(/\bbut\s*$/i, ''));
+  });
+  if (targets.length === 0) return { targets, rest: sentence };
+  return {
+    targets: [...new Set(targets)],
+    rest: others.every((clause) => saysNothing(clause, protocolWord)) ? '' : joined(others),
+  };
+}
