@@ -27,18 +27,17 @@ export default {
   examples: [
     {
       server: {
-        sentence:
-          'Kafka that silently loses the records for alpha, and adds "first text" to beta for each consumer of it',
+        sentence: 'Kafka that silently loses the records for alpha, and adds "first text" to it for each consumer',
         event_handlers: [
           rule('kafka_produce', { topic: 'alpha' }, { type: 'discard' }),
-          rule('kafka_consume', { topic: 'beta' }, { type: 'send_kafka_record', value: 'first text', topic: 'beta' }),
+          rule('kafka_consume', { topic: 'alpha' }, { type: 'send_kafka_record', value: 'first text', topic: 'alpha' }),
         ],
       },
       client: {
-        sentence: 'produce "second text" to alpha, and read beta',
-        steps: [produce('alpha', 'second text'), consume('beta')],
+        sentence: 'produce "second text" to alpha, and read alpha',
+        steps: [produce('alpha', 'second text'), consume('alpha')],
       },
-      prints: 'beta first text\n',
+      prints: 'alpha first text\n',
     },
     {
       server: { sentence: 'Kafka that plays the order system of a shop for ghosts' },

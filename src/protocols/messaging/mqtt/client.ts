@@ -1,4 +1,4 @@
-import type { IConnackPacket, Packet } from 'mqtt-packet';
+import type { IConnackPacket, IPublishPacket, Packet } from 'mqtt-packet';
 import { z } from 'zod';
 import { withoutEmpty } from '../../../base/json.ts';
 import { defineClient, heard, type Link } from '../../../kit/client.ts';
@@ -214,16 +214,20 @@ class Conversation {
     else if (packet.cmd === 'pubrel') {
       this.#received.delete(messageId);
       this.#write({ cmd: 'pubcomp', messageId });
-    } else if (packet.cmd === 'publish') {
-      const { topic, qos, retain } = packet;
-      const isRepeat = qos === 2 && this.#received.has(messageId);
-      if (qos === 2) this.#received.add(messageId);
-      if (qos > 0) this.#write({ cmd: qos === 1 ? 'puback' : 'pubrec', messageId });
-      if (isRepeat) return;
+    } else if (packet.cmd === 'publish') await this.#take(packet);
+    else if (messageId === this.#lastId) this.#reply = packet;
+  }
+
+  /** A message is acknowledged once it is reported, so a lasting session keeps one that a close cuts short. */
+  async #take(packet: IPublishPacket): Promise<void> {
+    const { topic, qos, retain, messageId = 0 } = packet;
+    if (qos < 2 || !this.#received.has(messageId)) {
       const payload = payloadIn(packet);
       const fields = { topic, ...describePayload(payload), qos, retain, ...describeProperties(packet.properties) };
       await this.#line.received(this.#link.report('mqtt_message_received', fields, showMessage(topic, payload)));
-    } else if (messageId === this.#lastId) this.#reply = packet;
+    }
+    if (qos === 2) this.#received.add(messageId);
+    if (qos > 0) this.#write({ cmd: qos === 1 ? 'puback' : 'pubrec', messageId });
   }
 
   #admitted(packet: IConnackPacket): void {
