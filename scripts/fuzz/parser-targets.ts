@@ -25,6 +25,7 @@ import { readProxyHeader } from '../../src/transport/proxy-protocol.ts';
 import { KeyDecoder } from '../../src/tui/keys.ts';
 import { PeerFault } from '../../src/wire/fault.ts';
 import { parseXml, writeXml } from '../../src/wire/xml.ts';
+import { IDENTITY_TARGETS } from './identity-targets.ts';
 import { EDGE_NUMBERS, mutate, mutateText } from './mutate.ts';
 import * as samples from './samples.ts';
 import { keystrokes, sftpPackets, shellLines } from './shell-targets.ts';
@@ -211,6 +212,7 @@ export const PARSER_TARGETS: Target[] = Object.entries({
   'redis-commands': redisCommands,
   'model-replies': async () => overText(samples.MODEL_REPLIES, jsonIn),
   xml: async () => overText(samples.XML, rewriteXml),
+  ...IDENTITY_TARGETS,
   'shell-lines': shellLines,
   'shell-keys': keystrokes,
   'sftp-packets': sftpPackets,

@@ -98,8 +98,33 @@ const IMAP_COMMANDS = lines(String.raw`
 
 const POP3_COMMANDS = ['CAPA', 'STAT', 'UIDL', 'LIST 1', 'TOP 1 2', 'DELE 1', 'RSET'];
 
+const OAUTH_STEPS = [
+  { type: 'log_in', username: 'a', password: 'b', scope: 'c' },
+  { type: 'request_password_token', username: 'a', password: 'b' },
+  ...['refresh_token', 'get_userinfo', 'introspect_token', 'revoke_token'].map((type) => ({ type })),
+];
+
 /** Steps against a bare server, for parts of a protocol that its examples do not reach. A protocol needs none. */
 export const DEEPER_STEPS: Record<string, Action[]> = {
+  oauth2: OAUTH_STEPS,
+  ldap: [
+    { type: 'bind', dn: 'cn=a', password: 'b' },
+    { type: 'add', dn: 'o=x', attributes: { n: [1], cn: ['é', 'b'] } },
+    { type: 'add', dn: 'cn=a+sn=b\\2C,o=x', attributes: { member: 'o=x' } },
+    { type: 'modify', dn: 'o=x', operation: 'increment', attribute: 'n', values: [2] },
+    {
+      type: 'search',
+      base_dn: 'o=x',
+      filter: '(|(cn=a*b*c)(!(n>=9))(o:dn:2.5.13.5:=x))',
+      attributes: ['+'],
+      page_size: 1,
+    },
+    { type: 'search', base_dn: '', scope: 'base' },
+    { type: 'compare', dn: 'o=x', attribute: 'n', value: '3' },
+    { type: 'modify_dn', dn: 'o=x', new_rdn: 'o=y' },
+    { type: 'whoami' },
+    ...['cn=a+sn=b\\2C,o=y', 'o=y'].map((dn) => ({ type: 'delete', dn })),
+  ],
   ssh: SHELL_LINES.map((command) => ({ type: 'execute_command', command })),
   smtp: [{ type: 'send_email', ...MAIL, body: '.', username: 'a', password: 'b' }],
   pop3: POP3_COMMANDS.map((command) => ({ type: 'send_pop3_command', command })),

@@ -14,6 +14,10 @@ const NAME = /^(?:user[ _]?name|user|login)$/i;
 /** Whatever its spelling, a password must not be taken for a claim, which every client is shown. */
 const PASSWORD = /^(?:user[ _]?)?(?:password|passwd|pass|pwd)(?:[ _]?hash)?$/i;
 
+/** A table's heading stands for one of these claims in any case, and with spaces. */
+const STANDARD =
+  /^(?:sub|(?:given_|family_|nick)?name|preferred_username|(?:email|phone_number)(?:_verified)?|picture|locale)$/;
+
 export interface Account {
   username: string;
   password: string | undefined;
@@ -66,7 +70,9 @@ function ofValue(value: unknown, source: string, note: Note): Account[] {
 /** Cells are text, apart from those that say true or false. An empty one is no claim. */
 function ofTable({ columns, rows, lines }: TextTable, name: string, note: Note): Account[] {
   const fieldOf = (cell: string, at: number): [string, unknown] => {
-    const column = String(columns[at]);
+    const written = String(columns[at]);
+    const usual = written.toLowerCase().replace(/[ -]/g, '_');
+    const column = STANDARD.test(usual) ? usual : written;
     const isFlag = /^(?:true|false)$/i.test(cell) && !NAME.test(column) && !PASSWORD.test(column);
     return [column, isFlag ? cell.toLowerCase() === 'true' : cell || undefined];
   };
@@ -85,7 +91,9 @@ export const accountsFormat: RecordFormat = {
   async ofText({ name, text }, note) {
     const file = await (await import('../data/data-file.ts')).dataInText(text, name, false);
     if ('script' in file) throw new RunError(`${name} is SQL. Write the accounts as JSON, YAML or CSV.`);
-    return 'table' in file ? ofTable(file.table, name, note) : ofValue(file.value, name, note);
+    const accounts = 'table' in file ? ofTable(file.table, name, note) : ofValue(file.value, name, note);
+    if (accounts.length === 0) throw new RunError(`${name} holds no account.`);
+    return accounts;
   },
   ofValue: (value, note) => ofValue(value, 'data', note),
 };

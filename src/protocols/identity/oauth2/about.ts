@@ -3,7 +3,7 @@ import { DENY, EVENT, GRANT, LACKS, NOTES, SUPPORTS } from '../../../kit/oauth/f
 
 export default {
   summary: 'An OAuth 2 authorization server that issues access tokens',
-  keywords: ['authorization server'],
+  keywords: ['authorization server', 'oauth 2.0', 'oauth 2'],
   aliases: { oauth: {} },
   supports: SUPPORTS,
   lacks: LACKS,
