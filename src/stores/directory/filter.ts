@@ -1,7 +1,8 @@
 // Search filters, with LDAP's three truth values (RFC 4511, 4.5.1.7).
 import type { Entry } from './entry.ts';
 import { attributeKey, isAttributeName } from './names.ts';
-import { asInteger, comparable, comparablePart, typeOf, type Value } from './values.ts';
+import { DirectoryError } from './result.ts';
+import { asInteger, comparable, comparablePart, dnKeysIn, isDnValued, typeOf, type Value } from './values.ts';
 
 export type Filter =
   | { kind: 'and' | 'or' | 'not'; parts: Filter[] }
@@ -13,6 +14,20 @@ export type Filter =
 /** Undefined where the filter cannot tell, which matches nothing, also under a negation. */
 export type Test = (entry: Entry) => boolean | undefined;
 type ValueTest = (value: Value, type: string) => boolean;
+
+/** A search gives way to other peers only between entries, so the work on one is capped. The unit is a byte compared. */
+const MAX_WORK_AN_ENTRY = 16_000_000;
+const WORK_A_VALUE = 16;
+
+class Meter {
+  spent = 0;
+
+  spend(work: number): true {
+    this.spent += work;
+    if (this.spent <= MAX_WORK_AN_ENTRY) return true;
+    throw new DirectoryError('adminLimitExceeded', 'the filter takes too much work on one entry');
+  }
+}
 
 const SUPERCLASSES = new Map(
   Object.entries({
@@ -30,14 +45,16 @@ export function covers(wanted: string, key: string): boolean {
   return type === typeOf(key) && options.every((option) => key.split(';').includes(option));
 }
 
-/** With no name, it tries every attribute. */
-function anyValue(name: string, test: ValueTest): (entry: Entry) => boolean {
+/** With no name, it tries every attribute. `inList` may know at once whether a list has such a value. */
+function anyValue(name: string, meter: Meter, test: ValueTest, inList?: (values: readonly Value[]) => boolean): Test {
   const wanted = attributeKey(name);
   return ({ attributes }) => {
+    meter.spend(attributes.size);
     for (const [key, { values }] of attributes) {
       if (name && !covers(wanted, key)) continue;
       const type = typeOf(key);
-      if (values.some((value) => test(value, type))) return true;
+      const passes = (value: Value): boolean => meter.spend(WORK_A_VALUE + value.length) && test(value, type);
+      if (inList ? inList(values) : values.some(passes)) return true;
     }
     return false;
   };
@@ -92,10 +109,10 @@ function byRule(rule: string, asserted: Value): ValueTest | undefined {
   return undefined;
 }
 
-function extensible({ name, rule, value, inDn }: Filter & { kind: 'extensible' }): Test {
+function extensible({ name, rule, value, inDn }: Filter & { kind: 'extensible' }, meter: Meter): Test {
   const test = byRule(rule, value);
   if (!test) return () => undefined;
-  const [inAttributes, wanted] = [anyValue(name, test), attributeKey(name)];
+  const [inAttributes, wanted] = [anyValue(name, meter, test), attributeKey(name)];
   const inPair = ([type, held]: [string, string]): boolean =>
     (!name || attributeKey(type) === wanted) && test(held, attributeKey(type));
   return (entry) => inAttributes(entry) || (inDn && entry.dn.some(({ pairs }) => pairs.some(inPair)));
@@ -114,17 +131,37 @@ function joined(kind: 'and' | 'or' | 'not', tests: Test[]): Test {
   };
 }
 
-export function compileFilter(filter: Filter): Test {
-  if ('parts' in filter) return joined(filter.kind, filter.parts.map(compileFilter));
-  if (filter.kind === 'extensible') return extensible(filter);
+function compiled(filter: Filter, meter: Meter): Test {
+  if ('parts' in filter)
+    return joined(
+      filter.kind,
+      filter.parts.map((part) => compiled(part, meter)),
+    );
+  if (filter.kind === 'extensible') return extensible(filter, meter);
   const { name } = filter;
   if (!isAttributeName(name)) return () => undefined;
   const type = typeOf(attributeKey(name));
   // Clients ask for everything this way, so it holds for an entry with no class too.
-  if (filter.kind === 'present') return type === 'objectclass' ? () => true : anyValue(name, () => true);
-  if (filter.kind === 'substrings') return anyValue(name, holding(filter, type));
-  const isOrder = filter.kind === '>=' || filter.kind === '<=';
-  return anyValue(name, isOrder ? ordered(filter.kind === '>=', filter.value, type) : equalTo(filter.value));
+  if (filter.kind === 'present') return type === 'objectclass' ? () => true : anyValue(name, meter, () => true);
+  if (filter.kind === 'substrings') return anyValue(name, meter, holding(filter, type));
+  if (filter.kind === '>=' || filter.kind === '<=')
+    return anyValue(name, meter, ordered(filter.kind === '>=', filter.value, type));
+  const key = isDnValued(type) ? comparable(type, filter.value) : undefined;
+  return anyValue(
+    name,
+    meter,
+    equalTo(filter.value),
+    key === undefined ? undefined : (values) => dnKeysIn(values).has(key),
+  );
+}
+
+export function compileFilter(filter: Filter): Test {
+  const meter = new Meter();
+  const test = compiled(filter, meter);
+  return (entry) => {
+    meter.spent = 0;
+    return test(entry);
+  };
 }
 
 /** The tests of single attributes, however they are joined. */

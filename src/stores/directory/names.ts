@@ -5,7 +5,7 @@ import { DirectoryError } from './result.ts';
 export const MAX_DN_LENGTH = 4096;
 const MAX_RDNS = 64;
 const ATTRIBUTE = /^(?=.{1,256}$)(?:[a-z][\w-]*|\d+(?:\.\d+)+)(?:;[\w=-]+)*$/i;
-const PAIR = /\s*([a-z][\w-]*|\d+(?:\.\d+)+)\s*= *(?:"((?:[^"\\]|\\.)*)" *|((?:[^,;+"\\\0]|\\.)*))([,;+]|$)/isy;
+const PAIR = /\s*([a-z][\w-]*|\d+(?:\.\d+)+)\s*= *(?! )(?:"((?:[^"\\]|\\.)*)" *|((?:[^,;+"\\\0]|\\.)*))([,;+]|$)/isy;
 const ALIASES = new Map(
   Object.entries({
     commonname: 'cn',

@@ -8,7 +8,7 @@ import type { LdifRecord } from './ldif.ts';
 import { attributeKey, type Dn, dnKey, dnText } from './names.ts';
 import { DirectoryError, unlessRefused } from './result.ts';
 import { Tree } from './tree.ts';
-import { comparable } from './values.ts';
+import { dnKeysIn } from './values.ts';
 
 const MAX_REMEMBERED_DELETIONS = 10_000;
 const CLASSES = new Map(Object.entries({ dc: 'domain', ou: 'organizationalUnit', o: 'organization', c: 'country' }));
@@ -112,8 +112,8 @@ export class DirectoryStore implements Store {
     if (!this.#groups) {
       this.#groups = new Map();
       for (const { dn, attributes } of this.tree.entries.values()) {
-        const members = ['member', 'uniquemember'].flatMap((name) => attributes.get(name)?.values ?? []);
-        for (const member of new Set(members.map((value) => comparable('member', value))))
+        const members = ['member', 'uniquemember'].flatMap((name) => [...dnKeysIn(attributes.get(name)?.values ?? [])]);
+        for (const member of new Set(members))
           if (!this.#groups.get(member)?.push(dnText(dn))) this.#groups.set(member, [dnText(dn)]);
       }
     }

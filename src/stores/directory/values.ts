@@ -45,3 +45,16 @@ export function comparable(type: string, value: Value): string {
   const part = special ?? comparablePart(type, value);
   return EXACT.has(type) || typeof value !== 'string' ? part : part.trim();
 }
+
+export function isDnValued(type: string): boolean {
+  return DN_VALUED.has(type);
+}
+
+const parsedLists = new WeakMap<readonly Value[], Set<string>>();
+
+/** The keys of a list of DNs, such as a group's members. Parsing them is most of a search for groups, so it is done once. */
+export function dnKeysIn(values: readonly Value[]): ReadonlySet<string> {
+  const keys = parsedLists.get(values) ?? new Set(values.map((value) => comparable('member', value)));
+  parsedLists.set(values, keys);
+  return keys;
+}

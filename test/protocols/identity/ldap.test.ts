@@ -69,7 +69,7 @@ test('spellings of one DN have one key, and different DNs do not', () => {
   ).toBe(1);
   expect(new Set(['cn=a,dc=x', 'cn=a\\,dc=x', 'cn=a+dc=x', 'cn=a\\"\\,dc=\\"x'].map(key)).size).toBe(4);
   expect(dnText(parseDn('cn=a\\  , dc=x'))).toBe('cn=a\\ ,dc=x');
-  for (const text of ['a', 'cn=', 'cn=a,', 'cn=a\\', 'cn=a,'.repeat(70) + 'o=x', `cn=${'a'.repeat(5000)}`])
+  for (const text of ['a', 'cn=', 'cn=a,', 'cn=a\\', `${'cn=a,'.repeat(70)}o=x`, `cn=${'a'.repeat(5000)}`])
     expect(() => parseDn(text)).toThrow('is not a DN');
 });
 
@@ -158,6 +158,14 @@ test('a filter that is too deep or too wide costs its search, and a large messag
   expect(await codesFor(rig, Buffer.from('30847fffffff', 'hex'), searchFor(PRESENT))).toEqual([2]);
   expect(rig.journal.at(-1).decision).toBe('over_limit');
   expect(await codesFor(rig, searchFor(PRESENT, { size: 1, cookie: Buffer.from('made up') }))).toEqual([53]);
+});
+
+test('the work of a filter on one entry is capped, and a large group is within it', async () => {
+  const member = Array.from({ length: 3000 }, (_, at) => `uid=u${at},dc=x`);
+  const rig = await serve({ protocol: 'ldap', data: { dn: 'dc=x', member, description: 'x'.repeat(100_000) } });
+  const many = (part) => searchFor({ kind: 'or', parts: Array(1000).fill(parseFilter(part)) });
+  expect(await codesFor(rig, many('description=*y*'), many('member=uid=none,dc=x'))).toEqual([11, 0]);
+  expect(await talk(rig, search('dc=x', '(member=UID=u2999, dc=x)', '1.1'))).toBe('dn: dc=x\n\n');
 });
 
 test('a failed bind drops the login before it, and only simple binds of version 3 are taken', async () => {

@@ -109,12 +109,13 @@ export function selector({ attributes, typesOnly }: Search, source: Source | und
   if (attributes.length > MAX_ASKED_ATTRIBUTES)
     throw new DirectoryError('adminLimitExceeded', `a search may name ${MAX_ASKED_ATTRIBUTES} attributes`);
   const names = attributes.length > 0 ? attributes.map(attributeKey) : ['*'];
-  const view = viewOf(source, names);
+  const [view, asked] = [viewOf(source, names), new Set(names)];
   const isAsked = (key: string, entry: Entry): boolean =>
-    names.some((name) => covers(name, key)) ||
-    names.includes(source && OPERATIONAL.has(typeOf(key)) ? '+' : '*') ||
+    asked.has(key) ||
+    (key.includes(';') && names.some((name) => covers(name, key))) ||
+    asked.has(source && OPERATIONAL.has(typeOf(key)) ? '+' : '*') ||
     // Clients read the root entry with either sign.
-    (entry.dn.length === 0 && names.includes('+'));
+    (entry.dn.length === 0 && asked.has('+'));
   return (entry) =>
     [...view(entry).attributes]
       .filter(([key]) => isAsked(key, entry))
