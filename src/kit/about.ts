@@ -37,7 +37,7 @@ export interface About {
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */
   local?: string | true;
   /** The startup parameter that a file in a sentence is for, such as a schema, and how such a file's name ends. */
-  reads?: { param: string; endings: string[] };
+  reads?: { param: string; endings: string[]; isNeeded?: boolean };
   /** A regular expression for a line of a file that is written for this protocol, so that naming the file is enough. */
   fileMark?: string;
   /** The path of a client's URL is part of its address, and not something to ask for. */

@@ -14,6 +14,8 @@ interface ActionTraits {
   effect?: 'waiting' | 'silent' | 'closed';
   /** Several of these make up one answer. */
   repeats?: boolean;
+  /** For a client's step: it asks for more to come, so a plan that ends with it stays to listen, unless it has a `count`. */
+  listens?: boolean;
   /** It goes beside an answer, and is not one. */
   accompanies?: boolean;
   /** Handlers may use it, and a model is not offered it. */

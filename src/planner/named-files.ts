@@ -63,7 +63,7 @@ export function takeSource(
     files: [file],
     rest,
   } = takeFiles(sentence, protocolWord, { endings: reads.endings, root, first: true });
-  if (!file && isServer)
+  if (!file && isServer && reads.isNeeded)
     throw new UsageError(`Name the ${reads.endings[0]} file that the ${name} server is to follow.`);
   // A protocol takes such a file from the working folder, which need not be the root.
   return { params: file ? { [reads.param]: root === process.cwd() ? file : resolve(root, file) } : {}, rest };

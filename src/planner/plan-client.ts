@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { offeredActions } from '../answer/action-shapes.ts';
 import { RunError } from '../base/errors.ts';
+import { type Fields, isFields, own } from '../base/json.ts';
 import { prepareClient } from '../engine/client.ts';
 import type { OpenClient } from '../engine/operator-actions.ts';
 import { discard } from '../engine/setup.ts';
@@ -75,13 +76,15 @@ export async function planClient(
   async function accept(reply: unknown): Promise<OpenClient> {
     const { steps, after, every_secs } = parse(planSchema, reply);
     if (steps.length === 0 && after === 'finish') throw new Error('it has no steps');
+    const last = isFields(steps.at(-1)) ? (steps.at(-1) as Fields) : {};
+    const awaitsMore = own(definition.actions, String(last.type))?.listens && last.count === undefined;
     const action = {
       ...base,
       steps,
       ...(every_secs > 0 && {
         scheduled_tasks: [{ task_id: taskId(steps), interval_secs: every_secs, actions: steps }],
       }),
-      ...(after === 'listen' && { listen: true }),
+      ...((after === 'listen' || awaitsMore) && { listen: true }),
       ...(after === 'react' && { instruction: sentence }),
     };
     await discard(await prepareClient(action, rehearsalShop(options.root)));

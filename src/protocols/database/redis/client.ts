@@ -74,6 +74,7 @@ const actions = {
     check: ({ command }) => wordsIn(command),
   }),
   redis_subscribe: action({
+    listens: true,
     about: 'Listen to channels.',
     fields: topics,
     check(given) {

@@ -32,6 +32,7 @@ const actions = {
   }),
   etcd_delete: action({ about: 'Delete a key.', fields: span }),
   etcd_watch: action({
+    listens: true,
     about: 'Report changes to a key from now on.',
     fields: {
       ...span,

@@ -73,6 +73,7 @@ function checkFilters(given: { topics: string[] }): void {
 
 const actions = {
   subscribe: action({
+    listens: true,
     about: 'Listen to topics. + stands for one level, and # for all the rest.',
     fields: { topics, qos: qosField.optional() },
     check: checkFilters,

@@ -59,6 +59,7 @@ const { reply_to: _replyTo, ...requestFields } = outgoingMessage;
 const sending = { check: toPost, escapes: escapesJson('payload') };
 const actions = {
   subscribe: action({
+    listens: true,
     about: 'Listen to a subject. * stands for one token, and > for all the rest.',
     fields: { subject: subjectField, queue_group: subjectField.regex(/^\S+$/, 'must be one word').optional() },
     check: ({ subject }) => blame(['subject'], patternProblem(subject)),

@@ -17,7 +17,7 @@ export default {
   summary: 'gRPC services, from a .proto file',
   keywords: ['protobuf service'],
   aliases: { grpcs: { tls_enabled: true } },
-  reads: { param: 'proto_schema', endings: ['.proto'] },
+  reads: { param: 'proto_schema', endings: ['.proto'], isNeeded: true },
   fileMark: String.raw`^\s*(?:syntax\s*=\s*["']proto|service\s+\w+\s*\{)`,
   onlyByName: true,
   supports: [

@@ -25,7 +25,7 @@ import { action, hidden, Invalid } from '../../../kit/vocabulary.ts';
 import { parseTarget } from '../../../transport/address.ts';
 import { Documents, soleDocument } from './documents.ts';
 import { requestFor } from './outgoing.ts';
-import { type Operation, type Spec, specOf, specParam, withSpec } from './spec.ts';
+import { type Operation, operationLines, type Spec, specOf, specParam, withSpec } from './spec.ts';
 
 const SPEC_PATHS = ['/openapi.json', '/openapi.yaml', '/v3/api-docs'];
 const values = z.record(z.string(), z.unknown()).optional();
@@ -97,6 +97,7 @@ export default defineClient({
     checkApiClient(all);
   },
   preparation: given,
+  briefing: (settled) => operationLines(given.of(settled) ?? { operations: [] }),
   events: {
     openapi_client_connected: heard({
       about: 'The client has connected, and has the spec.',

@@ -17,7 +17,7 @@ import { documentedResponse, errorResponse, type Response } from './replies.ts';
 import { type Call, isAuthorized, placesOf, readCall } from './request.ts';
 import { matchRoute } from './routes.ts';
 import { namesOf } from './shelf.ts';
-import { specParam, withSpec } from './spec.ts';
+import { operationLines, specParam, withSpec } from './spec.ts';
 import { type Collections, collectionsKind } from './store.ts';
 import { events, legacy } from './vocabulary.ts';
 
@@ -187,6 +187,7 @@ export default defineServer({
   params,
   checkParams: checkServerTls,
   preparation: compiled,
+  briefing: (given) => operationLines(compiled.of(given) ?? { operations: [] }),
   timeouts: [30, 120],
   events,
   legacy,

@@ -71,6 +71,14 @@ export interface Spec {
   documents: Documents;
 }
 
+/** A line for each operation, for the planner. */
+export function operationLines({ operations }: Pick<Spec, 'operations'>): string[] {
+  return operations.map(({ id, method, template, parameters }) => {
+    const names = parameters.filter(({ place }) => place === 'query').map(({ name }) => name);
+    return `Operation ${id} is ${method} ${template}${names.length > 0 ? `?${names.join('&')}` : ''}.`;
+  });
+}
+
 export function isJsonType(type: string): boolean {
   return /^application\/(?:.*\+)?json$/.test(type);
 }

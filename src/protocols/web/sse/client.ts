@@ -12,6 +12,7 @@ import { readEvents } from '../../../wire/event-stream.ts';
 
 const actions = {
   open_sse_stream: action({
+    listens: true,
     about: 'Ask for a stream, in place of any that is open.',
     fields: {
       path: z.string().default('').meta({ model: 'required' }).describe("It is added to the address's own path."),
