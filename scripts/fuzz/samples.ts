@@ -98,6 +98,29 @@ const IMAP_COMMANDS = lines(String.raw`
 
 const POP3_COMMANDS = ['CAPA', 'STAT', 'UIDL', 'LIST 1', 'TOP 1 2', 'DELE 1', 'RSET'];
 
+const WORKLOAD = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: alpha}
+spec:
+  selector: {matchLabels: {a: b}}
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i, ports: [{containerPort: 80}]}]}}`;
+
+const CLUSTER_STEPS: Action[] = [
+  { type: 'apply_objects', manifest: WORKLOAD },
+  {
+    type: 'patch_object',
+    resource: 'deploy',
+    name: 'alpha',
+    patch: [{ op: 'add', path: '/spec/paused', value: true }],
+  },
+  { type: 'patch_object', resource: 'deploy', name: 'alpha', patch: { spec: { paused: null } }, strategic: true },
+  { type: 'scale_object', resource: 'deploy', name: 'alpha', replicas: 2 },
+  { type: 'get_objects', resource: 'pods', label_selector: 'a in (b),!c' },
+  { type: 'delete_object', resource: 'deploy', name: 'alpha' },
+];
+
+const XML_VALUES = [1, 0.5, true, null, ['é'], { a: { $base64: 'AA==' }, b: { $datetime: '20240229T10:00:00' } }];
+
 /** Steps against a bare server, for parts of a protocol that its examples do not reach. A protocol needs none. */
 export const DEEPER_STEPS: Record<string, Action[]> = {
   ssh: SHELL_LINES.map((command) => ({ type: 'execute_command', command })),
@@ -115,6 +138,10 @@ export const DEEPER_STEPS: Record<string, Action[]> = {
   ftp: FILE_STEPS,
   webdav: FILE_STEPS,
   s3: FILE_STEPS,
+  kubernetes: CLUSTER_STEPS,
+  xmlrpc: [
+    { type: 'send_xmlrpc_call', method: 'system.multicall', params: [[{ methodName: 'a', params: XML_VALUES }]] },
+  ],
   mysql: SQL_STEPS('?, ?, ?'),
   postgresql: SQL_STEPS('$1, $2, $3'),
   redis: [...REDIS_SESSION, ...REDIS_SCRIPT].map((command) => ({ type: 'execute_redis_command', command })),

@@ -13,7 +13,7 @@ export interface SourceDocument {
 }
 
 async function parsedIn({ name, text }: Source): Promise<Parsed[]> {
-  const isJson = !/\.ya?ml$/i.test(name) && /^\s*(?:[[{]\s*["[{\]}]|\/\/)/.test(text);
+  const isJson = /\.json$/i.test(name) || (!/\.ya?ml$/i.test(name) && /^\s*(?:[[{]\s*["[{\]}]|\/\/)/.test(text));
   return isJson ? [await parseJson(text, { mayRound: true })] : parseYamlStream(text);
 }
 

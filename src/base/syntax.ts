@@ -87,7 +87,8 @@ export async function formatYaml(value: unknown): Promise<string> {
   return document.toString({ lineWidth: 0 });
 }
 
-const YAML_OPTIONS = { prettyErrors: false, merge: true, logLevel: 'error' } as const;
+/** The library's check for a repeated key compares each with every other, so `fromYaml` has its own. */
+const YAML_OPTIONS = { prettyErrors: false, merge: true, uniqueKeys: false, logLevel: 'error' } as const;
 
 export async function parseYaml(text: string): Promise<Parsed> {
   const yaml = await import('yaml');
@@ -101,22 +102,32 @@ export async function parseYamlStream(text: string): Promise<Parsed[]> {
 }
 
 function fromYaml(yaml: typeof import('yaml'), document: Document, isOurs: boolean): Parsed {
-  const { isMap, isNode, isPair, isScalar, visit } = yaml;
+  const { isAlias, isMap, isNode, isPair, isScalar, visit } = yaml;
   const [error] = [...document.errors, ...document.warnings];
   if (error?.code === 'MULTIPLE_DOCS')
     throw new SyntaxFault(error.pos[0], 'a file holds one document. Remove the --- between them');
   if (error?.code === 'RESOURCE_EXHAUSTION') throw new SyntaxFault(error.pos[0], 'it nests too deeply');
   if (error) throw new SyntaxFault(error.pos[0], error.message);
+  // An alias's own `resolve` walks the whole document each time.
+  const anchors = new Map<string, unknown>();
+  visit(document, (_, node, ancestors) => {
+    if (isNode(node) && node.anchor) anchors.set(node.anchor, node);
+    if (!isAlias(node)) return;
+    const [target, at] = [anchors.get(node.source), node.range?.[0] ?? 0];
+    if (!target) throw new SyntaxFault(at, `*${node.source} names no anchor. If it is text, put it in quotes`);
+    if (ancestors.some((one) => one === target)) throw new SyntaxFault(at, `*${node.source} contains itself`);
+  });
   visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map((pair) => pair.key).filter(isScalar)) {
+        if (seen.has(key.value)) throw new SyntaxFault(key.range?.[0] ?? 0, 'Map keys must be unique');
+        seen.add(key.value);
+      }
+    },
     Pair(_, { key }) {
       // Unquoted, {{event.x}} is a map with a map for its key.
       if (isMap(key)) throw new SyntaxFault(key.range?.[0] ?? 0, 'a template must be in quotes in YAML');
-    },
-    Alias(_, alias, ancestors) {
-      const target = alias.resolve(document);
-      const at = alias.range?.[0] ?? 0;
-      if (!target) throw new SyntaxFault(at, `*${alias.source} names no anchor. If it is text, put it in quotes`);
-      if (ancestors.includes(target)) throw new SyntaxFault(at, `*${alias.source} contains itself`);
     },
     Scalar(place, node, ancestors) {
       if (typeof node.value !== 'number') return;

@@ -1,4 +1,5 @@
 // A client's connection to an API on HTTP.
+
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { unlessAborted } from '../base/maybe-async.ts';
@@ -8,6 +9,7 @@ import type { HttpOrigin, IncomingResponse, OutgoingRequest, StreamedResponse } 
 import { PeerFault } from '../wire/fault.ts';
 import { decodedBody } from './api-message.ts';
 import { encodeMessage, headersField, type Message } from './http-message.ts';
+import { encodePath } from './http-request.ts';
 import type { ParamsOf } from './server.ts';
 import { basePath, type HttpLink, homeOf, hostHeader, httpClientParams, httpOrigin } from './to-http.ts';
 import { Invalid } from './vocabulary.ts';
@@ -62,12 +64,12 @@ export class ApiClient {
     this.#identity = identity;
     this.#home = homeOf(link);
     this.#origin = httpOrigin(link, this.#home, identity);
-    this.base = basePath(this.#home);
+    this.base = encodePath(basePath(this.#home));
   }
 
   /** The address's path and query as they were written, for an API that has one endpoint. */
   endpoint(otherwise: string): string {
-    const given = this.#home.path.replace(/[^!-~]+/g, (run) => encodeURI(Buffer.from(run).toString()));
+    const given = encodePath(this.#home.path);
     return given.startsWith('/') ? given : otherwise + given;
   }
 

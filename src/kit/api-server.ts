@@ -1,32 +1,15 @@
 // What the servers of APIs on HTTP share.
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
-import { shellWord } from '../base/text.ts';
-import { type Address, formatAddress } from '../transport/address.ts';
-import { caPath } from '../transport/ca-files.ts';
 import type { HttpRequest } from '../transport/http-server.ts';
 import { splitUrl } from './api-message.ts';
 import { describeMessage, incomingMessage } from './http-message.ts';
-import { type httpParams, isHttps } from './over-http.ts';
-import type { ParamsOf } from './server.ts';
 import { hidden } from './vocabulary.ts';
-
-type HttpParams = ParamsOf<typeof httpParams>;
 
 /** The calls that one request may hold. */
 export const MAX_BATCH_CALLS = 1000;
 /** Once a batch's replies come to this, its other calls are refused. */
 export const MAX_BATCH_REPLY_BYTES = 64 * 1024 * 1024;
-
-export function originAt(address: Address, params: HttpParams): string {
-  return `${isHttps(params) ? 'https' : 'http'}://${formatAddress(address)}`;
-}
-
-/** For `tryWith`. */
-export function curlAt(address: Address, params: HttpParams, path: string, ...flags: string[]): string {
-  const trust = isHttps(params) ? (params.cert_path ? ['-k'] : ['--cacert', caPath()]) : [];
-  return ['curl', ...trust, ...flags, originAt(address, params) + path].map(shellWord).join(' ');
-}
 
 export function bearerToken({ headers }: HttpRequest): string | undefined {
   return /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];

@@ -24,7 +24,8 @@ export function jsonField<N extends string>(name: N, about: string, { isRequired
 export function jsonIn(action: Fields, name: string): unknown {
   const written = action[`${name}_json`];
   if (typeof written !== 'string') return written ?? action[name];
-  const value = tryJson(written.replace(BARE_TEMPLATE, (whole, bare) => (bare ? `"${bare}"` : whole)));
+  const quoted = (): string => written.replace(BARE_TEMPLATE, (whole, bare) => (bare ? `"${bare}"` : whole));
+  const value = tryJson(/\{\{\s*event/.test(written) ? quoted() : written);
   return value === undefined ? written : value;
 }
 

@@ -42,6 +42,21 @@ function sortedKeys(_key: string, value: unknown): unknown {
   return isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }
 
+type Decimal = { digits: bigint; power: number };
+
+/** In decimal, as both were written: in binary 0.3 is no multiple of 0.1. */
+function isMultiple(step: number, value: number): boolean {
+  if (!Number.isFinite(value)) return false;
+  const [unit, whole] = [step, value].map((number) => {
+    const [mantissa = '', exponent] = Math.abs(number).toExponential().split('e');
+    const digits = mantissa.replace('.', '');
+    return { digits: BigInt(digits), power: Number(exponent) - digits.length };
+  }) as [Decimal, Decimal];
+  const scaled = ({ digits, power }: Decimal): bigint =>
+    digits * 10n ** BigInt(power - Math.min(unit.power, whole.power));
+  return scaled(whole) % scaled(unit) === 0n;
+}
+
 function newAjv(): Ajv2020 {
   const ajv = new Ajv2020({
     strict: false,
@@ -49,7 +64,6 @@ function newAjv(): Ajv2020 {
     ownProperties: true,
     inlineRefs: false,
     validateSchema: false,
-    multipleOfPrecision: 9,
     code: { regExp: Object.assign(linearPattern, { code: 'linearPattern' }) },
   });
   for (const name of FORMATS) {
@@ -63,6 +77,13 @@ function newAjv(): Ajv2020 {
   ajv.addFormat('byte', (text) => text.length % 4 === 0 && !/[^A-Za-z\d+/]/.test(text.replace(/==?$/, '')));
   ajv.addFormat('int32', { type: 'number', validate: (value) => value === (value | 0) });
   ajv.addFormat('int64', { type: 'number', validate: (value) => Math.abs(value) <= 2 ** 63 });
+  ajv.removeKeyword('multipleOf').addKeyword({
+    keyword: 'multipleOf',
+    type: 'number',
+    errors: false,
+    error: { message: ({ schema }) => `must be a multiple of ${schema}` },
+    validate: isMultiple,
+  });
   // Ajv's own compares each item with every other.
   return ajv.removeKeyword('uniqueItems').addKeyword({
     keyword: 'uniqueItems',

@@ -1,7 +1,7 @@
 // A value that a JSON Schema describes, the same each time.
 import { type Fields, isFields, own, valueAt } from '../base/json.ts';
 import { patternSample } from './pattern-sample.ts';
-import { type Follow, fieldsOf, listOf, propertyOf, typeOf, type View, viewOf } from './schema-view.ts';
+import { type Follow, fieldsOf, listOf, mayBeNull, propertyOf, typeOf, type View, viewOf } from './schema-view.ts';
 
 const MAX_DEPTH = 16;
 /** Past this many values, only what is required is added. Past ten times as many, nothing is. */
@@ -49,7 +49,10 @@ function sampleNumber(view: View, isWhole: boolean, nth: number): number {
     Math.floor(high / step),
     Math.ceil(high / step) - 1,
   ];
-  const candidates = [...[...near.map((one) => one + nth), ...near].map((count) => count * step), (low + high) / 2];
+  const candidates = [
+    ...[...near.map((one) => one + nth), ...near].map((count) => Number((count * step).toPrecision(15))),
+    (low + high) / 2,
+  ];
   const fits = (one: number): boolean =>
     one >= low &&
     one <= high &&
@@ -124,10 +127,7 @@ export function sampleOf(schema: unknown, follow: Follow, { choice = 0, isBare =
     if (shown !== undefined) return shown;
     if (Array.isArray(view.enum)) return view.enum[nth % view.enum.length];
     const type = typeOf(view);
-    const mayBeNull =
-      view.nullable === true ||
-      [view.type, ...listOf(view.anyOf).map((one) => valueAt(one, ['type']))].flat().includes('null');
-    if (type === 'null' || (type === 'object' && mayBeNull && isCircular(given, outer))) return null;
+    if (type === 'null' || (type === 'object' && mayBeNull(view) && isCircular(given, outer))) return null;
     if (type === 'object') return sampleObject(view, [...outer, view], nth);
     if (type === 'array') return sampleList(view, [...outer, view]);
     if (type === 'integer' || type === 'number') return sampleNumber(view, type === 'integer', nth);

@@ -39,8 +39,19 @@ export interface View extends Fields {
   parts: Set<unknown>;
 }
 
+/** By schema and choice. A merged property is then the same object each time, and so is compiled once. */
+const views = new WeakMap<object, View[]>();
+
 /** One flat schema for `$ref`, `allOf`, and the option of each `oneOf` or `anyOf` that `choice` counts to. */
 export function viewOf(schema: unknown, follow: Follow, choice = 0): View {
+  if (!isFields(schema)) return flatten(schema, follow, choice);
+  const known = views.get(schema) ?? [];
+  known[choice] ??= flatten(schema, follow, choice);
+  views.set(schema, known);
+  return known[choice];
+}
+
+function flatten(schema: unknown, follow: Follow, choice: number): View {
   const parts = new Set([schema]);
   const properties = new Map<string, unknown>();
   let [merged, required]: [Fields, unknown[]] = [{}, []];
@@ -68,6 +79,11 @@ export function typeOf(view: View): string | undefined {
   if (view.items ?? view.prefixItems) return 'array';
   const known = view.const ?? listOf(view.enum)[0] ?? view.minimum ?? view.maximum;
   return known === undefined || typeof known === 'object' ? undefined : typeof known;
+}
+
+export function mayBeNull(view: View): boolean {
+  const options = listOf(view.oneOf ?? view.anyOf).map((option) => valueAt(option, ['type']));
+  return view.nullable === true || [view.type, ...options].flat().includes('null');
 }
 
 export function propertyOf(view: View, name: string): unknown {

@@ -74,6 +74,8 @@ describe('the server, to kubectl', () => {
       'NAMESPACE NAME READY STATUS RESTARTS AGE\ndefault db 1/1 Running 0 AGE',
     );
     expect(await kubectl('logs -l app=web -n shop --tail=1')).toBe('listening\nlistening');
+    await kubectl('apply -f -', readFileSync(data, 'utf8').replace('  labels: { app: db }\n', ''));
+    expect(await kubectl('get pod db -o jsonpath={.metadata.labels.app}')).toBe('');
     expect(await kubectl('describe pod db')).toMatch(/^Status: Running$/m);
     expect(await refusal('get pod absent')).toBe('Error from server (NotFound): pods "absent" not found\n');
     expect(await refusal('get pods --token wrong')).toMatch(/logged in/);

@@ -48,7 +48,7 @@ test.for([
   },
   {
     protocol: 'kubernetes',
-    serves: 'A k8s server on port 0 with a pod cart in CrashLoopBackOff',
+    serves: 'A k8s server on port 0 where listing pods returns cart, in CrashLoopBackOff',
     rule: {
       event: 'kubernetes_read',
       when: { resource: 'pod' },

@@ -42,6 +42,7 @@ describe('manifests', () => {
       /all.yaml:13: spec.containers\[0\].image: Required/,
     ],
     ['a: b\n\tc: d', /all.yaml:[56]: /],
+    ['kind: Pod\nkind: Pod', /all.yaml:6: Map keys must be unique/],
     ['just text', /all.yaml:5: a manifest must be an object/],
   ])('are refused with their line: %j', async ([text, message]) => {
     await expect(load(text)).rejects.toThrow(message);
@@ -163,7 +164,7 @@ describe('a write', () => {
       await grow(4_000_000),
       await yaml('a: b\n'.repeat(30_000)),
       await yaml(`a0: &a0 x\n${laughs}`),
-      await yaml('['.repeat(50_000)),
+      await yaml('['.repeat(30_000)),
     ];
     expect(refused.map(({ status }) => status)).toEqual([507, 413, 413, 400, 400]);
     expect((await call('GET', `${MAPS}/a`)).json.data).toEqual({ k: 'v' });

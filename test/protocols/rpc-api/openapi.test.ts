@@ -89,6 +89,14 @@ describe('a request', () => {
     expect(await statuses(recent, null, 1, 'x')).toEqual([422, 422, 204]);
   });
 
+  test('is checked in decimal for multipleOf, and to the last digit for int64', async () => {
+    const rig = await api(specOf({ '/a': takes({ multipleOf: 0.1 }), '/b': takes({ format: 'int64' }) }));
+    expect(await statuses(rig, 0.3, 1e21, 0.35, 1e-42)).toEqual([204, 204, 422, 422]);
+    const edges = [2n ** 63n - 1n, 2n ** 63n, -(2n ** 63n), -(2n ** 63n) - 1n];
+    const replies = await Promise.all(edges.map((edge) => rig.call('POST', '/b', String(edge))));
+    expect(replies.map(({ status }) => status)).toEqual([204, 422, 204, 422]);
+  });
+
   test('may be a subtype that is built on the parent that lists it', async () => {
     const ref = (name) => ({ $ref: `#/components/schemas/${name}` });
     const subtype = (field) => ({ allOf: [ref('Pet'), { required: [field] }] });
@@ -179,6 +187,7 @@ test.for([
   { type: 'integer', exclusiveMinimum: 10, multipleOf: 4 },
   { type: 'number', exclusiveMinimum: 0, exclusiveMaximum: 1 },
   { type: 'integer', maximum: -5 },
+  { type: 'number', exclusiveMinimum: 0.2, multipleOf: 0.1 },
   { type: 'string', pattern: '^(?:\\+\\d{1,3}|0)[ -]?[^\\W_]{2,}(x|y)$', minLength: 9 },
   { type: 'array', minItems: 3, uniqueItems: true, items: { type: 'string', maxLength: 2 } },
   { prefixItems: [{ type: 'boolean' }, { const: 0 }], items: false },
@@ -250,6 +259,21 @@ describe('a collection', () => {
     await expect(api(spec, { data: join(scratch({ 'a.yaml': 'users:\n- {}\n- 5' }), 'a.yaml') })).rejects.toThrow(
       /a.yaml:3: a record must be/,
     );
+  });
+
+  test('tells 64-bit keys apart, and gives their digits back', async () => {
+    const thing = { properties: { id: { type: 'integer' } } };
+    const parameters = [{ name: 'id', in: 'path', schema: { type: 'integer' } }];
+    const { call } = await api(
+      specOf({
+        '/a': { post: { requestBody: json(thing), ...gives(thing) } },
+        '/a/{id}': { get: { parameters, ...gives(thing) } },
+      }),
+    );
+    const body = '{"id":1234567890123456789,"text":"1234567890123456789 \\" 1234567890123456789"}';
+    expect((await call('POST', '/a', body)).headers.get('location')).toBe('/a/1234567890123456789');
+    expect((await call('GET', '/a/1234567890123456789')).text).toBe(body);
+    expect((await call('GET', '/a/1234567890123456788')).status).toBe(404);
   });
 
   test('refuses a write past max_store_mb, and loses nothing', async () => {

@@ -69,9 +69,12 @@ function withNamed<T>(
   return [...declared, ...others.map(make)];
 }
 
+export function declaredTools(peer: McpPeer): Tool[] | undefined {
+  return peer.params.tools ?? invented.get(peer.params);
+}
+
 export function knownTools(peer: McpPeer): Tool[] {
-  const declared = peer.params.tools ?? invented.get(peer.params);
-  return withNamed(declared, 'name', peer.namedInRules('mcp_tool_call', 'tool'), (name) =>
+  return withNamed(declaredTools(peer), 'name', peer.namedInRules('mcp_tool_call', 'tool'), (name) =>
     toolTaking(name, name.replace(/[_-]+/g, ' '), peer.readInRules('mcp_tool_call', 'tool', name, 'arguments')),
   );
 }

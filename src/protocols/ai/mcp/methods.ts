@@ -1,4 +1,5 @@
 // The requests that a server answers, by method.
+
 import { FieldError } from '../../../base/errors.ts';
 import { type Fields, isFields, own } from '../../../base/json.ts';
 import { clip } from '../../../base/text.ts';
@@ -7,11 +8,20 @@ import { INVALID_PARAMS, type RpcOutcome, rpcError, rpcRefusal } from '../../../
 import type { Answer, Form } from '../../../kit/peer.ts';
 import { sampleOf } from '../../../kit/schema-sample.ts';
 import { modelSchema, within } from '../../../kit/schema-view.ts';
+import { asText } from '../../../kit/text-or-json.ts';
 import type { ActionOf } from '../../../kit/vocabulary.ts';
 import type { HttpRequest } from '../../../transport/http-server.ts';
-import { knownPrompts, knownResources, knownTools, listedTools, type McpPeer, toolChecks } from './catalogue.ts';
+import {
+  declaredTools,
+  knownPrompts,
+  knownResources,
+  knownTools,
+  listedTools,
+  type McpPeer,
+  toolChecks,
+} from './catalogue.ts';
 import { RESOURCE_NOT_FOUND } from './revisions.ts';
-import { asText, type events, structuredIn } from './vocabulary.ts';
+import { type events, structuredIn } from './vocabulary.ts';
 
 type Method = (peer: McpPeer, params: Fields, http: HttpRequest) => Promise<RpcOutcome> | RpcOutcome;
 type ToolAnswer = ActionOf<typeof events.mcp_tool_call.answers>;
@@ -32,7 +42,7 @@ function outcomeOf<A extends { type: string }>(answer: Answer<A | Refused>, resu
 function toolResult(given: Omit<Exclude<ToolAnswer, Refused>, 'type'>, hasSchema: boolean): Fields {
   const structured = structuredIn(given, hasSchema && !given.is_error);
   return {
-    content: given.content ?? [{ type: 'text', text: asText(given.text ?? structured) }],
+    content: given.content ?? [{ type: 'text', text: asText(given.text ?? structured ?? '') }],
     structuredContent: isFields(structured) ? structured : undefined,
     isError: given.is_error ?? false,
   };
@@ -42,7 +52,7 @@ const callTool: Method = async (peer, { name, arguments: given }, http) => {
   const input = given ?? {};
   if (typeof name !== 'string' || !isFields(input))
     return rpcError(INVALID_PARAMS, 'A call needs a name, and an object for its arguments');
-  const tool = peer.params.tools?.find((one) => one.name === name);
+  const tool = declaredTools(peer)?.find((one) => one.name === name);
   const { input: checkInput, output } = toolChecks.of(peer.params).get(name) ?? {};
   const problem = checkInput?.(input);
   // An agent can mend its arguments only if it is shown the fault, so this is the tool's error and not the protocol's.
@@ -65,12 +75,16 @@ const callTool: Method = async (peer, { name, arguments: given }, http) => {
   });
   const sampled = (): ToolAnswer[] | undefined =>
     schema && [{ type: 'send_mcp_result', text: sampleOf(schema, within(schema)) }];
-  const answer = await peer.ask('mcp_tool_call', () => ({ tool: name, arguments: input, ...callOrigin(http) }), {
-    store: () => settled() ?? (tool ? sampled() : unknown('tool', name)),
-    remembered: settled,
-    forms: schema && (() => ({ send_mcp_result: form() })),
-    bytes: http.body.length,
-  });
+  const answer = await peer.ask(
+    'mcp_tool_call',
+    () => ({ tool: name, description: tool?.description, arguments: input, ...callOrigin(http) }),
+    {
+      store: () => settled() ?? (tool ? sampled() : unknown('tool', name)),
+      remembered: settled,
+      forms: schema && (() => ({ send_mcp_result: form() })),
+      bytes: http.body.length,
+    },
+  );
   return outcomeOf(answer, (result: Exclude<ToolAnswer, Refused>) => toolResult(result, Boolean(output)));
 };
 
@@ -89,7 +103,7 @@ const readResource: Method = async (peer, { uri }, http) => {
     { store: settled, remembered: settled },
   );
   return outcomeOf(answer, ({ text, mime_type }: Exclude<TextAnswer, Refused>) => ({
-    contents: [{ uri, mimeType: mime_type ?? found?.mimeType ?? 'text/plain', text: asText(text) }],
+    contents: [{ uri, mimeType: mime_type ?? found?.mimeType ?? 'text/plain', text: asText(text ?? '') }],
   }));
 };
 
@@ -100,14 +114,14 @@ const getPrompt: Method = async (peer, { name, arguments: given }, http) => {
   const lacking = found?.arguments?.find((one) => one.required && own(input, one.name) === undefined);
   if (lacking) return rpcError(INVALID_PARAMS, `The argument ${lacking.name} is required`);
   const text = found?.text?.replace(/\{(\w+)\}/g, (whole, key: string) =>
-    found.arguments?.some((one) => one.name === key) ? asText(own(input, key)) : whole,
+    found.arguments?.some((one) => one.name === key) ? asText(own(input, key) ?? '') : whole,
   );
   const settled = (): TextAnswer[] | undefined => fixedText(found && { text }, unknown('prompt', name));
   const fields = { prompt: name, arguments: input, ...callOrigin(http) };
   const answer = await peer.ask('mcp_prompt_get', fields, { store: settled, remembered: settled });
   return outcomeOf(answer, (result: Exclude<TextAnswer, Refused>) => ({
     description: found?.description,
-    messages: [{ role: 'user', content: { type: 'text', text: asText(result.text) } }],
+    messages: [{ role: 'user', content: { type: 'text', text: asText(result.text ?? '') } }],
   }));
 };
 

@@ -1,8 +1,10 @@
 // MCP's Streamable HTTP transport, with no sessions: each POST gets its reply as JSON.
+
 import { type Fields, isFields, own, valueAt } from '../../../base/json.ts';
 import { version } from '../../../base/version.ts';
 import { BadMessage, decodedBody, onlyPost, typedResponse } from '../../../kit/api-message.ts';
-import { bearerToken, curlAt, isSameToken } from '../../../kit/api-server.ts';
+import { bearerToken, isSameToken } from '../../../kit/api-server.ts';
+import { curlCommand } from '../../../kit/curl.ts';
 import {
   callMessage,
   INVALID_PARAMS,
@@ -95,13 +97,10 @@ export default defineServer({
   listeners: [overHttp(respond)],
   tryWith(address, given) {
     const login = given.bearer_token ? ['-H', 'Authorization: Bearer TOKEN'] : [];
-    return curlAt(
-      address,
-      given,
-      '/mcp',
+    return curlCommand(address, given, '/mcp', [
       ...login,
       '--json',
       JSON.stringify(callMessage({ id: 1, method: 'tools/list' })),
-    );
+    ]);
   },
 });

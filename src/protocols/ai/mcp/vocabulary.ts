@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isFields, tryJson } from '../../../base/json.ts';
 import { callFields } from '../../../kit/api-server.ts';
 import { checkedJson } from '../../../kit/json-field.ts';
+import { asText } from '../../../kit/text-or-json.ts';
 import { action, hidden, Invalid, request } from '../../../kit/vocabulary.ts';
 
 const object = z.record(z.string(), z.unknown());
@@ -31,14 +32,9 @@ export const promptSchema = z.strictObject({
   text: z.string().optional(),
 });
 
-/** What is not text is sent as JSON. */
-export function asText(value: unknown): string {
-  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
-}
-
 /** A result's structured form: the one that it gives, or its text where a schema calls for one. */
 export function structuredIn(result: { text?: unknown; structured?: unknown }, isDue: boolean): unknown {
-  return result.structured ?? (isDue || isFields(result.text) ? tryJson(asText(result.text)) : undefined);
+  return result.structured ?? (isDue || isFields(result.text) ? tryJson(asText(result.text ?? '')) : undefined);
 }
 
 const send_mcp_error = action({
@@ -56,7 +52,12 @@ const origin = { path: '/mcp', headers: {} };
 export const events = {
   mcp_tool_call: request({
     about: 'An agent calls a tool. A tool that a rule names is listed, with the arguments that the rule reads.',
-    fields: { tool: z.string(), arguments: object, ...callFields },
+    fields: {
+      tool: z.string(),
+      description: description.describe("The tool's, where it has one."),
+      arguments: object,
+      ...callFields,
+    },
     example: { tool: 'name', arguments: {}, ...origin },
     answers: {
       send_mcp_result: action({

@@ -92,14 +92,18 @@ export class Cluster {
       this.create(NAMESPACES, { metadata: { name: namespace } });
     }
     if (this.storage.find(kind, namespace, name)) throw about(kind, name, 409, 'already exists', 'AlreadyExists');
-    const { uid, creationTimestamp, generation } = options.isSeed ? object.metadata : ({} as Fields);
-    const identity = { uid: String(uid ?? randomUUID()), creationTimestamp: creationTimestamp ?? timeNow() };
+    const { uid, creationTimestamp, deletionTimestamp, generation } = options.isSeed ? object.metadata : ({} as Fields);
+    const identity = {
+      uid: String(uid ?? randomUUID()),
+      creationTimestamp: creationTimestamp ?? timeNow(),
+      deletionTimestamp,
+    };
     const metadata = {
       ...object.metadata,
       ...identity,
       ...(object.spec !== undefined && { generation: generation ?? 1 }),
     };
-    return this.#commit(kind, { ...object, metadata }, !hasOwnStatus(object), options);
+    return this.#commit(kind, { ...object, metadata: withoutEmpty(metadata) }, !hasOwnStatus(object), options);
   }
 
   update(old: Entry, kind: Kind, given: Fields, options: WriteOptions = {}): KubeObject {

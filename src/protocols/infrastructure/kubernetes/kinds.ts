@@ -41,6 +41,7 @@ const TABLE: Record<string, string> = {
     ReplicaSet replicasets rs +status +scale +all, DaemonSet daemonsets ds +status +all`,
   'batch/v1': 'Job jobs +status +all, CronJob cronjobs cj +status +all',
   'autoscaling/v2': 'HorizontalPodAutoscaler horizontalpodautoscalers hpa +status +all',
+  'autoscaling/v1': 'HorizontalPodAutoscaler horizontalpodautoscalers hpa +status',
   'networking.k8s.io/v1':
     'Ingress ingresses ing +status, IngressClass ingressclasses +cluster, NetworkPolicy networkpolicies netpol',
   'rbac.authorization.k8s.io/v1':

@@ -108,7 +108,9 @@ const TABLE: Record<string, string> = {
   LeaseSpec:
     'holderIdentity leaseDurationSeconds:I acquireTime:t renewTime:t leaseTransitions:I strategy preferredHolder',
   HorizontalPodAutoscaler: 'metadata:Meta spec:AutoscalerSpec status:?',
-  AutoscalerSpec: 'scaleTargetRef:ScaleTarget minReplicas:I maxReplicas:i metrics:[Metric] behavior:?',
+  // The last is autoscaling/v1's, which is read from JSON alone.
+  AutoscalerSpec: `scaleTargetRef:ScaleTarget minReplicas:I maxReplicas:i metrics:[Metric] behavior:?
+    100=targetCPUUtilizationPercentage:I`,
   ScaleTarget: 'kind name apiVersion',
   Metric: 'type object:? pods:? resource:ResourceMetric external:? 7=containerResource:?',
   ResourceMetric: 'name target:MetricTarget',

@@ -2,10 +2,9 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { dataFolder } from '../../../base/folders.ts';
-import { originAt } from '../../../kit/api-server.ts';
 import { isHttps } from '../../../kit/over-http.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
-import { type Address, dialAddress } from '../../../transport/address.ts';
+import { type Address, dialAddress, formatAddress } from '../../../transport/address.ts';
 import { caPath } from '../../../transport/ca-files.ts';
 import { cannotCreate, makeFile } from '../../../transport/made-file.ts';
 import type { params } from './call.ts';
@@ -26,7 +25,7 @@ function textFor(address: Address, given: Params): string {
   // A certificate's file may hold its key too.
   const trusted = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g)?.join('\n');
   const cluster = {
-    server: originAt(dialAddress(address), given),
+    server: `${isHttps(given) ? 'https' : 'http'}://${formatAddress(dialAddress(address))}`,
     'certificate-authority-data': trusted && btoa(`${trusted}\n`),
   };
   const config = {

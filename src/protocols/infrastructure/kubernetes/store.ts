@@ -1,6 +1,8 @@
 // A cluster as a store, filled from manifests.
 import { messageOf } from '../../../base/errors.ts';
+import type { Fields } from '../../../base/json.ts';
 import { documentsIn, type SourceDocument, valueDocument } from '../../../base/source-documents.ts';
+import { fieldsOf } from '../../../kit/schema-view.ts';
 import type { Note, Seed } from '../../../stores/data/seed.ts';
 import type { Store, StoreKind } from '../../../stores/store.ts';
 import { Cluster, unknownFields } from './cluster.ts';
@@ -22,6 +24,19 @@ import { checkObject } from './validation.ts';
 const MAX_SETTLED = 10_000;
 /** What other objects rest on goes in first, whatever the order of the files. */
 const FIRST = [NODES, NAMESPACES, DEFINITIONS];
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const MAX_ANNOTATION_BYTES = 256 * 1024;
+
+/** A manifest goes in as `kubectl apply` would put it, so that applying it again can tell what was taken out. */
+function asApplied(object: Fields): Fields {
+  const [metadata, text] = [fieldsOf(object.metadata), JSON.stringify(object)];
+  if (metadata.uid || text.length > MAX_ANNOTATION_BYTES) return object;
+  return {
+    ...object,
+    metadata: { ...metadata, annotations: { [LAST_APPLIED]: text, ...fieldsOf(metadata.annotations) } },
+  };
+}
 
 export class ClusterStore extends Cluster implements Store {
   /** The lists that the model has written or that something was deleted from. It is not asked about them again. */
@@ -48,7 +63,7 @@ export class ClusterStore extends Cluster implements Store {
       return { kind, manifest };
     });
     for (const { kind, manifest } of placed.sort((a, b) => FIRST.indexOf(b.kind) - FIRST.indexOf(a.kind))) {
-      const { object, fault } = manifest;
+      const [object, { fault }] = [asApplied(manifest.object), manifest];
       const namespace = kind.isNamespaced ? textAt(object, 'metadata.namespace') || 'default' : undefined;
       const old = this.storage.find(kind, namespace, textAt(object, 'metadata.name'));
       try {

@@ -19,7 +19,7 @@ import { type Entry, MAX_OBJECT_BYTES } from './storage.ts';
 import type { events } from './vocabulary.ts';
 
 /** The YAML parser is too slow to be given more by a peer. JSON is not held to this. */
-const MAX_YAML_BYTES = 128 * 1024;
+const MAX_YAML_BYTES = 32 * 1024;
 const MAX_MANAGERS = 32;
 const APPLY = 'application/apply-patch+yaml';
 const PATCHES: Record<string, (target: Fields, patch: unknown) => unknown> = {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { BadMessage, decodedBody, onlyPost, typedResponse } from '../../../kit/api-message.ts';
-
-import { callFields, callOrigin, curlAt } from '../../../kit/api-server.ts';
+import { callFields, callOrigin } from '../../../kit/api-server.ts';
+import { curlCommand } from '../../../kit/curl.ts';
 import { checkedJson, jsonField, jsonIn, settleJson } from '../../../kit/json-field.ts';
 import {
   callMessage,
@@ -95,5 +95,8 @@ export default defineServer({
   stateless: true,
   listeners: [overHttp(respond)],
   tryWith: (address, given, { method = 'ping' }) =>
-    curlAt(address, given, '/', '--json', JSON.stringify(callMessage({ id: 1, method: String(method), params: [] }))),
+    curlCommand(address, given, '/', [
+      '--json',
+      JSON.stringify(callMessage({ id: 1, method: String(method), params: [] })),
+    ]),
 });

@@ -39,7 +39,7 @@ export default {
     'a `$ref` to a URL, an `$id` or an `$anchor`',
     'validation and samples of XML bodies',
     'callbacks, webhooks and CORS',
-    'exact integers past 2^53',
+    'exact integers past 2^53 in events, examples, `data`, and checks other than `int64`',
   ],
   notes: ['[OpenAPI](../openapi.md) says how requests are checked, where replies come from, and what a collection is.'],
   peers: { server: ['schemathesis', 'curl'], client: ['FastAPI'] },

@@ -1,7 +1,9 @@
 // A spec as a server uses it: with its routes, its validators and its collections.
+
 import { messageOf } from '../../../base/errors.ts';
 import type { Side, Validator } from '../../../kit/json-schema.ts';
 import type { Follow } from '../../../kit/schema-view.ts';
+import { rounded } from './long-integers.ts';
 import { type Role, rolesOf } from './resources.ts';
 import { type Route, routesOf } from './routes.ts';
 import type { Operation, Spec } from './spec.ts';
@@ -40,7 +42,7 @@ export async function apiOf(spec: Spec): Promise<Api> {
     follow,
     routes: routesOf(operations),
     roles: rolesOf(operations, follow),
-    problemWith: (value, schema, side) => validatorOf(schema, side)(value),
+    problemWith: (value, schema, side) => validatorOf(schema, side)(rounded(value)),
     warnings: [...warnings],
   };
 }

@@ -5,7 +5,6 @@ import type { Fields } from '../../../base/json.ts';
 import { choices } from '../../../base/suggest.ts';
 import { asLine, clip } from '../../../base/text.ts';
 import { ApiClient, apiClientParams, checkApiClient, statusLine } from '../../../kit/api-client.ts';
-import { encodedSegment } from '../../../kit/api-message.ts';
 import { defineClient, heard } from '../../../kit/client.ts';
 import { isFileName } from '../../../kit/given-source.ts';
 import {
@@ -16,16 +15,19 @@ import {
   encodeMessage,
   incomingMessage,
   outgoingMessage,
+  printedBody,
 } from '../../../kit/http-message.ts';
+import { encodePath } from '../../../kit/http-request.ts';
 import { checkedJson } from '../../../kit/json-field.ts';
 import { preparation } from '../../../kit/preparation.ts';
 import { modelSchema } from '../../../kit/schema-view.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
+import { jsonEscapeFor } from '../../../kit/text-or-json.ts';
 import { action, hidden, Invalid } from '../../../kit/vocabulary.ts';
 import { parseTarget } from '../../../transport/address.ts';
 import { Documents, soleDocument } from './documents.ts';
 import { requestFor } from './outgoing.ts';
-import { type Operation, type Spec, specOf, specParam, withSpec } from './spec.ts';
+import { briefingOf, type Operation, type Spec, specOf, specParam, withSpec } from './spec.ts';
 
 const SPEC_PATHS = ['/openapi.json', '/openapi.yaml', '/v3/api-docs'];
 const values = z.record(z.string(), z.unknown()).optional();
@@ -47,7 +49,7 @@ const given = preparation(async ({ spec, spec_file }: ParamsOf<typeof params>) =
 /** A server's own spec names no file and no other host that is followed. */
 async function fetchSpec(api: ApiClient): Promise<Spec> {
   for (const name of [...new Set(SPEC_PATHS.flatMap((path) => [api.base + path, path]))]) {
-    const { status, body } = await api.send('GET', encodeURI(name));
+    const { status, body } = await api.send('GET', name);
     if (status === 200) return specOf(await Documents.load(await soleDocument({ name, text: body.toString() })));
   }
   throw new RunError(`it has no spec at ${SPEC_PATHS.join(', ')}. Give one in startup_params.spec`);
@@ -97,6 +99,7 @@ export default defineClient({
     checkApiClient(all);
   },
   preparation: given,
+  briefing: (all) => briefingOf(given.of(all)),
   events: {
     openapi_client_connected: heard({
       about: 'The client has connected, and has the spec.',
@@ -146,7 +149,7 @@ export default defineClient({
         encodeMessage(step);
       },
       escapes: (step) => ({
-        body: bodyEscapes(step).body ?? (/^\s*[[{](?!\{)/.test(String(step.body)) ? 'json' : undefined),
+        body: bodyEscapes(step).body ?? jsonEscapeFor(step.body),
       }),
     }),
     list_operations: action({ about: 'List the operations.' }),
@@ -159,7 +162,7 @@ export default defineClient({
       return given.of(link.params) ?? fetchSpec(api);
     });
     const chosen = parseTarget(link.params.base_url ?? '', 80)?.path ?? (link.target.path || spec.base);
-    const base = chosen.replace(/\/?(?:\?.*)?$/, '').replace(/[^!-~]+/g, encodedSegment);
+    const base = encodePath(chosen.replace(/\/?(?:\?.*)?$/, ''));
     void link.report('openapi_client_connected', {
       base_url: api.urlOf(base),
       spec_title: spec.title,
@@ -182,7 +185,7 @@ export default defineClient({
           status_text: STATUS_CODES[status] ?? '',
           ...describeMessage(headers, body),
         };
-        const text = heardOf.body_is_binary ? `(${body.length} bytes of binary data)` : heardOf.body;
+        const text = printedBody(heardOf);
         const printed = status < 300 && text ? text : `${statusLine(status)}${text && `: ${text}`}`;
         await link.report(
           'openapi_operation_response',

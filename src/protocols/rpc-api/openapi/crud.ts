@@ -1,22 +1,25 @@
 // Answers a collection's operations from the store.
+
 import { type Fields, isFields, own } from '../../../base/json.ts';
 import { mergePatch } from '../../../base/merge-patch.ts';
 import { BadMessage, encodedSegment } from '../../../kit/api-message.ts';
+import { encodePath } from '../../../kit/http-request.ts';
 import { fieldsOf } from '../../../kit/schema-view.ts';
+import { asText } from '../../../kit/text-or-json.ts';
 import type { Api } from './api.ts';
+import { unmarked } from './long-integers.ts';
 import { documents, exampleOf, fitted, type Response, responseOf, successOf } from './replies.ts';
 import { type Call, recordIn } from './request.ts';
 import { placeIn, type Role } from './resources.ts';
 import { Shelf } from './shelf.ts';
 import type { Collections } from './store.ts';
-import { plainText } from './styles.ts';
 
 const LIMIT = /^(?:limit|per_?page|page_?size|max_?results)$/i;
 const TOTAL = /^(?:total|count|total_?(?:count|items|results))$/i;
 
 function listed(records: Fields[], query: Fields): { page: Fields[]; total: number } {
   const filters = Object.entries(query).filter(([name]) => records.some((record) => Object.hasOwn(record, name)));
-  const texts = (value: unknown): string[] => [value ?? []].flat().map(plainText);
+  const texts = (value: unknown): string[] => [value ?? []].flat().map((one) => unmarked(asText(one)));
   const found = records.filter((record) =>
     filters.every(([name, wanted]) => texts(own(record, name)).some((one) => texts(wanted).includes(one))),
   );
@@ -36,7 +39,7 @@ function written(shelf: Shelf, { resource, verb, isItem }: Role, call: Call): [s
   if (!given) return undefined;
   const inPath = own(values.path, resource.keyParameter?.name ?? '') ?? segments.at(-1);
   const value = isItem ? inPath : shelf.keyFor(given);
-  const key = plainText(value);
+  const key = unmarked(asText(value));
   const old = shelf.records.get(key);
   if (verb === 'create' && old && documents(operation, 409)) throw new BadMessage(409, `${resource.key} ${key} exists`);
   const mayCreate = !isItem || (verb === 'replace' && (documents(operation, 201) || !resource.operations.create));
@@ -87,11 +90,11 @@ export function fromCollection(
   const response = send(record, isNew && documents(operation, 201) ? 201 : undefined);
   if (role.verb !== 'create' || !role.resource.keyParameter) return response;
   const others = Object.entries(response.headers).filter(([name]) => name.toLowerCase() !== 'location');
-  const Location = encodeURI(api.base) + [...segments, key].map(encodedSegment).join('/');
+  const Location = encodePath(api.base) + [...segments, key].map(encodedSegment).join('/');
   return { ...response, headers: { ...Object.fromEntries(others), Location } };
 }
 
 /** In the spelling of its type, so that /pets/01 is /pets/1. */
 export function keyInPath({ resource }: Role, { values, segments }: Call): string {
-  return plainText(own(values.path, resource.keyParameter?.name ?? '') ?? segments.at(-1));
+  return unmarked(asText(own(values.path, resource.keyParameter?.name ?? '') ?? segments.at(-1)));
 }

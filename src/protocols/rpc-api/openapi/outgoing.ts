@@ -1,11 +1,13 @@
 // The request that calls an operation.
+
 import { randomUUID } from 'node:crypto';
 import { RunError } from '../../../base/errors.ts';
 import { type Fields, isFields, own, tryJson } from '../../../base/json.ts';
 import { encodedSegment } from '../../../kit/api-message.ts';
 import type { Message } from '../../../kit/http-message.ts';
+import { asText } from '../../../kit/text-or-json.ts';
 import { isJsonType, type Operation, type Parameter } from './spec.ts';
-import { type Pairs, plainText, writeStyled } from './styles.ts';
+import { type Pairs, writeStyled } from './styles.ts';
 
 export interface Errand extends Message {
   path_params?: Fields;
@@ -41,7 +43,7 @@ function bodyOf(operation: Operation, { body, headers = {}, encoding }: Errand):
       .flat()
       .map(
         (one) =>
-          `--${boundary}\r\nContent-Disposition: form-data; name="${name.replace(/["\r\n]/g, encodeURIComponent)}"\r\n\r\n${plainText(one)}\r\n`,
+          `--${boundary}\r\nContent-Disposition: form-data; name="${name.replace(/["\r\n]/g, encodeURIComponent)}"\r\n\r\n${asText(one)}\r\n`,
       ),
   );
   return { type: `${type}; boundary=${boundary}`, body: `${parts.join('')}--${boundary}--\r\n` };

@@ -1,10 +1,13 @@
 // Replies as an operation documents them: from its examples, from its schemas, or from a value that is made to fit.
+
 import { type Fields, isFields, own } from '../../../base/json.ts';
 import { sampleOf } from '../../../kit/schema-sample.ts';
 import { propertyOf, viewOf } from '../../../kit/schema-view.ts';
+import { asText } from '../../../kit/text-or-json.ts';
 import type { Api } from './api.ts';
+import { unmarked } from './long-integers.ts';
 import { isJsonType, type Media, type Operation, type Reply } from './spec.ts';
-import { plainText, writeStyled } from './styles.ts';
+import { writeStyled } from './styles.ts';
 
 const SAMPLINGS = [0, 1, 2].flatMap((choice) => [{ choice }, { choice, isBare: true }]);
 const MESSAGE_FIELDS = ['message', 'detail', 'error', 'msg', 'title', 'description', 'error_description'];
@@ -71,18 +74,10 @@ export function fitted(api: Api, value: unknown, schema: unknown): unknown {
     return viewOf(inner, api.follow).writeOnly ? [] : [[name, fitted(api, given, inner)]];
   });
   if (!api.problemWith(Object.fromEntries(kept), schema, 'response')) return Object.fromEntries(kept);
-  const sound = kept.filter(([name, given]) => !api.problemWith(given, stable(view, name), 'response'));
+  const sound = kept.filter(([name, given]) => !api.problemWith(given, propertyOf(view, name), 'response'));
   const sample = validSample(api, schema);
   const due = Object.entries(isFields(sample) ? sample : {}).filter(([name]) => view.required.includes(name));
   return Object.fromEntries([...due, ...sound]);
-}
-
-/** A property's schema as the spec has it. One that a view has merged is new each time, and would be compiled each time. */
-function stable(view: ReturnType<typeof viewOf>, name: string): unknown {
-  const declared = [...view.parts].map((part) =>
-    isFields(part) && isFields(part.properties) ? own(part.properties, name) : undefined,
-  );
-  return declared.find((one) => one !== undefined) ?? view.additionalProperties;
 }
 
 /** `make` gives the body's value for the type that is sent. */
@@ -109,7 +104,7 @@ export function responseOf(
   };
   if (!media) return response;
   const [type, value] = [contentTypeOf(media), make(media)];
-  const body = isJsonType(type) ? JSON.stringify(value) : plainText(value);
+  const body = unmarked(isJsonType(type) ? JSON.stringify(value) : asText(value));
   return { ...response, headers: { ...response.headers, 'Content-Type': type }, body };
 }
 

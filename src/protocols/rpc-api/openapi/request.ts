@@ -1,12 +1,14 @@
 // Reads a request as its operation describes it, and finds what is wrong with it.
+
 import { type Fields, isFields, nestsDeeperThan, own } from '../../../base/json.ts';
 import { clip } from '../../../base/text.ts';
-import { BadMessage, mediaType, parsedJson } from '../../../kit/api-message.ts';
+import { BadMessage, mediaType } from '../../../kit/api-message.ts';
 import { isSameToken } from '../../../kit/api-server.ts';
 import { MAX_JSON_DEPTH } from '../../../kit/json-field.ts';
 import { propertyOf, typeOf, viewOf } from '../../../kit/schema-view.ts';
 import type { HttpRequest } from '../../../transport/http-server.ts';
 import type { Api } from './api.ts';
+import { parsedExactly } from './long-integers.ts';
 import { type Credential, isJsonType, type Media, namesIn, type Operation, type Parameter } from './spec.ts';
 import { type Pairs, readStyled } from './styles.ts';
 
@@ -76,7 +78,7 @@ function formPairs(body: Buffer, header: string): Pairs {
 /** The value to validate, or undefined for a type that has no JSON form. */
 function bodyValue({ follow }: Api, { schema }: Media, body: Buffer, header: string): unknown {
   const type = mediaType(header);
-  if (isJsonType(type)) return parsedJson(body);
+  if (isJsonType(type)) return parsedExactly(body);
   const view = viewOf(schema, follow);
   if (type !== 'application/x-www-form-urlencoded' && type !== 'multipart/form-data')
     return type.startsWith('text/') && typeOf(view) === 'string' ? body.toString() : undefined;

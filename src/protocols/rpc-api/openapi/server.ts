@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Fields } from '../../../base/json.ts';
 import { BadMessage, decodedBody, decodedSegment, jsonResponse, splitUrl } from '../../../kit/api-message.ts';
-import { curlAt } from '../../../kit/api-server.ts';
+import { curlCommand } from '../../../kit/curl.ts';
 import { describeMessage, encodeMessage, type Message } from '../../../kit/http-message.ts';
 import { httpParams, overHttp } from '../../../kit/over-http.ts';
 import { isInvented, type Peer } from '../../../kit/peer.ts';
@@ -12,12 +12,13 @@ import type { FieldsOf } from '../../../kit/vocabulary.ts';
 import type { HttpRequest, HttpResponse } from '../../../transport/http-server.ts';
 import { type Api, apiOf } from './api.ts';
 import { fromCollection } from './crud.ts';
+import { rounded } from './long-integers.ts';
 import { formsFor, keeperFor, modelResponse } from './model.ts';
 import { documentedResponse, errorResponse, type Response } from './replies.ts';
 import { type Call, isAuthorized, placesOf, readCall } from './request.ts';
 import { matchRoute } from './routes.ts';
 import { namesOf } from './shelf.ts';
-import { specParam, withSpec } from './spec.ts';
+import { briefingOf, specParam, withSpec } from './spec.ts';
 import { type Collections, collectionsKind } from './store.ts';
 import { events, legacy } from './vocabulary.ts';
 
@@ -62,15 +63,15 @@ function describe(
 ): FieldsOf<typeof events.openapi_request> {
   const message = describeMessage(http.headers, http.body);
   const { id = '', template, summary } = call?.operation ?? {};
-  const path_params = call?.values.path ?? {};
+  const path_params = rounded(call?.values.path ?? {});
   return {
     operation_id: id,
     method: call?.operation.method ?? http.method,
     path: segments.join('/') || '/',
     path_params,
-    query: { ...Object.fromEntries(splitUrl(http.url).query), ...call?.values.query },
+    query: { ...Object.fromEntries(splitUrl(http.url).query), ...rounded(call?.values.query) },
     ...message,
-    json: call?.body ?? message.json,
+    json: rounded(call?.body) ?? message.json,
     uri: http.url,
     problem: call?.problem?.message,
     spec_info: api && infoOf(api),
@@ -187,6 +188,7 @@ export default defineServer({
   params,
   checkParams: checkServerTls,
   preparation: compiled,
+  briefing: (given) => briefingOf(compiled.of(given)),
   timeouts: [30, 120],
   events,
   legacy,
@@ -200,6 +202,6 @@ export default defineServer({
         method === 'GET' && !parameters.some((one) => one.isRequired) && !security[0],
     );
     const path = sample.path ?? plain?.template ?? (api ? SPEC_PATH : '/');
-    return curlAt(address, given, encodeURI(`${api?.base ?? ''}${path}`));
+    return curlCommand(address, given, encodeURI(`${api?.base ?? ''}${path}`));
   },
 });

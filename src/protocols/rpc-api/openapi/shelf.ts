@@ -1,13 +1,14 @@
 // One collection's records and keys.
+
 import { randomUUID } from 'node:crypto';
 import { type Fields, isFields, own, valueAt } from '../../../base/json.ts';
 import { encodedSegment } from '../../../kit/api-message.ts';
 import { listOf, typeOf, viewOf } from '../../../kit/schema-view.ts';
+import { asText } from '../../../kit/text-or-json.ts';
 import type { Api } from './api.ts';
 import { exampleOf, fitted, validSample } from './replies.ts';
 import { placeIn, type Resource, successMedia } from './resources.ts';
 import type { Collection, Collections } from './store.ts';
-import { plainText } from './styles.ts';
 
 /** One collection of a resource, such as /users/1/posts. */
 export class Shelf {
@@ -27,7 +28,7 @@ export class Shelf {
     const hasKey = (record: Fields): boolean => own(record, resource.key) !== undefined;
     for (const record of [...given.filter(hasKey), ...given.filter((one) => !hasKey(one))]) {
       const key = own(record, resource.key) ?? this.#newKey(store.find(this.#path) ?? new Map());
-      store.put(this.#path, [[plainText(key), { [resource.key]: key, ...record }]], true);
+      store.put(this.#path, [[asText(key), { [resource.key]: key, ...record }]], true);
     }
   }
 
@@ -108,7 +109,7 @@ export class Shelf {
     const collection: Collection = new Map();
     for (const [index, record] of records.filter(isFields).entries()) {
       const fallback = index === 0 && keyParameter?.schema ? exampleOf(this.#api, keyParameter) : index + 1;
-      const id = plainText(own(record, key) ?? fallback);
+      const id = asText(own(record, key) ?? fallback);
       collection.set(id, { ...record, ...collection.get(id) });
     }
     return collection;

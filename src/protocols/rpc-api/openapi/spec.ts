@@ -6,7 +6,7 @@ import { valueDocument } from '../../../base/source-documents.ts';
 import { mediaType } from '../../../kit/api-message.ts';
 import { fromGivenSource, isFileName } from '../../../kit/given-source.ts';
 import { TOKEN } from '../../../kit/http-message.ts';
-import { fieldsOf, listOf } from '../../../kit/schema-view.ts';
+import { fieldsOf, listOf, viewOf } from '../../../kit/schema-view.ts';
 import { Documents, soleDocument } from './documents.ts';
 
 const METHODS = ['get', 'put', 'post', 'delete', 'options', 'head', 'patch', 'trace'];
@@ -73,6 +73,20 @@ export interface Spec {
 
 export function isJsonType(type: string): boolean {
   return /^application\/(?:.*\+)?json$/.test(type);
+}
+
+/** For the planner. */
+export function briefingOf(spec: Spec | undefined): string[] {
+  return (spec?.operations ?? []).map(({ id, method, template, parameters, body }) => {
+    const query = parameters.filter(({ place }) => place === 'query').map(({ name }) => name);
+    const fields = spec ? Object.keys(viewOf(body.content[0]?.schema, spec.documents.follow).properties) : [];
+    const parts = [
+      `${method} ${template}`,
+      query[0] && `query ${query.join(', ')}`,
+      fields[0] && `body ${fields.join(', ')}`,
+    ];
+    return `Operation ${id}: ${parts.filter(Boolean).join('; ')}.`;
+  });
 }
 
 export function namesIn(template: string): string[] {

@@ -1,6 +1,9 @@
 // How parameters and form fields are written as text, by their `style` and `explode`, and read back.
+
 import { type Fields, isFields, own, tryJson } from '../../../base/json.ts';
-import { type Follow, propertyOf, typeOf, viewOf } from '../../../kit/schema-view.ts';
+import { type Follow, mayBeNull, propertyOf, typeOf, viewOf } from '../../../kit/schema-view.ts';
+import { asText } from '../../../kit/text-or-json.ts';
+import { numberOf } from './long-integers.ts';
 import type { Parameter } from './spec.ts';
 
 const DELIMITERS: Record<string, string> = { spaceDelimited: ' ', pipeDelimited: '|' };
@@ -16,13 +19,9 @@ function scalarOf(text: string, schema: unknown, follow: Follow): unknown {
   const views = CHOICES.map((choice) => viewOf(schema, follow, choice));
   const types = views.flatMap((view) => [typeOf(view), view.type].flat());
   const isNumeric = types.includes('integer') || types.includes('number');
-  if (isNumeric && NUMBER.test(text) && Number.isFinite(Number(text))) return Number(text);
+  if (isNumeric && NUMBER.test(text) && Number.isFinite(Number(text))) return numberOf(text);
   if (types.includes('boolean') && /^(?:true|false)$/i.test(text)) return text.length === 'true'.length;
-  const mayBeNull =
-    types.includes('null') ||
-    views[0]?.nullable === true ||
-    /"type":"null"/.test(JSON.stringify(views[0]?.anyOf ?? ''));
-  return text === 'null' && mayBeNull && !types.includes('string') ? null : text;
+  return text === 'null' && mayBeNull(viewOf(schema, follow)) && !types.includes('string') ? null : text;
 }
 
 function splitOnce(text: string): [string, string] {
@@ -68,17 +67,13 @@ export function readStyled(styled: Styled, pairs: Pairs, follow: Follow): unknow
   );
 }
 
-export function plainText(value: unknown): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
-}
-
 /** `encode` is applied to names and values, and not to the marks between them. */
 export function writeStyled(
   { name, style, explodes }: Styled,
   value: unknown,
   encode: (text: string) => string,
 ): Pairs {
-  const write = (one: unknown): string => encode(plainText(one));
+  const write = (one: unknown): string => encode(asText(one));
   if (style === 'json') return [[encode(name), write(value)]];
   const entries = isFields(value)
     ? Object.entries(value).map(([key, one]): Pairs[0] => [encode(key), write(one)])

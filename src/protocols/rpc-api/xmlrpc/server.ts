@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { isFields, own } from '../../../base/json.ts';
 import { BadMessage, decodedBody, onlyPost, typedResponse } from '../../../kit/api-message.ts';
-import { callFields, callOrigin, curlAt, MAX_BATCH_CALLS, MAX_BATCH_REPLY_BYTES } from '../../../kit/api-server.ts';
+import { callFields, callOrigin, MAX_BATCH_CALLS, MAX_BATCH_REPLY_BYTES } from '../../../kit/api-server.ts';
+import { curlCommand } from '../../../kit/curl.ts';
 import { checkedJson, jsonField, jsonIn, settleJson } from '../../../kit/json-field.ts';
 import { httpParams, overHttp } from '../../../kit/over-http.ts';
 import type { Peer } from '../../../kit/peer.ts';
@@ -130,6 +131,6 @@ export default defineServer({
   listeners: [overHttp(respond)],
   tryWith(address, given, { method = 'system.listMethods' }) {
     const call = writeCall({ method: String(method), params: [] }).replace(/^.*\n|\n$/g, '');
-    return curlAt(address, given, '/RPC2', '-H', 'Content-Type: text/xml', '-d', call);
+    return curlCommand(address, given, '/RPC2', ['-H', 'Content-Type: text/xml', '-d', call]);
   },
 });
