@@ -382,7 +382,7 @@ export interface Servers {
     sends: never;
     events: {
       mcp_tool_call: {
-        fields: { tool: string; arguments: Record<string, unknown>; path: string; headers: Record<string, string> };
+        fields: { tool: string; description?: string; arguments: Record<string, unknown>; path: string; headers: Record<string, string> };
         answer:
           | { type: "send_mcp_result"; text?: string | unknown; is_error?: boolean; structured?: Record<string, unknown>; content?: ReadonlyArray<{ type: string }> }
           | { type: "send_mcp_error"; code?: number; message: string };

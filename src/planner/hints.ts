@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import type { Role } from '../kit/about.ts';
-import type { Entry } from '../protocols/registry.ts';
+import { type Entry, PROTOCOLS } from '../protocols/registry.ts';
 import { chiefMention, type Mention, mentionsIn, outsideQuotes } from './mentions.ts';
 
 /** What code can tell from a sentence: its role, protocol and address. What to say is the model's to read. */
@@ -135,8 +135,16 @@ function secured(protocol: Mention | undefined, opening: string, mentions: Menti
     return protocol;
   if (protocol.entry.name === 'tcp') return tls;
   const { aliases = {}, hasTls } = protocol.entry;
-  const params = Object.values(aliases).find(({ tls_enabled }) => tls_enabled) ?? (hasTls && { tls_enabled: true });
+  const params =
+    Object.values(aliases).find((one) => one.tls_enabled ?? one.implicit_tls) ?? (hasTls && { tls_enabled: true });
   return params ? { ...protocol, params } : { ...protocol, entry: undefined, text: `${protocol.text} over TLS` };
+}
+
+/** The client of saml_idp is saml. */
+function withClient(protocol: Mention | undefined): Mention | undefined {
+  if (!protocol?.entry || protocol.entry.client) return protocol;
+  const stem = protocol.entry.name.split('_')[0];
+  return { ...protocol, entry: PROTOCOLS.find(({ name, client }) => client && name === stem) ?? protocol.entry };
 }
 
 export function readHints(sentence: string): Hints {
@@ -146,8 +154,9 @@ export function readHints(sentence: string): Hints {
   const turn = plain.search(TURN);
   const head = turn < 0 ? plain.length : turn;
   const opening = mentions.filter(({ index, weight }) => index < head && weight >= 0);
-  const protocol = secured(chiefMention(opening) ?? chiefMention(mentions), plain.slice(0, head), opening);
-  const role = roleOf(plain, protocol, head);
+  const chief = secured(chiefMention(opening) ?? chiefMention(mentions), plain.slice(0, head), opening);
+  const role = roleOf(plain, chief, head);
+  const protocol = role === 'client' ? withClient(chief) : chief;
   const local = protocol?.entry?.local;
   const address = local
     ? localAddress(reading, role, local !== true)
@@ -158,8 +167,12 @@ export function readHints(sentence: string): Hints {
     .replace(/ ?\0+(?=\/)/g, ' ')
     .replace(/ ?\0+/g, '')
     .trim();
-  const named = mentions.filter(({ entry }) => entry && (entry === protocol?.entry || entry.generic));
-  const known = new Set(named.flatMap(({ text }) => text.toLowerCase().split(/\s+/)));
+  const isCarrier = ({ entry, index }: Mention): boolean =>
+    Boolean(
+      entry?.generic || (entry?.name === 'http' && chief?.entry?.hasTls && /\bover\s+$/i.test(plain.slice(0, index))),
+    );
+  const named = mentions.filter((one) => one.entry && (one.entry === chief?.entry || isCarrier(one)));
+  const known = new Set(named.flatMap(({ text }) => text.toLowerCase().split(/[\s.]+/)));
   const words = rest.toLowerCase().split(/[\s,.:;!()]+/);
   return {
     role,

@@ -65,12 +65,15 @@ export function mentionsIn(text: string): Mention[] {
   const endOf = (mention: Mention): number => mention.index + mention.text.length;
   // "HTTP proxy" is one name, and in "HTTP JSON-RPC" the first word is only the carrier.
   const yields = (inner: Mention, other: Mention): boolean =>
-    other.entry !== inner.entry &&
-    ((other.text.length > inner.text.length && other.index <= inner.index && endOf(other) >= endOf(inner)) ||
-      (/^http$/i.test(inner.text) && other.weight === 2 && other.index === endOf(inner) + 1));
-  return [...all.filter((one) => !all.some((other) => yields(one, other))), ...misspelt].sort(
-    (a, b) => a.index - b.index,
-  );
+    (other.text.length > inner.text.length && other.index <= inner.index && endOf(other) >= endOf(inner)) ||
+    (/^http$/i.test(inner.text) && other.weight === 2 && other.index === endOf(inner) + 1);
+  // A longer name weighs as much as the one that it starts with.
+  const weightAt = ({ index }: Mention): number =>
+    Math.max(...all.filter((other) => other.index === index).map(({ weight }) => weight));
+  const whole = all
+    .filter((one) => !all.some((other) => yields(one, other)))
+    .map((one) => ({ ...one, weight: weightAt(one) }));
+  return [...whole, ...misspelt].sort((a, b) => a.index - b.index);
 }
 
 /** The weightiest mention, and the earliest among equals. */

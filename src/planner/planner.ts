@@ -2,7 +2,7 @@ import { UsageError } from '../base/errors.ts';
 import { withoutEmpty } from '../base/json.ts';
 import type { OpenClient, OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
-import { type Entry, loadClient, PROTOCOLS, unknownProtocol } from '../protocols/registry.ts';
+import { findProtocol, loadClient, unknownProtocol } from '../protocols/registry.ts';
 import { spelledSteps, takeLogin } from './client-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { type Hints, readHints, splitInstances } from './hints.ts';
@@ -41,12 +41,6 @@ async function readSentence(sentence: string): Promise<Hints> {
   return { ...readHints(rest), role: 'client', protocol };
 }
 
-function noSuchRole({ name }: Entry, role: Hints['role']): UsageError {
-  const stem = name.split('_')[0];
-  const kin = PROTOCOLS.filter((other) => other[role] && other.name.split('_')[0] === stem).map((other) => other.name);
-  return new UsageError(`${name} has no ${role}.${kin.length > 0 ? ` Say ${kin.join(' or ')}.` : ''}`);
-}
-
 async function planInstance(sentence: string, options: PlannerOptions): Promise<OpenServer | OpenClient> {
   const hints = await readSentence(sentence);
   const { role, host, port, path, remote } = hints;
@@ -66,7 +60,7 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
     if (hints.complete || !options.model) throw noProtocol();
     entry = await chooseProtocol(await useModel(), hints.rest, options);
   }
-  if (!entry[role]) throw noSuchRole(entry, role);
+  findProtocol(entry.name, role);
   const word = protocol?.text ?? '';
   const source = takeSource(entry, hints.rest, word, root, role === 'server' && !hints.complete);
   const { targets, rest } = !entry.reachesTargets

@@ -410,7 +410,7 @@ export const ENTRIES: Entry[] = [
     name: "socks5",
     family: "proxy-vpn",
     summary: "A SOCKS 5 proxy that passes connections on, blocks them, or answers in their host's place",
-    keywords: [],
+    keywords: ["socks5 proxy","socks proxy"],
     aliases: {"socks":{},"socks5h":{}},
     reachesTargets: true,
     maturity: {"server":"stable","client":"beta"},

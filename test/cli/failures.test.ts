@@ -23,7 +23,7 @@ test.each([
   ['', 'Say what to run'],
   ['--server htpp', /--server: .*Did you mean http\?/],
   ['--docs htpp', 'Did you mean http?'],
-  ['--setup cert', 'Known: embedded, ca'],
+  ['--setup cert', 'Known: embedded, http3, ca'],
   ['--apikey=hunter2', "unknown option '--apikey'"],
   ['--server http --port 70000', 'from 0 to 65535'],
   ['--server http -l loud', 'off, error'],

@@ -1,5 +1,4 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { connect } from 'node:net';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
@@ -74,6 +73,8 @@ describe('the server, to kubectl', () => {
       'NAMESPACE NAME READY STATUS RESTARTS AGE\ndefault db 1/1 Running 0 AGE',
     );
     expect(await kubectl('logs -l app=web -n shop --tail=1')).toBe('listening\nlistening');
+    await kubectl('apply -f -', readFileSync(data, 'utf8').replace('  labels: { app: db }\n', ''));
+    expect(await kubectl('get pod db -o jsonpath={.metadata.labels.app}')).toBe('');
     expect(await kubectl('describe pod db')).toMatch(/^Status: Running$/m);
     expect(await refusal('get pod absent')).toBe('Error from server (NotFound): pods "absent" not found\n');
     expect(await refusal('get pods --token wrong')).toMatch(/logged in/);
@@ -219,28 +220,16 @@ listening
 `);
 });
 
+// It keeps its objects in our etcd, so this tests that server too.
 test('the client works with kube-apiserver, through a kubeconfig with a client certificate', async () => {
   const folder = scratch();
-  const [etcd, peers, port] = [await freePort(), await freePort(), await freePort()];
+  const port = await freePort();
   const { cert, key } = await selfSigned();
   const [user, userKey] = [join(folder, 'user.pem'), join(folder, 'user.key')];
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /O=system:masters/CN=ann';
   await output('openssl', [...request.split(' '), '-out', user, '-keyout', userKey]);
   const flags = (all) => Object.entries(all).map(([name, value]) => `--${name}=${value}`);
-  const listens = (on) =>
-    new Promise((resolve) => {
-      const socket = connect(on, '127.0.0.1', () => resolve(Boolean(socket.destroy()))).on('error', () =>
-        resolve(false),
-      );
-    });
-  const [store, ring] = [etcd, peers].map((one) => `http://127.0.0.1:${one}`);
-  const etcdFlags = {
-    'data-dir': join(folder, 'etcd'),
-    'listen-client-urls': store,
-    'advertise-client-urls': store,
-    'listen-peer-urls': ring,
-  };
-  await daemon('etcd', flags({ ...etcdFlags, 'heartbeat-interval': 10, 'election-timeout': 100 }), () => listens(etcd));
+  const store = (await serve({ protocol: 'etcd' })).url;
   const server = await daemon(
     join(BIN, 'kube-apiserver'),
     flags({

@@ -83,7 +83,7 @@ test('an agent answers parked events itself, and exports its answers as rules', 
   const reply = get(port, '/a?x=1');
   const { intercept } = await call('wait_for_exchange', { parked_only: true });
   expect(intercept).toMatchObject({
-    answers: ['send_http_response', 'send_stored_file'],
+    answers: ['send_http_response', 'send_stored_file', 'send_http_stream', 'push_resource'],
     untrusted: { data: { path: '/a' } },
   });
   const { intercept_id } = intercept;

@@ -18,6 +18,17 @@ async function planner(...replies) {
 
 test.for([
   ['LDAP server on port 3890 from people.ldif', { protocol: 'ldap', port: 3890, data: 'people.ldif' }],
+  ['LDAP with TLS', { protocol: 'ldap', startup_params: { implicit_tls: true } }],
+  ['LDAP server with the data in people.ldif', { protocol: 'ldap', data: 'people.ldif' }],
+  ['OAuth 2.0 server', { protocol: 'oauth2' }],
+  ['OpenID Connect provider with the users in users.csv', { protocol: 'openid', data: 'users.csv' }],
+  ['SAML IdP on port 9000', { protocol: 'saml_idp', port: 9000 }],
+  ['SAML identity provider, load users.csv', { protocol: 'saml_idp', data: 'users.csv' }],
+  ['SAML service provider', { protocol: 'saml_sp' }],
+  [
+    'Connect to the SAML IdP at 127.0.0.1:9000',
+    { type: 'open_client', protocol: 'saml', remote_addr: '127.0.0.1:9000' },
+  ],
   ['OIDC server, load users.csv', { protocol: 'openid', data: 'users.csv' }],
   [
     'OAuth2 server with user ada and password engine',

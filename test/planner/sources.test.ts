@@ -66,7 +66,7 @@ test.for([
 
 test.for([
   ['gRPC server that greets people', /Name the \.proto file/],
-  ['SAML server', /saml has no server. Say saml_idp or saml_sp/],
+  ['SAML server', /saml has no server.*saml_idp.*saml_sp/],
   ['a reverse proxy', /no protocol "reverse proxy"/],
 ])('refuses: %s', async ([sentence, message]) => {
   await expect(planned(sentence)).rejects.toThrow(message);

@@ -62,7 +62,12 @@ export const actions = {
     fields: { ...reading, count: z.int().min(1).optional() },
     check: checkTopic,
   }),
-  subscribe: action({ about: 'Read a topic for as long as the client stays.', fields: reading, check: checkTopic }),
+  subscribe: action({
+    listens: true,
+    about: 'Read a topic for as long as the client stays.',
+    fields: reading,
+    check: checkTopic,
+  }),
   list_topics: action({ about: 'List the topics.' }),
   create_topic: action({
     about: 'Make a topic.',

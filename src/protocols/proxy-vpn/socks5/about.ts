@@ -3,7 +3,7 @@ import { proxyExamples } from '../../../kit/proxy/examples.ts';
 
 export default {
   summary: "A SOCKS 5 proxy that passes connections on, blocks them, or answers in their host's place",
-  keywords: [],
+  keywords: ['socks5 proxy', 'socks proxy'],
   aliases: { socks: {}, socks5h: {} },
   reachesTargets: true,
   supports: [
