@@ -7,6 +7,7 @@ import { RunError, UsageError } from '../../src/base/errors.ts';
 import { isFields, tryJson } from '../../src/base/json.ts';
 import { formatYaml } from '../../src/base/syntax.ts';
 import { formatDocument, parseDocument } from '../../src/engine/document.ts';
+import { loadSchema } from '../../src/kit/grpc/schema.ts';
 import type { EventSpec } from '../../src/kit/vocabulary.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
 import { jsonIn } from '../../src/model/reply-json.ts';
@@ -36,6 +37,9 @@ const STORE_BYTES = 16 * 1024 * 1024;
 /** The YAML library takes seconds over long runs of errors, and that is not what is under test. */
 const MAX_YAML_LENGTH = 8192;
 const MYSQL_SCENES = new URL('../../test/interop/mysql-scenes.sql', import.meta.url);
+const PROTOS = ['shop/v1/shop', 'common/money'].map(
+  (name) => new URL(`../../test/interop/protos/${name}.proto`, import.meta.url),
+);
 const EVENT = { method: 'GET', path: '/a"<b>\\', query: { n: '4' }, headers: { host: 'alpha' }, body: 'x\n' };
 
 /** These two errors are how the product refuses an operator's input. */
@@ -213,6 +217,11 @@ export const PARSER_TARGETS: Target[] = Object.entries({
   'model-replies': async () => overText(samples.MODEL_REPLIES, jsonIn),
   xml: async () => overText(samples.XML, rewriteXml),
   ...IDENTITY_TARGETS,
+  proto: async () =>
+    overText(
+      PROTOS.map((file) => readFileSync(file, 'utf8').replace('common.Money', 'Query')),
+      (text) => loadSchema({ name: 'a.proto', text }, false),
+    ),
   'shell-lines': shellLines,
   'shell-keys': keystrokes,
   'sftp-packets': sftpPackets,

@@ -130,6 +130,13 @@ const XML_VALUES = [1, 0.5, true, null, ['é'], { a: { $base64: 'AA==' }, b: { $
 /** Steps against a bare server, for parts of a protocol that its examples do not reach. A protocol needs none. */
 export const DEEPER_STEPS: Record<string, Action[]> = {
   oauth2: OAUTH_STEPS,
+  etcd: [
+    { type: 'etcd_put', key: 'a', value: 'b', ttl_secs: 60 },
+    { type: 'etcd_put', key: 'a', value: 'c', if_value: 'b' },
+    { type: 'etcd_get', key: '', prefix: true },
+    { type: 'etcd_delete', key: 'a', prefix: true },
+    { type: 'etcd_watch', key: 'a', start_revision: 1, count: 3 },
+  ],
   ldap: [
     { type: 'bind', dn: 'cn=a', password: 'b' },
     { type: 'add', dn: 'o=x', attributes: { n: [1], cn: ['é', 'b'] } },

@@ -1,8 +1,8 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { messageOf, under } from '../base/errors.ts';
 import { type Fields, isFields, leavesOf } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { after, type MaybeAsync } from '../base/maybe-async.ts';
+import { isSameSecret } from '../base/proofs.ts';
 import type { Role } from '../kit/about.ts';
 import { passwordFor } from '../kit/login.ts';
 import type { Missing } from '../kit/peer.ts';
@@ -51,11 +51,6 @@ export interface ChainSettings {
   shelf: ScriptShelf;
   intercepts: Intercepts;
   log: Log;
-}
-
-function samePassword(a: string, b: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return timingSafeEqual(digest(a), digest(b));
 }
 
 /** Handlers, then the store, then the model, then a refusal. The first that answers ends it. */
@@ -219,7 +214,7 @@ export class Chain {
 
   #checkLogin(question: Question, users: Fields): Outcome {
     const wanted = passwordFor(users, String(question.fields.username));
-    const proves = question.options?.proves ?? ((password) => samePassword(password, String(question.fields.password)));
+    const proves = question.options?.proves ?? ((password) => isSameSecret(password, String(question.fields.password)));
     // An unknown name costs the same work as a wrong password.
     const right = proves(String(wanted)) && typeof wanted === 'string';
     return this.#offer(question.event).conclude(

@@ -16,7 +16,7 @@ export function addressesOf({ protocol, definition, params, address: bound }: Se
     ? (params.tls_enabled ?? params.cert_path)
     : protocol === 'redis'
       ? params.tls_enabled
-      : params.tls_implicit || params.implicit_tls || params.enable_tls;
+      : params.implicit_tls || params.enable_tls;
   const scheme = definition.scheme?.(params) ?? `${isHttp ? 'http' : protocol}${isSecure ? 's' : ''}`;
   return {
     host,

@@ -1,5 +1,4 @@
 // What the servers of APIs on HTTP share.
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import type { HttpRequest } from '../transport/http-server.ts';
 import { splitUrl } from './api-message.ts';
@@ -13,12 +12,6 @@ export const MAX_BATCH_REPLY_BYTES = 64 * 1024 * 1024;
 
 export function bearerToken({ headers }: HttpRequest): string | undefined {
   return /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
-}
-
-/** It takes the same time wherever the two differ. */
-export function isSameToken(given: string | undefined, wanted: string): boolean {
-  const [a, b] = [given ?? '', wanted].map((text) => createHash('sha256').update(text).digest()) as [Buffer, Buffer];
-  return timingSafeEqual(a, b) && given !== undefined;
 }
 
 /** The fields of a call's event that tell of the request that brought it. */

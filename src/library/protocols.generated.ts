@@ -49,7 +49,7 @@ export interface Servers {
     };
   };
   ftp: {
-    params: { users?: Record<string, string | null>; banner?: string; passive_ports?: ReadonlyArray<unknown>; passive_host?: string; data_connect_timeout_secs?: number; tls_implicit?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    params: { users?: Record<string, string | null>; banner?: string; passive_ports?: ReadonlyArray<unknown>; passive_host?: string; data_connect_timeout_secs?: number; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
     events: {
       file_read: {
@@ -1592,7 +1592,7 @@ export interface Clients {
     };
   };
   ftp: {
-    params: { username?: string; password?: string; tls_enabled?: boolean; tls_implicit?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; local_path?: string; reply_timeout_secs?: number };
+    params: { username?: string; password?: string; tls_enabled?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; local_path?: string; reply_timeout_secs?: number };
     sends:
       | { type: "read_file"; path: string; local_file?: string }
       | { type: "write_file"; path: string; content?: string; encoding?: "utf8" | "hex" | "base64"; local_file?: string }

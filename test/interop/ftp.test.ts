@@ -29,7 +29,7 @@ test.for([
   ['implicit TLS', '127.0.0.1', ['-k']],
 ])('curl uploads, resumes and downloads over %s', async ([way, host, flags]) => {
   const isImplicit = way === 'implicit TLS';
-  const startup_params = { users: { ada: 'lovelace' }, tls_implicit: isImplicit, tls_required: way.includes('TLS') };
+  const startup_params = { users: { ada: 'lovelace' }, implicit_tls: isImplicit, tls_required: way.includes('TLS') };
   const rig = await serve({ protocol: 'ftp', host, startup_params });
   const folder = scratch({
     half: LARGE.subarray(0, 1_000_000),

@@ -119,7 +119,7 @@ test.for([
   ['imap', {}, 'imap:'],
   ['imap', { implicit_tls: true }, 'imaps:'],
   ['smtp', { enable_tls: true }, 'smtps:'],
-  ['ftp', { tls_implicit: true }, 'ftps:'],
+  ['ftp', { implicit_tls: true }, 'ftps:'],
 ])('the url of %s with %j has the scheme %s', async ([protocol, startup_params, scheme]) => {
   expect(new URL((await serve({ protocol, startup_params })).url).protocol).toBe(scheme);
 });

@@ -49,7 +49,7 @@ test('a full store refuses a write, and its past is compacted to stay within its
   expect([keys.revision, keys.range(ALL).length]).toEqual([1001, 1]);
 });
 
-test('data that is no map of keys is refused with its line', async () => {
-  const data = scratch({ 'keys.yaml': 'a: 1\n---\n- b\n' });
-  await expect(serve({ protocol: 'etcd', data })).rejects.toThrow(/keys.yaml:3: it must map each key/);
+test('a bad key in data is refused with its line', async () => {
+  const data = scratch({ 'keys.yaml': 'a: 1\n"": b\n' });
+  await expect(serve({ protocol: 'etcd', data })).rejects.toThrow(/keys.yaml:2: .*a key cannot be empty/);
 });

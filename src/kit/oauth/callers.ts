@@ -1,7 +1,6 @@
 // Which client a request is from, and what it may ask for.
 import { own } from '../../base/json.ts';
-import { isSameProof } from '../../base/proofs.ts';
-import { sha256 } from '../identity/tickets.ts';
+import { isSameSecret } from '../../base/proofs.ts';
 import { type Call, oauthError, type Wish, wordsOf } from './grants.ts';
 import { type GrantType, type Registration, scopeField } from './vocabulary.ts';
 
@@ -45,7 +44,7 @@ export function authenticated(call: Call): Caller {
   // The standard has the secret form-encoded inside Basic, and many clients send it as it is.
   const secrets = sent === undefined ? [parameter(form, 'client_secret') ?? ''] : [sent, formDecoded(sent)];
   const wanted = caller.registration?.secret;
-  if (wanted && !secrets.some((secret) => isSameProof(sha256(secret), sha256(wanted))))
+  if (wanted && !secrets.some((secret) => isSameSecret(secret, wanted)))
     throw oauthError('invalid_client', 'The client is unknown, or its secret is wrong');
   return caller.registration ? caller : { ...caller, secret: secrets.at(-1) };
 }

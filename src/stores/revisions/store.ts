@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { RunError } from '../../base/errors.ts';
-import { type Fields, isFields } from '../../base/json.ts';
-import { documentsIn } from '../../base/source-documents.ts';
+import { FieldError, RunError } from '../../base/errors.ts';
 import { formatSize } from '../../base/text.ts';
+import { namedValues, payloadOf, recordsIn } from '../data/named-values.ts';
 import type { Seed } from '../data/seed.ts';
 import { Graves } from '../keys/graves.ts';
+import { fromText } from '../keys/reply.ts';
 import type { Store, StoreKind } from '../store.ts';
 import { Keyspace, Refused } from './keyspace.ts';
 
@@ -18,11 +18,6 @@ export interface Lease {
   endsAt: number;
   keys: Set<string>;
   timer?: NodeJS.Timeout;
-}
-
-/** A key as the keyspace has it. */
-export function keyOf(text: string): string {
-  return Buffer.from(text).toString('latin1');
 }
 
 /** Keys with revisions and leases, as etcd keeps them. */
@@ -77,9 +72,11 @@ export class RevisionStore implements Store {
   }
 
   async fill(seed: Seed): Promise<void> {
-    const pairs = seed.flatMap((item) => (item.kind === 'records' ? (item.records as [string, string][]) : []));
+    const pairs = recordsIn<[string, string]>(seed);
     try {
-      this.keys.write(() => [...new Map(pairs)].map(([key, value]) => this.keys.put(keyOf(key), Buffer.from(value))));
+      this.keys.write(() =>
+        [...new Map(pairs)].map(([key, value]) => this.keys.put(key, Buffer.from(value, 'latin1'))),
+      );
     } catch (error) {
       throw error instanceof Refused
         ? new RunError(`The data is over ${formatSize(this.#maxBytes)}, which is max_store_mb.`)
@@ -92,24 +89,11 @@ export class RevisionStore implements Store {
   }
 }
 
-function pairsOf(value: Fields): [string, string][] {
-  if ('' in value) throw new RunError('a key cannot be empty');
-  return Object.entries(value).map(([key, item]) => [key, typeof item === 'string' ? item : JSON.stringify(item)]);
-}
-
 export const revisionsKind: StoreKind<RevisionStore> = {
   name: 'etcd',
-  holds: {
-    noun: 'key',
-    endings: ['.json', '.yaml', '.yml'],
-    ofValue: pairsOf,
-    async ofText(source) {
-      return (await documentsIn(source)).flatMap(({ value, fault }) => {
-        if (!isFields(value)) throw fault([], 'it must map each key to its value');
-        if ('' in value) throw fault([''], 'a key cannot be empty');
-        return pairsOf(value);
-      });
-    },
-  },
+  holds: namedValues('key', (key, value) => {
+    if (!key) throw new FieldError([], 'a key cannot be empty');
+    return [fromText(key), payloadOf(value)];
+  }),
   create: ({ maxBytes }) => new RevisionStore(maxBytes),
 };

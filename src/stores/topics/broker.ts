@@ -1,8 +1,8 @@
 // Topics with retained messages, and the sessions that subscribe to them.
 import { FieldError } from '../../base/errors.ts';
+import { namedValues, payloadOf, recordsIn } from '../data/named-values.ts';
 import type { Seed } from '../data/seed.ts';
 import type { Store, StoreKind, StoreOptions } from '../store.ts';
-import { payloadOf, recordsIn, topicsFormat } from './data.ts';
 import { SLASHED, topicProblem } from './names.ts';
 import { Quota } from './quota.ts';
 import { Router } from './router.ts';
@@ -190,6 +190,6 @@ function readRetained(topic: string, value: unknown): Message {
 
 export const brokerKind: StoreKind<Broker> = {
   name: 'retained topics',
-  holds: topicsFormat('retained message', readRetained),
+  holds: namedValues('retained message', readRetained),
   create: (options) => new Broker(options),
 };

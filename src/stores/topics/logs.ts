@@ -2,10 +2,10 @@
 import { randomInt } from 'node:crypto';
 import { FieldError, RunError, under } from '../../base/errors.ts';
 import { type Fields, isFields } from '../../base/json.ts';
+import { namedValues, payloadOf, recordsIn } from '../data/named-values.ts';
 import type { Seed } from '../data/seed.ts';
 import { type Bytes, fromText } from '../keys/reply.ts';
 import type { Store, StoreKind, StoreOptions } from '../store.ts';
-import { payloadOf, recordsIn, topicsFormat } from './data.ts';
 import { Group } from './group.ts';
 import { type LogRecord, murmur2, Partition, recordBytes } from './partition.ts';
 import { Quota } from './quota.ts';
@@ -170,6 +170,6 @@ function readTopic(name: string, given: unknown): TopicSeed {
 
 export const logsKind: StoreKind<Logs> = {
   name: 'topic logs',
-  holds: topicsFormat('topic', readTopic),
+  holds: namedValues('topic', readTopic),
   create: (options) => new Logs(options),
 };

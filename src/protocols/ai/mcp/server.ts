@@ -1,9 +1,10 @@
 // MCP's Streamable HTTP transport, with no sessions: each POST gets its reply as JSON.
 
 import { type Fields, isFields, own, valueAt } from '../../../base/json.ts';
+import { isSameSecret } from '../../../base/proofs.ts';
 import { version } from '../../../base/version.ts';
 import { BadMessage, decodedBody, onlyPost, typedResponse } from '../../../kit/api-message.ts';
-import { bearerToken, isSameToken } from '../../../kit/api-server.ts';
+import { bearerToken } from '../../../kit/api-server.ts';
 import { curlCommand } from '../../../kit/curl.ts';
 import {
   callMessage,
@@ -63,7 +64,7 @@ function admit({ params: { allowed_origins, bearer_token } }: McpPeer, http: Htt
   const { origin } = http.headers;
   if (origin !== undefined && !allowed_origins?.includes(origin) && !isLoopback(parseTarget(origin, 0)?.host ?? ''))
     throw new BadMessage(403, 'This origin is not allowed');
-  if (bearer_token && !isSameToken(bearerToken(http), bearer_token))
+  if (bearer_token && !isSameSecret(bearerToken(http), bearer_token))
     throw new BadMessage(401, 'A bearer token is needed');
 }
 

@@ -79,13 +79,13 @@ function remoteFiles(control: Control, hasFacts: boolean): RemoteFiles {
 }
 
 export default defineClient({
-  port: ({ tls_implicit }) => (tls_implicit ? 990 : 21),
+  port: ({ implicit_tls }) => (implicit_tls ? 990 : 21),
   replySecs: 120,
   params: {
     username: oneLine.default('anonymous').describe('Who to log in as.'),
     password: oneLine.optional(),
     tls_enabled: z.boolean().optional().describe('Insist on TLS, by AUTH TLS, for commands and data.'),
-    tls_implicit: z.boolean().optional().describe('TLS from the first byte. An ftps:// address implies it.'),
+    implicit_tls: z.boolean().optional().describe('TLS from the first byte. An ftps:// address implies it.'),
     ...clientTlsParams,
     ...fileClientParams,
   },
@@ -118,7 +118,7 @@ export default defineClient({
       control.startTls(
         await (await import('../../../transport/tls.ts')).clientTlsOptions(target.host, clientTls(params)),
       );
-    const isImplicit = params.tls_implicit ?? target.scheme === 'ftps';
+    const isImplicit = params.implicit_tls ?? target.scheme === 'ftps';
     signal.addEventListener('abort', abandon);
     try {
       if (isImplicit) await startTls();

@@ -36,7 +36,7 @@ async function perform(session: Session, line: string): Promise<void> {
 
 async function serve(session: Session): Promise<void> {
   try {
-    session.protectsData = Boolean(session.peer.params.tls_implicit);
+    session.protectsData = Boolean(session.peer.params.implicit_tls);
     if (session.protectsData) await session.startTls();
     session.reply(220, session.peer.params.banner);
     for (let line = await session.nextLine(); line !== undefined; line = await session.nextLine()) {
@@ -67,7 +67,7 @@ const listener: Listener = async (address, host) => {
   return listenTcp({
     address,
     limits,
-    busy: given.tls_implicit ? undefined : '421 Too many connections\r\n',
+    busy: given.implicit_tls ? undefined : '421 Too many connections\r\n',
     trouble: host.warn,
     accept: (socket, remote) =>
       serveStream((peer: FtpPeer, control) => serve(new Session(peer, control, surroundings)), host, socket, remote),
@@ -75,11 +75,11 @@ const listener: Listener = async (address, host) => {
 };
 
 export default defineServer({
-  port: ({ tls_implicit }) => (tls_implicit ? 990 : 21),
+  port: ({ implicit_tls }) => (implicit_tls ? 990 : 21),
   params,
   checkParams(given) {
     checkStartTls(given);
-    if (given.tls_implicit && !given.tls_enabled) throw new Invalid(['tls_implicit'], 'needs tls_enabled');
+    if (given.implicit_tls && !given.tls_enabled) throw new Invalid(['implicit_tls'], 'needs tls_enabled');
     const [first, last] = given.passive_ports ?? [0, 0];
     if (first > last) throw new Invalid(['passive_ports'], 'must have the lower port first');
   },
@@ -89,11 +89,11 @@ export default defineServer({
   store: filesKind,
   stateless: true,
   listeners: [listener],
-  tryWith(address, { users, tls_implicit, tls_required }, { path = '/' }) {
+  tryWith(address, { users, implicit_tls, tls_required }, { path = '/' }) {
     const [name] = Object.keys(users ?? {});
-    const url = `${tls_implicit ? 'ftps' : 'ftp'}://${formatAddress(address)}${escapePath(String(path))}`;
+    const url = `${implicit_tls ? 'ftps' : 'ftp'}://${formatAddress(address)}${escapePath(String(path))}`;
     const words = [
-      ...(tls_implicit || tls_required ? ['-k', '--ssl-reqd'] : []),
+      ...(implicit_tls || tls_required ? ['-k', '--ssl-reqd'] : []),
       ...(name ? ['-u', name === '*' ? 'name' : name] : []),
     ];
     return ['curl', ...words, url].map(shellWord).join(' ');

@@ -24,7 +24,7 @@ export const params = {
     .describe('The first and the last port for data connections. The default is any.'),
   passive_host: z.ipv4().optional().describe('The address that PASV names, for a server behind NAT.'),
   data_connect_timeout_secs: seconds.default(30).describe('How long a transfer waits for its data connection.'),
-  tls_implicit: z.boolean().optional().describe('TLS from the first byte, as on port 990.'),
+  implicit_tls: z.boolean().optional().describe('TLS from the first byte, as on port 990.'),
   ...startTlsParams,
 };
 

@@ -6,8 +6,9 @@ import { connected, defineClient, heard } from '../../../kit/client.ts';
 import { Channel, grpcClientParams } from '../../../kit/grpc/channel.ts';
 import { GrpcError, STATUSES } from '../../../kit/grpc/wire.ts';
 import { type ActionOf, action, hidden } from '../../../kit/vocabulary.ts';
+import { fromText } from '../../../stores/keys/reply.ts';
 import { prefixSpan } from '../../../stores/revisions/keyspace.ts';
-import { keyOf } from '../../../stores/revisions/store.ts';
+
 import { formatAddress } from '../../../transport/address.ts';
 import { api, COMPARED, EVENT_TYPES, type Header, methodOf, type Pair, type Spanned } from './api.ts';
 import { describeValue, valueFields } from './vocabulary.ts';
@@ -51,7 +52,7 @@ type Watched = { created: boolean; canceled: boolean; cancelReason: string; even
 type Done = { header?: Header; kvs?: Pair[]; deleted?: bigint; succeeded?: boolean; id?: bigint; token?: string };
 
 function spanned({ key, prefix }: { key: string; prefix?: boolean }): Spanned {
-  const { key: first, end } = prefix ? prefixSpan(keyOf(key)) : { key: keyOf(key), end: '' };
+  const { key: first, end } = prefix ? prefixSpan(fromText(key)) : { key: fromText(key), end: '' };
   return { key: Buffer.from(first, 'latin1'), rangeEnd: Buffer.from(end, 'latin1') };
 }
 

@@ -1,12 +1,14 @@
 // Has handlers decide each read and each write, and the store do the rest.
+
 import { z } from 'zod';
 import { refusal } from '../../../kit/grpc/serve.ts';
 import { GrpcError } from '../../../kit/grpc/wire.ts';
 import type { Answer, Missing, Peer } from '../../../kit/peer.ts';
 import { asText } from '../../../kit/text-or-json.ts';
 import type { ActionOf } from '../../../kit/vocabulary.ts';
+import { fromText } from '../../../stores/keys/reply.ts';
 import { isIn } from '../../../stores/revisions/keyspace.ts';
-import { keyOf, type RevisionStore } from '../../../stores/revisions/store.ts';
+import type { RevisionStore } from '../../../stores/revisions/store.ts';
 import { headerAt, type Operation, type Range, spanOf } from './api.ts';
 import { perform, plan, ranged, type Write, writesIn } from './operations.ts';
 import { describeSpan, describeValue, type events } from './vocabulary.ts';
@@ -52,7 +54,7 @@ async function read(peer: StorePeer, range: Range, signal: AbortSignal): Promise
   if (actions[0]?.type === 'use_etcd_store') return perform(store, step);
   const { revision } = store.keys;
   const given = actions.filter((one) => one.type === 'send_etcd_value');
-  const found = [...new Map(given.map(({ key, value }) => [key === undefined ? span.key : keyOf(key), value]))]
+  const found = [...new Map(given.map(({ key, value }) => [key === undefined ? span.key : fromText(key), value]))]
     .filter(([key]) => isIn(span, key))
     .map(([key, value]) => ({
       key,

@@ -1,6 +1,7 @@
+import { isSameSecret } from '../../../base/proofs.ts';
 import { shellWord } from '../../../base/text.ts';
 import { BadMessage, jsonResponse, splitUrl } from '../../../kit/api-message.ts';
-import { bearerToken, isSameToken } from '../../../kit/api-server.ts';
+import { bearerToken } from '../../../kit/api-server.ts';
 import { isHttps, overHttp } from '../../../kit/over-http.ts';
 import { defineServer, type Listener, type ParamsOf } from '../../../kit/server.ts';
 import { checkServerTls } from '../../../kit/tls-params.ts';
@@ -19,7 +20,7 @@ import { write } from './writes.ts';
 async function respond(peer: ClusterPeer, http: HttpRequest): Promise<HttpResponse> {
   try {
     const { bearer_token } = peer.params;
-    if (bearer_token && !isSameToken(bearerToken(http), bearer_token)) throw new ApiError(401, 'Unauthorized');
+    if (bearer_token && !isSameSecret(bearerToken(http), bearer_token)) throw new ApiError(401, 'Unauthorized');
     const isRead = http.method === 'GET' || http.method === 'HEAD';
     const call = callOf(peer, http);
     if (call) return await (!isRead ? write(call) : call.subresource === 'log' ? logs(call) : read(call));

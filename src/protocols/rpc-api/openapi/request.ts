@@ -1,9 +1,9 @@
 // Reads a request as its operation describes it, and finds what is wrong with it.
 
 import { type Fields, isFields, nestsDeeperThan, own } from '../../../base/json.ts';
+import { isSameSecret } from '../../../base/proofs.ts';
 import { clip } from '../../../base/text.ts';
 import { BadMessage, mediaType } from '../../../kit/api-message.ts';
-import { isSameToken } from '../../../kit/api-server.ts';
 import { MAX_JSON_DEPTH } from '../../../kit/json-field.ts';
 import { propertyOf, typeOf, viewOf } from '../../../kit/schema-view.ts';
 import type { HttpRequest } from '../../../transport/http-server.ts';
@@ -48,7 +48,7 @@ export function isAuthorized({ security }: Operation, places: Places, accepted: 
     const text = own(places, place)?.find(([one]) => one === key)?.[1] ?? '';
     const token = !scheme ? text : text.toLowerCase().startsWith(`${scheme} `) ? text.slice(scheme.length).trim() : '';
     const secret = scheme === 'basic' ? Buffer.from(token, 'base64').toString() : token;
-    return token !== '' && (accepted?.some((one) => isSameToken(secret, one)) ?? true);
+    return token !== '' && (accepted?.some((one) => isSameSecret(secret, one)) ?? true);
   };
   return security.length === 0 || security.some((credentials) => credentials.every(isMet));
 }

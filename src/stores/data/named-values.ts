@@ -1,10 +1,10 @@
-// `data` for a store of topics: a JSON or YAML map from each topic's name to what it holds.
+// `data` that is a JSON or YAML map from names, such as those of topics or keys, to what each holds.
 import { FieldError, messageOf, RunError, under } from '../../base/errors.ts';
 import { isFields, nestsDeeperThan } from '../../base/json.ts';
 import { lineAt, type Source, sourceFault } from '../../base/source.ts';
-import type { Seed } from '../data/seed.ts';
 import { type Bytes, fromText } from '../keys/reply.ts';
 import type { RecordFormat } from '../store.ts';
+import type { Seed } from './seed.ts';
 
 const MAX_DEPTH = 64;
 
@@ -13,12 +13,12 @@ export function payloadOf(value: unknown): Bytes {
   return fromText(typeof value === 'string' ? value : JSON.stringify(value));
 }
 
-/** `read` throws a FieldError for a topic that it cannot take. */
-export function topicsFormat<R>(noun: string, read: (topic: string, value: unknown) => R): RecordFormat {
+/** `read` throws a FieldError for an entry that it cannot take. */
+export function namedValues<R>(noun: string, read: (name: string, value: unknown) => R): RecordFormat {
   function ofValue(value: unknown): R[] {
-    if (!isFields(value)) throw new FieldError([], 'must be a map from the names of topics to what they hold');
+    if (!isFields(value)) throw new FieldError([], 'must be a map from names to what they hold');
     if (nestsDeeperThan(value, MAX_DEPTH)) throw new FieldError([], `must be nested under ${MAX_DEPTH} deep`);
-    return Object.entries(value).map(([topic, held]) => under([topic], () => read(topic, held)));
+    return Object.entries(value).map(([name, held]) => under([name], () => read(name, held)));
   }
 
   async function ofText(source: Source): Promise<R[]> {
@@ -38,7 +38,7 @@ export function topicsFormat<R>(noun: string, read: (topic: string, value: unkno
   return { noun, endings: ['.json', '.yaml', '.yml'], ofText, ofValue };
 }
 
-/** What a `topicsFormat` has read. */
+/** What a RecordFormat has read. */
 export function recordsIn<R>(seed: Seed): R[] {
   return seed.flatMap((item) => (item.kind === 'records' ? (item.records as R[]) : []));
 }
