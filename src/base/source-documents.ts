@@ -18,7 +18,9 @@ async function parsedIn({ name, text }: Source): Promise<Parsed[]> {
 }
 
 /** Empty documents are left out. It rejects with a RunError that names the line. */
-export async function documentsIn(source: Source): Promise<SourceDocument[]> {
+export async function documentsIn({ name, text }: Source): Promise<SourceDocument[]> {
+  // YAML ends a line at a lone CR too, and its library does not.
+  const source = { name, text: text.replace(/\r(?!\n)/g, '\n') };
   const all = await parsedIn(source).catch((error: unknown) => {
     const line = error instanceof SyntaxFault ? lineAt(source, error.offset) : 1;
     throw sourceFault(source, line, error instanceof RangeError ? 'it nests too deeply' : messageOf(error));

@@ -1,4 +1,5 @@
 // Validates peers' values against the operator's JSON Schemas, in time that follows the value's size. Load it lazily.
+import type { SchemaValidateFunction } from 'ajv';
 import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { RE2JS } from 're2js';
@@ -17,6 +18,11 @@ const HOLDS_ONE = words(`items contains additionalProperties propertyNames not i
   unevaluatedProperties`);
 const HOLDS_LIST = words('allOf anyOf oneOf prefixItems');
 const HOLDS_MAP = words('properties patternProperties dependentSchemas');
+/** These describe a part of the value, and not the value itself. */
+const HOLDS_PARTS = words('items prefixItems contains properties patternProperties additionalProperties');
+const JOINS = ['$ref', 'allOf', 'anyOf', 'oneOf'];
+/** A reference that is compiled when a value reaches it. Ajv follows its own at once, through all of a large spec. */
+const LATER = 'later';
 
 /** What is wrong with a value, or undefined. */
 export type Validator = (value: unknown) => string | undefined;
@@ -77,6 +83,14 @@ function newAjv(): Ajv2020 {
   ajv.addFormat('byte', (text) => text.length % 4 === 0 && !/[^A-Za-z\d+/]/.test(text.replace(/==?$/, '')));
   ajv.addFormat('int32', { type: 'number', validate: (value) => value === (value | 0) });
   ajv.addFormat('int64', { type: 'number', validate: (value) => Math.abs(value) <= 2 ** 63 });
+  const later: SchemaValidateFunction = (id: string, value, _schema, place) => {
+    const validate = ajv.getSchema(id) as ValidateFunction;
+    if (validate(value)) return true;
+    const [first] = validate.errors ?? [];
+    later.errors = [{ ...first, instancePath: `${place?.instancePath}${first?.instancePath}` }];
+    return false;
+  };
+  ajv.addKeyword({ keyword: LATER, validate: later });
   ajv.removeKeyword('multipleOf').addKeyword({
     keyword: 'multipleOf',
     type: 'number',
@@ -189,7 +203,9 @@ export class Schemas {
     }
     const kept = isReference && isOpenApi30 ? {} : this.#keywords(schema);
     const result = mapInner(kept, (inner, keyword) =>
-      this.#convert(inner, side, keyword === 'allOf' ? schema : undefined),
+      HOLDS_PARTS.has(keyword) && JOINS.some((join) => valueAt(inner, [join]) !== undefined)
+        ? { [LATER]: this.#idOf(inner, side) }
+        : this.#convert(inner, side, keyword === 'allOf' ? schema : undefined),
     );
     if (isReference) result.$ref = this.#idOf(target, side);
     if (result.required) {

@@ -4,6 +4,8 @@ import { patternSample } from './pattern-sample.ts';
 import { type Follow, fieldsOf, listOf, mayBeNull, propertyOf, typeOf, type View, viewOf } from './schema-view.ts';
 
 const MAX_DEPTH = 16;
+/** Below this, only what is required is added. */
+const FULL_DEPTH = 5;
 /** Past this many values, only what is required is added. Past ten times as many, nothing is. */
 const PLENTY = 500;
 const MAX_LENGTH = 4096;
@@ -99,7 +101,9 @@ export function sampleOf(schema: unknown, follow: Follow, { choice = 0, isBare =
   const sampleObject = (view: View, around: View[], nth: number): Fields => {
     const least = Math.min(numberAt(view, 'minProperties') ?? 0, PLENTY);
     const optional = Object.keys(view.properties).filter(
-      (name, index) => index < least || (!isBare && count < PLENTY && !isCircular(view.properties[name], around)),
+      (name, index) =>
+        index < least ||
+        (!isBare && count < PLENTY && around.length <= FULL_DEPTH && !isCircular(view.properties[name], around)),
     );
     const names = new Set([...optional, ...view.required.map(String)]);
     for (let index = 1; names.size < least; index++) names.add(`key${index}`);

@@ -48,6 +48,13 @@ describe('manifests', () => {
     await expect(load(text)).rejects.toThrow(message);
   });
 
+  test('are read with lines that end in CR, and an empty file is reported', async () => {
+    const data = scratch({ 'a.yaml': `# note\n${first}`.replaceAll('\n', '\r'), 'b.yaml': '# nothing\n' });
+    const { call, lines } = await cluster({ data });
+    expect((await call('GET', MAPS)).json.items).toHaveLength(1);
+    expect(lines.filter((line) => line.includes('holds no manifest'))).toEqual([expect.stringContaining('b.yaml')]);
+  });
+
   test('keep their own status and age, read a file mode as octal, and tell of unknown fields', async () => {
     const { call, lines } = await load(`apiVersion: v1
 kind: Pod

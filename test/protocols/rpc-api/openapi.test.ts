@@ -97,6 +97,20 @@ describe('a request', () => {
     expect(replies.map(({ status }) => status)).toEqual([204, 422, 204, 422]);
   });
 
+  test('is checked against a spec in which 800 schemas all lead to each other', async () => {
+    const ref = (n) => ({ $ref: `#/components/schemas/S${n % 800}` });
+    const linked = (_, n) => [
+      `S${n}`,
+      { properties: { id: { type: 'integer' }, next: ref(n + 1), other: ref(n * 7) } },
+    ];
+    const components = { schemas: Object.fromEntries(Array.from({ length: 800 }, linked)) };
+    const { call } = await api(specOf({ '/a': takes(ref(1)) }, { components }));
+    expect((await call('POST', '/a', { next: { other: { id: 1 } } })).status).toBe(204);
+    expect((await call('POST', '/a', { next: { other: { id: '' } } })).json.message).toBe(
+      'the body: next.other.id must be integer',
+    );
+  });
+
   test('may be a subtype that is built on the parent that lists it', async () => {
     const ref = (name) => ({ $ref: `#/components/schemas/${name}` });
     const subtype = (field) => ({ allOf: [ref('Pet'), { required: [field] }] });

@@ -101,7 +101,11 @@ export const clusterKind: StoreKind<ClusterStore> = {
   holds: {
     noun: 'object',
     endings: ['.yaml', '.yml', '.json'],
-    ofText: async (source, note) => (await documentsIn(source)).flatMap((one) => checkedManifests(one, note)),
+    async ofText(source, note) {
+      const documents = await documentsIn(source);
+      if (documents.length === 0) note(`${source.name} holds no manifest.`);
+      return documents.flatMap((one) => checkedManifests(one, note));
+    },
     ofValue: (value, note) => checkedManifests(valueDocument('data', value), note),
   },
   create: ({ maxBytes }) => new ClusterStore(maxBytes),
