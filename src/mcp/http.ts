@@ -1,5 +1,5 @@
 // MCP over HTTP, with the checks that the SDK leaves to us.
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { isSameSecret } from '../base/proofs.ts';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { type AddressInfo, isIP } from 'node:net';
@@ -32,11 +32,6 @@ export function checkHttpOptions({ host = '127.0.0.1', token }: HttpOptions): vo
 }
 
 /** Digests have one length, so the time that this takes tells nothing of the token. */
-function isToken(given: string, token: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return timingSafeEqual(digest(given), digest(token));
-}
-
 function refusalOf({ headers, url = '' }: IncomingMessage, token: string | undefined): Refusal | undefined {
   const isLocal = (authority: string): boolean => isLoopback(parseTarget(authority, 0)?.host ?? '');
   const { host = '', origin, authorization = '' } = headers;
@@ -44,7 +39,7 @@ function refusalOf({ headers, url = '' }: IncomingMessage, token: string | undef
   if (!token && !isLocal(host)) return [403, 'The Host header must be a loopback address'];
   const isOwn = token && origin?.replace(/^https?:\/\//, '') === host;
   if (origin !== undefined && !isLocal(origin) && !isOwn) return [403, 'This origin is not allowed'];
-  if (token && !isToken(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? '', token))
+  if (token && !isSameSecret(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? '', token))
     return [401, 'A bearer token is needed'];
   if (url.split('?')[0] !== PATH) return [404, `MCP is at ${PATH}`];
   return undefined;

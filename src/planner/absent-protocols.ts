@@ -4,10 +4,8 @@
  */
 export const WELL_KNOWN: readonly string[] = `
   amqp arp bacnet bgp bitcoin bittorrent bluetooth bootp cassandra clickhouse coap couchdb dhcp dicom dnp3 doh
-  dynamodb elasticsearch etcd ftp ftps gopher graphql grpc hl7 http2 http3 icmp imap influxdb ipsec irc iscsi jsonrpc
-  kafka kerberos kubernetes ldap lldp mcp mdns minecraft modbus mongodb mqtt mssql nats
-  netbios nfs nntp ntp oauth2 opcua openid openvpn ospf pop3 quic rabbitmq rdp reverse_proxy rsync rtmp
-  rtp rtsp s3 samba saml sftp smb smtp snmp socks5 ssdp ssh stomp syslog tftp usb vnc webdav webrtc websocket whois
-  wireguard xmlrpc xmpp zookeeper`
+  dynamodb elasticsearch ftps gopher graphql hl7 icmp influxdb ipsec irc iscsi kerberos lldp mdns minecraft modbus
+  mongodb mssql netbios nntp ntp opcua openvpn ospf rabbitmq rdp reverse_proxy rsync rtmp rtp rtsp samba sftp snmp
+  ssdp stomp syslog usb vnc webrtc whois wireguard xmpp zookeeper`
   .trim()
   .split(/\s+/);

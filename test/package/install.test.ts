@@ -6,6 +6,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, test } from 'vitest';
 import { output } from '../interop/peers.ts';
 import { toolsOf } from '../support/mcp.ts';
+import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));
@@ -82,6 +83,12 @@ test.for([
   await output('npm', ['install', '--no-audit', '--no-fund', await source()], { cwd, env });
   const served = ['--no-model', '--server', 'redis', '--port', '0', '--exec', 'redis-cli -u $NETGET_URL ping'];
   expect(await output('npx', ['--no-install', 'netget', ...served], { cwd, env })).toBe('PONG\n');
+
+  // HTTP/3 is no part of the install, and is fetched only once the operator agrees.
+  const quic = ['--no-install', 'netget', '--no-model', '--server', 'http3', '--port', '0', '--run-for', '0'];
+  const home = { cwd, env: { ...env, XDG_DATA_HOME: join(cwd, 'data') } };
+  expect((await run('npx', quic, home)).stderr).toContain('Run "netget --setup http3", or pass --yes');
+  expect((await run('npx', [...quic, '--yes'], home)).stderr).toMatch(/Installing HTTP\/3.*is listening/s);
 
   writeFileSync(join(cwd, 'program.ts'), PROGRAM);
   cpSync(join(ROOT, 'examples/vitest/orders.test.ts'), join(cwd, 'orders.ts'));
