@@ -22,8 +22,19 @@ async function entryFor(family: string, name: string): Promise<string> {
   const about: About = (await import(new URL(`${folder}/about.ts`, ROOT).href)).default;
   const roles = ROLES.filter((role) => existsSync(new URL(`${folder}/${role}.ts`, ROOT)));
   const maturity = Object.fromEntries(roles.map((role) => [role, maturityOf(about.peers[role])]));
-  const { summary, keywords, aliases, generic, local, reads, fileMark, addressHasPath, onlyByName, reachesTargets } =
-    about;
+  const {
+    summary,
+    keywords,
+    aliases,
+    generic,
+    local,
+    reads,
+    fileMark,
+    addressHasPath,
+    addressFile,
+    onlyByName,
+    reachesTargets,
+  } = about;
   const server: ServerDefinition | undefined =
     maturity.server && (await import(new URL(`${folder}/server.ts`, ROOT).href)).default;
   const hasTls = (server && 'tls_enabled' in server.params.shape) || undefined;
@@ -35,6 +46,7 @@ async function entryFor(family: string, name: string): Promise<string> {
     reads,
     fileMark,
     addressHasPath,
+    addressFile,
     onlyByName,
     reachesTargets,
     hasTls,

@@ -42,6 +42,8 @@ export interface About {
   fileMark?: string;
   /** The path of a client's URL is part of its address, and not something to ask for. */
   addressHasPath?: boolean;
+  /** A client's parameter for a file that holds its address. The client's remote_addr is then that parameter's name. */
+  addressFile?: string;
   /** A model is not offered it for a sentence that names no protocol. */
   onlyByName?: boolean;
   /** An example of sending every two minutes, where the planner could not make one from a text field alone. */

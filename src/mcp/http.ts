@@ -1,5 +1,5 @@
 // MCP over HTTP, with the checks that the SDK leaves to us.
-import { isSameSecret } from '../base/proofs.ts';
+
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { type AddressInfo, isIP } from 'node:net';
@@ -7,6 +7,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { ReadableStream } from 'node:stream/web';
 import { UsageError } from '../base/errors.ts';
+import { isSameSecret } from '../base/proofs.ts';
 import { bindError } from '../engine/network-errors.ts';
 import { dialAddress, formatAddress, isLoopback, parseTarget } from '../transport/address.ts';
 

@@ -65,8 +65,24 @@ export function takeSource(
   } = takeFiles(sentence, protocolWord, { endings: reads.endings, root, first: true });
   if (!file && isServer && reads.isNeeded)
     throw new UsageError(`Name the ${reads.endings[0]} file that the ${name} server is to follow.`);
-  // A protocol takes such a file from the working folder, which need not be the root.
-  return { params: file ? { [reads.param]: root === process.cwd() ? file : resolve(root, file) } : {}, rest };
+  return { params: file ? { [reads.param]: fromRoot(file, root) } : {}, rest };
+}
+
+/** For a client whose sentence names the file that holds its address: that file, and the sentence without it. */
+export function takeAddressFile(
+  sentence: string,
+  param: string,
+  root: string,
+): { params: Fields; rest: string } | undefined {
+  const phrase = String.raw`\s+(?:(?:with|using|from|in|through)\s+)?(?:the\s+)?${param}(?:\s+file)?\s+(?:"([^"]+)"|(\S*[^\s,;.]))`;
+  const [whole = '', quoted, bare] = new RegExp(phrase, 'i').exec(sentence) ?? [];
+  const name = quoted ?? bare;
+  return name ? { params: { [param]: fromRoot(name, root) }, rest: sentence.replace(whole, '') } : undefined;
+}
+
+/** A protocol takes a file from the working folder, which need not be the root. */
+function fromRoot(name: string, root: string): string {
+  return root === process.cwd() ? name : resolve(root, name);
 }
 
 function openingOf(path: string): string {

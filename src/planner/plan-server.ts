@@ -12,6 +12,7 @@ import { briefingFor } from './briefing.ts';
 import {
   asksForTask,
   asksForTheClock,
+  asksToInvent,
   fileFormsIn,
   filesIn,
   forbidsModel,
@@ -97,7 +98,9 @@ export async function planServer(
   const { examples, byDefault, task } = (await entry.about()).default;
   const { root } = options;
   const files = [...new Set([...(base.files ?? []), ...filesIn(sentence, root)])];
-  const hasData = base.data !== undefined || base.on_miss === 'model';
+  // A spec's own examples are what its store answers with.
+  const hasSpec = entry.reads && base.startup_params?.[entry.reads.param] !== undefined && restsOnStore(definition);
+  const hasData = base.data !== undefined || base.on_miss === 'model' || Boolean(hasSpec && !asksToInvent(sentence));
   const granted = { ...base, ...(files.length > 0 && { files }) };
   const needsLogins = 'users' in definition.params.shape && givesPassword(sentence);
   if (options.handler === 'llm' && needsLogins)

@@ -6,7 +6,7 @@ import { findProtocol, loadClient, unknownProtocol } from '../protocols/registry
 import { spelledSteps, takeLogin } from './client-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { type Hints, readHints, splitInstances } from './hints.ts';
-import { protocolOfFiles, takeSource } from './named-files.ts';
+import { protocolOfFiles, takeAddressFile, takeSource } from './named-files.ts';
 import { hostsIn, takeTargets } from './target-hints.ts';
 
 const MAX_SENTENCE_LENGTH = 8000;
@@ -31,20 +31,21 @@ export async function readyModel({ model, log }: PlannerOptions): Promise<Model>
 }
 
 /** A client's login is taken out first, since a URL that holds one is no plain address. */
-async function readSentence(sentence: string): Promise<Hints> {
+async function readSentence(sentence: string, root: string): Promise<Hints> {
   const hints = readHints(sentence);
   const entry = hints.protocol?.entry;
   if (hints.role !== 'client' || !entry?.client || !hints.protocol) return hints;
-  const { params, rest } = takeLogin(sentence, await loadClient(entry));
+  const file = entry.addressFile ? takeAddressFile(sentence, entry.addressFile, root) : undefined;
+  const { params, rest } = file ?? takeLogin(sentence, await loadClient(entry));
   if (Object.keys(params).length === 0) return hints;
   const protocol = { ...hints.protocol, params: { ...hints.protocol.params, ...params } };
-  return { ...readHints(rest), role: 'client', protocol };
+  return { ...readHints(rest), role: 'client', protocol, ...(file && { remote: entry.addressFile }) };
 }
 
 async function planInstance(sentence: string, options: PlannerOptions): Promise<OpenServer | OpenClient> {
-  const hints = await readSentence(sentence);
-  const { role, host, port, path, remote } = hints;
   const root = options.root ?? process.cwd();
+  const hints = await readSentence(sentence, root);
+  const { role, host, port, path, remote } = hints;
   const protocol =
     hints.complete || role === 'client' ? hints.protocol : protocolOfFiles(hints.rest, hints.protocol, root);
   options.log.secrets.addFrom(protocol?.params);

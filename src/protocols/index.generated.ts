@@ -131,6 +131,7 @@ export const ENTRIES: Entry[] = [
     keywords: ["kubectl","kube apiserver"],
     aliases: {"k8s":{}},
     fileMark: "^apiVersion:",
+    addressFile: "kubeconfig",
     hasTls: true,
     maturity: {"server":"stable","client":"beta"},
     about: () => import('./infrastructure/kubernetes/about.ts'),

@@ -19,6 +19,7 @@ export interface Entry
     | 'reads'
     | 'fileMark'
     | 'addressHasPath'
+    | 'addressFile'
     | 'onlyByName'
     | 'reachesTargets'
   > {

@@ -42,6 +42,10 @@ test.for([
   ['LDAP server with the entries in people.ldif', { protocol: 'ldap', data: 'people.ldif' }],
   ['serve people.ldif on port 1389', { protocol: 'ldap', port: 1389, data: 'people.ldif' }],
   ['a Kubernetes cluster with cluster.yaml', { protocol: 'kubernetes', data: 'cluster.yaml' }],
+  [
+    'connect to Kubernetes with the kubeconfig admin.conf',
+    { protocol: 'kubernetes', remote_addr: 'kubeconfig', startup_params: { kubeconfig: 'admin.conf' } },
+  ],
   ['an MQTT broker', { protocol: 'mqtt' }],
   ['HTTP/2 on port 8080', { protocol: 'http2', port: 8080 }],
   ['HTTP/3 server', { protocol: 'http3' }],
@@ -115,6 +119,12 @@ test('a fault in the schema is found before the model is asked', async () => {
   await expect(planned('gRPC from broken.proto where Get gives "x"', {})).rejects.toThrow(
     /broken.proto:3: there is no type B/,
   );
+});
+
+test("a spec's own answers stay in front of the model, unless the sentence asks for inventions", async () => {
+  expect((await planned('OpenAPI from "pet store.yaml", remember writes', {})).action.store).toBe(true);
+  const { action } = await planned('OpenAPI from "pet store.yaml", make up the pets', {});
+  expect([action.store, action.instruction]).toEqual([undefined, 'make up the pets']);
 });
 
 test('a publishing task is taught with its topic', async () => {

@@ -8,6 +8,7 @@ export default {
   keywords: ['kubectl', 'kube apiserver'],
   aliases: { k8s: {} },
   fileMark: '^apiVersion:',
+  addressFile: 'kubeconfig',
   supports: [
     'discovery, tables, selectors and pages',
     'create, replace, delete, every kind of patch, and apply on the client or the server',
