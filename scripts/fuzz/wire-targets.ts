@@ -66,17 +66,23 @@ async function fuzzServer(entry: Entry, folder: string): Promise<Session> {
   const stage = new Stage(folder);
   const scenes = await recordScenes(stage, entry);
   const corpus = scenes.flatMap(({ turns }) => saidBy('client', turns));
+  const { encrypts } = (await entry.about()).default;
+  async function answers(scene: Scene): Promise<boolean> {
+    // QUIC passes over a first packet that it has seen before, so only a live client can tell.
+    if (encrypts && scene.over === 'datagrams')
+      return !(await stage.talk(exampleActions(entry.name, scene.example, scene.server.address.port)[1] as Action));
+    return (await replay(scene.server, scene, PROBE_WAIT_MS)).length > 0 || saidBy('server', scene.turns).length === 0;
+  }
   return {
     next(dice) {
       const scene = dice.pick(scenes);
       const messages = saidBy('client', spoil(scene, 'client', corpus, dice));
       async function run(): Promise<void> {
         await (scene.over === 'stream' ? sayOnStream : sayInDatagrams)(scene.server, messages);
-        const reply = await replay(scene.server, scene, PROBE_WAIT_MS);
+        const isAlive = await answers(scene);
         const [bug] = stage.bugs.splice(0);
         if (bug) throw new Error(bug);
-        if (reply.length === 0 && saidBy('server', scene.turns).length > 0)
-          throw new Error('the server has stopped answering');
+        if (!isAlive) throw new Error('the server has stopped answering');
       }
       return { input: messages.map(showBytes).join('\n'), run };
     },

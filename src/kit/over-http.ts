@@ -72,7 +72,7 @@ export function overHttp<E extends Events, P, S>(respond: Respond<E, P, S>, trai
     const alpn = [...(options.http2 ? ['h2'] : []), 'http/1.1', 'http/1.0'];
     const isSecure = traits.offersHttp3 || isHttps(host.params);
     const layer = isSecure ? await serverTls(address, host, alpn) : undefined;
-    const open = (socket: Socket, remote: Address): HttpPeer => {
+    const accept = (socket: Socket, remote: Address): HttpPeer => {
       const session = host.open(
         remote,
         () => socket.destroy(),
@@ -86,7 +86,7 @@ export function overHttp<E extends Events, P, S>(respond: Respond<E, P, S>, trai
         return { ...response, headers: { ...response.headers, 'Alt-Svc': `h3=":${socket.localPort}"` } };
       }, session);
     };
-    return listenHttp({ ...options, address, layer, trouble: host.warn }, open);
+    return listenHttp({ ...options, address, layer, trouble: host.warn, accept });
   };
 }
 

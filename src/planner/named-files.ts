@@ -20,7 +20,7 @@ function isNamed(name: string, endings: readonly string[], root: string): boolea
 }
 
 function isAside(clause: string, protocolWord: string): boolean {
-  return saysNothing(clause.replace(ABOUT_A_FILE, ' '), protocolWord);
+  return saysNothing(clause.replace(protocolWord, '').replace(ABOUT_A_FILE, ' '), '');
 }
 
 /** Takes the files with these endings out of the clauses that say nothing else. With `first`, the first of any clause. */

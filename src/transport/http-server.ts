@@ -131,13 +131,12 @@ export function httpService(options: HttpOptions): (socket: Socket, peer: HttpPe
 
 /** HTTP on our own TCP listener, which supplies the connection cap, TLS and the stop. */
 export function listenHttp(
-  options: HttpOptions & Omit<TcpOptions, 'accept' | 'busy'>,
-  open: (socket: Socket, remote: Address) => HttpPeer,
+  options: HttpOptions & Omit<TcpOptions, 'accept' | 'busy'> & { accept(socket: Socket, remote: Address): HttpPeer },
 ): Promise<Listening> {
   const serve = httpService({ ...options, isTapped: Boolean(options.address.tap) });
   return listenTcp({
     ...options,
     busy: bareResponse(503),
-    accept: (socket, remote) => serve(socket, open(socket, remote)),
+    accept: (socket, remote) => serve(socket, options.accept(socket, remote)),
   });
 }

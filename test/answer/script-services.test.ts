@@ -114,6 +114,9 @@ test('a task with no instance gives its script neither server nor client', async
   const run = vi.fn(async () => '[{"type": "pass"}]');
   const [memory, address] = [{ text: '' }, { host: '127.0.0.1', port: 0 }];
   const owner = { role: 'global', memory, address };
-  await askScript({ run }, { event: 'tick', fields: {}, owner, conversation: { id: 0, remote: address, memory } });
+  await askScript(
+    { script: { run }, as: 'tick' },
+    { event: 'tick', fields: {}, owner, conversation: { id: 0, remote: address, memory } },
+  );
   expect(Object.keys(JSON.parse(run.mock.calls[0][0]))).toEqual(['event_type_id', 'connection', 'event']);
 });

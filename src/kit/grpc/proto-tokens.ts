@@ -56,11 +56,17 @@ export class Tokens {
     return this.take(/^\.?[a-z_]/i, 'a name');
   }
 
+  /** Texts that follow each other are one. */
   text(): string {
-    const quoted = this.take(/^["']./, 'text in quotes')
+    let text = this.#quoted();
+    while (/^["']./.test(this.#next ?? '')) text += this.#quoted();
+    return text;
+  }
+
+  #quoted(): string {
+    return this.take(/^["']./, 'text in quotes')
       .slice(1, -1)
       .replace(/\\(["'\\])/g, '$1');
-    return /^["']./.test(this.#next ?? '') ? quoted + this.text() : quoted;
   }
 
   integer(): number {

@@ -21,6 +21,7 @@ test.for([
   ['message A {\n  string a = 1;', '3: the file ends'],
   ['/* never closed\nmessage A {}', '2: expected message, enum or service'],
   ['message A { '.repeat(5000), '2: it nests more than 32 deep'],
+  [`import ${'"a"'.repeat(100_000)}`, '2: the file ends'],
   ['option (a) = { [', '2: the file ends'],
 ])('a bad schema is refused with its file and line: %#', async ([text, problem]) => {
   const proto_schema = join(scratch({ 'bad.proto': PROTO3 + text }), 'bad.proto');
