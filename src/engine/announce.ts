@@ -91,5 +91,7 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
 /** A shell command that reaches the server, and one of its rules if it has any. */
 export function commandToTry({ setup: { action, definition, params }, address }: Server): string {
   const samples = ((action.event_handlers ?? []) as Listed[]).map(({ match }) => sampleFor(match));
-  return definition.tryWith(dialAddress(address), params, samples.find((fields) => leavesOf(fields).length > 0) ?? {});
+  const allowed = action.allow_targets?.find((target) => !target.includes('*'));
+  const sample = samples.find((fields) => leavesOf(fields).length > 0) ?? (allowed ? { host: allowed } : {});
+  return definition.tryWith(dialAddress(address), params, sample);
 }

@@ -43,7 +43,9 @@ export async function prepareClient(action: OpenClient, shop: Workshop, shelf?: 
   if (!target)
     throw new FieldError(
       ['remote_addr'],
-      `"${action.remote_addr}" is not an address. Write it like 127.0.0.1:4000 or [::1]:4000`,
+      action.remote_addr.includes('@')
+        ? 'must hold no login. Put that in startup_params'
+        : `"${action.remote_addr}" is not an address. Write it like 127.0.0.1:4000 or [::1]:4000`,
     );
   const reach = { allowTargets: action.allow_targets ?? [], host: target.host };
   const offer = new Offer({ answers: definition.actions }, definition.legacy, reach);

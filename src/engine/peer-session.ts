@@ -29,6 +29,7 @@ export class PeerSession extends ConnectionState implements Session {
   readonly traffic: Readonly<Traffic>;
   /** Set once the wire code can take actions that are sent unasked. */
   push: ((action: Action) => void) | undefined;
+  farewell: (() => void) | undefined;
   #server: Server;
   #spoil: Spoil;
   #open = 0;
@@ -143,6 +144,10 @@ export class PeerSession extends ConnectionState implements Session {
         return typeof value === 'function' ? value.bind(session) : value;
       },
     });
+  }
+
+  onStop(farewell: () => void): void {
+    this.farewell = farewell;
   }
 
   stir(): void {

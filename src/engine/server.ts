@@ -6,7 +6,7 @@ import { own, withoutEmpty } from '../base/json.ts';
 import { parse } from '../kit/parse.ts';
 import { type Host, limitsOf, type ServerDefinition } from '../kit/server.ts';
 import type { Action } from '../kit/vocabulary.ts';
-import { loadServer } from '../protocols/registry.ts';
+import { findProtocol, loadServer } from '../protocols/registry.ts';
 import { describeSeed, type Seed } from '../stores/data/seed.ts';
 import type { Store } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
@@ -15,6 +15,7 @@ import { Instance } from './instance.ts';
 import { bindError } from './network-errors.ts';
 import type { OpenServer } from './operator-actions.ts';
 import { PeerSession } from './peer-session.ts';
+import { checkAgainstSchema } from './rules-in-schema.ts';
 import { type Basis, type Compiled, compile, protocolFor, storeOf } from './setup.ts';
 import type { Workshop, World } from './world.ts';
 
@@ -34,7 +35,9 @@ export interface ServerSetup extends Basis<OpenServer, ServerDefinition>, Compil
 async function readSeed(action: OpenServer, data: unknown, { store }: ServerDefinition, shop: Workshop): Promise<Seed> {
   const given = { data, on_miss: action.on_miss, store: typeof action.store === 'string' ? action.store : undefined };
   const [field] = Object.keys(withoutEmpty(given));
-  if (field && !store) throw new FieldError([field], `${action.protocol} keeps no data`);
+  const { reads } = findProtocol(action.protocol).entry;
+  const advice = reads ? `. Its ${reads.endings[0]} file goes in the startup parameter ${reads.param}` : '';
+  if (field && !store) throw new FieldError([field], `${action.protocol} keeps no data${advice}`);
   if (field && action.store === false) throw new FieldError([field], 'cannot go with store: false');
   if (data === undefined || !store) return [];
   const { readData } = await import('../stores/data/read.ts');
@@ -67,6 +70,7 @@ export async function prepareServer(
   ).filter((name) => action[name]);
   if (unused.length > 0 && !update) shop.log.warn(`${entry.name} has no use for ${unused.join(' or ')}.`);
   const basis = { action, protocol: entry.name, definition, params, reach };
+  checkAgainstSchema(definition, params, action.event_handlers ?? []);
   const seed = [...(await readSeed(action, (update ?? action).data, definition, shop))];
   return { ...basis, ...(await compile(basis, shop, update?.shelf)), readPush, seed, seeded: describeSeed(seed) };
 }
@@ -173,6 +177,7 @@ export class Server extends Instance<ServerSetup> {
 
   /** Stops listening and drops every peer. `start` undoes it. */
   async disconnect(): Promise<void> {
+    for (const peer of this.peers.values()) peer.farewell?.();
     await Promise.all(this.#listening.splice(0).map((listening) => listening.stop()));
     for (const peer of this.peers.values()) peer.end();
   }

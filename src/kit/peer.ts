@@ -105,6 +105,8 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   pushToAll(action: Action, butThis?: boolean): void;
   /** Whether `allow_targets` lets the server connect onward to this address. */
   mayReach(target: Address): boolean;
+  /** Is called just before the server drops every peer. Only what can be written at once still leaves. */
+  onStop(farewell: () => void): void;
   /** The peer is at work without asking anything, as in a long transfer, so it does not count as idle. */
   stir(): void;
   warn(message: string): void;

@@ -5,6 +5,7 @@ import type { StoreKind } from '../stores/store.ts';
 import type { Address } from '../transport/address.ts';
 import type { Spoil } from '../transport/faults.ts';
 import type { Limits, Listening, Traffic } from '../transport/listening.ts';
+import type { Example } from './about.ts';
 import type { AskOptions, Session } from './peer.ts';
 import type { Preparation } from './preparation.ts';
 import { type Action, type Actions, checked, type Events } from './vocabulary.ts';
@@ -38,7 +39,9 @@ export interface ServerDefinition {
   preparation: Preparation | undefined;
   /** Lines for the planner on what the prepared parameters hold, each like "Method NAME ...". */
   briefing?(params: Fields): string[];
-  /** For a dry run, where the prepared parameters shape the events: what to add to `given`. It throws if none fits. */
+  /** Examples for the planner that are made from those parameters. If there are any, they replace the fixed ones of about.ts. */
+  examples?(params: Fields): Example[];
+  /** For a dry run and for checking rules, where the prepared parameters shape the events: what to add to `given`. It throws if none fits. */
   sample?(params: Fields, given: Fields): Pick<AskOptions, 'check'> & { fields?: Fields };
   /** What must be installed before it opens. */
   part: LoadedPart | undefined;
@@ -121,6 +124,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
   preparation?: Preparation;
   briefing?(params: Fields): string[];
   sample?: ServerDefinition['sample'];
+  examples?: ServerDefinition['examples'];
   part?: LoadedPart;
   /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
   timeouts?: [firstByteSecs: number, idleSecs: number];
@@ -154,6 +158,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(ser
     preparation: server.preparation,
     briefing: server.briefing,
     sample: server.sample,
+    examples: server.examples,
     part: server.part,
     scheme: server.scheme as ServerDefinition['scheme'],
     events: server.events,

@@ -1563,7 +1563,7 @@ export interface Clients {
     params: { username?: string; password?: string; max_message_bytes?: number; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
       | { type: "etcd_get"; key: string; prefix?: boolean }
-      | { type: "etcd_put"; key: string; value: string; encoding?: "utf8" | "hex" | "base64"; ttl_secs?: number; if_value?: string; if_absent?: boolean }
+      | { type: "etcd_put"; key: string; value: string | unknown; encoding?: "utf8" | "hex" | "base64"; ttl_secs?: number; if_value?: string; if_absent?: boolean }
       | { type: "etcd_delete"; key: string; prefix?: boolean }
       | { type: "etcd_watch"; key: string; prefix?: boolean; count?: number; start_revision?: number }
       | { type: "wait_for_more" }

@@ -1,6 +1,7 @@
 import { FieldError, UsageError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 import { clip } from '../base/text.ts';
+import type { Example } from '../kit/about.ts';
 import type { ClientDefinition } from '../kit/client.ts';
 import { parse } from '../kit/parse.ts';
 import type { ServerDefinition } from '../kit/server.ts';
@@ -13,15 +14,16 @@ export async function briefingFor(
   definition: ServerDefinition | ClientDefinition,
   given: Fields | undefined,
   sentence: string,
-): Promise<string[]> {
-  if (!definition.briefing) return [];
+): Promise<{ lines: string[]; examples: Example[] }> {
+  if (!definition.briefing) return { lines: [], examples: [] };
   try {
     const params = parse(definition.params, given ?? {});
     await definition.preparation?.run(params);
     const words = new Set(sentence.toLowerCase().split(/\W+/));
     const isNamed = (line: string): number => Number(words.has(String(line.toLowerCase().split(/\W+/)[1])));
     const lines = definition.briefing(params).sort((a, b) => isNamed(b) - isNamed(a));
-    return lines.slice(0, MAX_LINES).map((line) => clip(line, MAX_LINE_LENGTH));
+    const examples = ('examples' in definition && definition.examples?.(params)) || [];
+    return { lines: lines.slice(0, MAX_LINES).map((line) => clip(line, MAX_LINE_LENGTH)), examples };
   } catch (error) {
     // A fault in the operator's file is found before the model is troubled.
     throw error instanceof FieldError ? new UsageError(error.problem) : error;

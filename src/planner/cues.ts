@@ -61,7 +61,9 @@ export function fileFormsIn(sentence: string): string[] {
 
 /** A clause that names the server and asks nothing of it. */
 export function isIntroduction(clause: string): boolean {
-  return /^(?:(?:act as|run|start|be) )?(?:an? )?\w+ server(?: on (?:port )?\d+)?$/i.test(clause.trim());
+  return /^(?:(?:act as|run|start|be) )?(?:an? )?[\w/-]+ (?:server|broker|proxy|provider|cluster)(?: on (?:port )?\d+)?$/i.test(
+    clause.trim(),
+  );
 }
 
 /** A clause that only a task can carry out. */

@@ -11,6 +11,7 @@ import type { Mention } from './mentions.ts';
 const FILE = /["'“`]([^"'”`]+\.\w+)["'”`]|(?<![^\s(,])([^\s"'`,;()]+\.[a-z]\w*)(?=[.,;:)]*(?:\s|$))/gi;
 const ABOUT_A_FILE =
   /\b(?:spec(?:ification)?s?|proto(?:buf)?|definitions?|described|defined|manifests?|objects|entries|records|messages|accounts|users|people|retained|topics|cluster|broker|provider|(?:rest\s+)?api|mock(?:s|ing)|implement\w*|according|holding|holds|that has)\b/gi;
+const SOURCE_ENDINGS = ['.proto', '.yaml', '.yml', '.json', '.ldif'];
 const OPENING_BYTES = 16_384;
 
 /** With a leading slash it may as well be a URL's path, so it must exist. */
@@ -99,7 +100,11 @@ export function protocolOfFiles(sentence: string, named: Mention | undefined, ro
   if (named && !(named.weight < 2 && /api/i.test(named.text))) return named;
   for (const found of sentence.matchAll(FILE)) {
     const path = resolve(root, String(found[1] ?? found[2]));
-    const opening = path.length < 1024 && isFile(path) ? openingOf(path) : '';
+    const name = String(found[1] ?? found[2]);
+    const exists = path.length < 1024 && isFile(path);
+    if (!exists && !named && isAside(sentence.replace(FILE, ''), '') && isNamed(name, SOURCE_ENDINGS, root))
+      throw new UsageError(`There is no file ${name} in ${root}. Check its name, or pass --root.`);
+    const opening = exists ? openingOf(path) : '';
     const entry = PROTOCOLS.find(({ fileMark }) => fileMark && new RegExp(fileMark, 'm').test(opening));
     if (entry) return { text: named?.text ?? '', index: found.index, entry, weight: 2 };
   }

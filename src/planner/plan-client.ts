@@ -70,7 +70,7 @@ export async function planClient(
     definition,
     (await entry.about()).default.examples,
     isTimed(sentence),
-    await briefingFor(definition, base.startup_params, sentence),
+    (await briefingFor(definition, base.startup_params, sentence)).lines,
   );
 
   async function accept(reply: unknown): Promise<OpenClient> {

@@ -4,6 +4,7 @@ import type { Fields } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { storeOf } from '../engine/setup.ts';
+import type { Example } from '../kit/about.ts';
 import { restsOnStore, type ServerDefinition } from '../kit/server.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
@@ -107,8 +108,12 @@ export async function planServer(
     throw new UsageError('Logins are settled in code, so they cannot go with --handler llm.');
   if (options.handler === 'llm') return withLoginsSettled({ ...granted, instruction: sentence }, definition);
   const kinds = await kindsFor(sentence, options);
+  // No rows are written for a store with a format of its own, so what a sentence says that it holds becomes rules.
+  const describesContents = typeof definition.store?.holds === 'object' && !hasData && !asksToInvent(sentence);
   const hasRules =
-    !restsOnStore(definition) || asksForRules(sentence.replace(new RegExp(`\\b${entry.name}\\b`, 'gi'), ''));
+    !restsOnStore(definition) ||
+    describesContents ||
+    asksForRules(sentence.replace(new RegExp(`\\b${entry.name}\\b`, 'gi'), ''));
   // A shell's store passes on what it cannot run, so it is no hindrance to the model.
   const keepsStore =
     hasData ||
@@ -119,12 +124,15 @@ export async function planServer(
   }
   // A rehearsal has no use for the data, which may be large.
   const { data: _data, ...rehearsed } = granted;
+  const briefing = await briefingFor(definition, base.startup_params, sentence);
+  const isFixed = ({ server }: Example): boolean => server.event_handlers?.[0]?.handler.type === 'static';
   const syllabus = {
     protocol: entry.name,
     definition,
-    examples,
+    examples:
+      briefing.examples.length > 0 ? [...examples.filter((one) => !isFixed(one)), ...briefing.examples] : examples,
     task,
-    briefing: await briefingFor(definition, base.startup_params, sentence),
+    briefing: briefing.lines,
     kinds,
     files,
     fileForms: fileFormsIn(sentence),
@@ -153,6 +161,12 @@ export async function planServer(
     options.log.warn(`${problem}. So the model will answer at request time, where no rule does.`);
     written.leaveRestToModel();
   }
+  const untimed =
+    written.tasks.length === 0 && clausesOf(sentence).find((clause) => isTimed(clause) && asksForTask(clause));
+  if (untimed)
+    options.log.warn(
+      `The model wrote no task for "${untimed.trim()}". Reword it, or write scheduled_tasks in a document.`,
+    );
   const withoutSecrets = (task: Fields): Fields =>
     task.instruction ? { ...task, instruction: withoutPasswords(sentence, users) } : task;
   const handlers = written.handlers.filter((one) => one.handler.type !== 'llm' || !written.isCatchAll(one));

@@ -20,6 +20,7 @@ import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, clausesOf, isMentioned, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
+import { withHost } from './target-hints.ts';
 
 export interface Brief extends Syllabus {
   sentence: string;
@@ -140,7 +141,11 @@ export class ServerDraft {
     const faults: string[] = [];
     const sound: WrittenHandler[] = [];
     const written = plan.rules.map((rule) =>
-      toHandler(mendedForDatabase(rule, plan.rules, definition, sentence), plannedEvents(definition), kinds),
+      toHandler(
+        withHost(mendedForDatabase(rule, plan.rules, definition, sentence), definition, sentence),
+        plannedEvents(definition),
+        kinds,
+      ),
     );
     const hasCounts = this.#earlier.some(isPassing);
     for (const handler of inMatchOrder(hasCounts ? written : withCounts(written, sentence))) {
@@ -177,6 +182,9 @@ export class ServerDraft {
       }
     }
     this.tasks = [...tasks.values()];
+    const widest = written.filter((handler) => this.isCatchAll(handler)).map(({ handler }) => JSON.stringify(handler));
+    if (new Set(widest).size > 1 && this.lost.length === 0)
+      faults.push('two rules have an empty "when". Put in the first one\'s "when" what it is for');
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
     const storeSuffices = restsOnStore(definition) && this.users;
     if (this.handlers.length + this.tasks.length === 0 && !storeSuffices)

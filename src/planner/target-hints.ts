@@ -1,4 +1,6 @@
 // The hosts that a sentence about a proxy lets it reach. Only code reads them, so that no model can choose one.
+import { mainEvent, type WrittenRule } from '../answer/written-rules.ts';
+import type { ServerDefinition } from '../kit/server.ts';
 import { clausesOf, joined, saysNothing } from './data-hints.ts';
 import { outsideQuotes } from './mentions.ts';
 
@@ -15,6 +17,16 @@ export function hostsIn(text: string): string[] {
   return [...text.matchAll(HOST)].map(
     ([, scheme, host = '', port]) => host.toLowerCase() + (port ?? (scheme ? `:${scheme.length > 4 ? 443 : 80}` : '')),
   );
+}
+
+/** A small model keeps the path of a URL, and loses its host. */
+export function withHost(rule: WrittenRule, { events }: ServerDefinition, sentence: string): WrittenRule {
+  const { host, path } = rule.when;
+  if (host || !path || !events[mainEvent(events)]?.keys?.includes('host')) return rule;
+  const owners = [...sentence.matchAll(HOST)].filter((found) =>
+    sentence.startsWith(String(path), found.index + found[0].length),
+  );
+  return owners.length === 1 ? { ...rule, when: { host: String(owners[0]?.[2]), ...rule.when } } : rule;
 }
 
 /** A clause that says nothing else is taken out, since what is allowed is passed on with no rule. */

@@ -9,6 +9,8 @@ import { MAX_HEADER_BYTES } from './http1-connection.ts';
 import { carrierFor } from './http2-carrier.ts';
 import { CONNECT_TIMEOUT_MS } from './tcp.ts';
 
+const PARTING_MS = 2000;
+
 /** A connection that carries requests as streams. A stream emits `response`, and perhaps `trailers`. */
 export interface StreamSession {
   readonly isOpen: boolean;
@@ -24,9 +26,13 @@ export async function http2Session(socket: Socket, origin: string): Promise<Stre
     createConnection: () => carrier,
     settings: { enablePush: false, maxHeaderListSize: MAX_HEADER_BYTES },
   });
+  // The carrier then closes the socket gently, so that the server gets the GOAWAY and no reset.
   const close = (): void => {
     session.destroy();
-    socket.destroy();
+    if (socket.destroyed) return;
+    const timer = setTimeout(() => socket.destroy(), PARTING_MS).unref();
+    socket.once('close', () => clearTimeout(timer));
+    socket.unref();
   };
   await new Promise<void>((resolve, reject) => {
     const fail = (): void => {

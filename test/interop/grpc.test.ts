@@ -113,6 +113,12 @@ describe('the server', () => {
     expect([missing.status, missing.stderr]).toEqual([69, expect.stringContaining('no 100% é')]);
   });
 
+  test('with no handlers, gives grpcurl a sample of every kind of field', async () => {
+    const { port } = await shop({ event_handlers: [] });
+    const item = JSON.parse(await output(GRPCURL, ['-plaintext', `127.0.0.1:${port}`, 'shop.v1.Shop/Get']));
+    expect(item).toMatchObject({ name: 'name', size: 'LARGE', price: { units: '1' }, added: '2000-01-01T00:00:00Z' });
+  });
+
   test('gives grpcio all four kinds of call, metadata, statuses and deadlines', async () => {
     const scheduled_tasks = [
       { task_id: 'news', recurring: true, interval_secs: 0.1, actions: [send({ name: 'pushed' }, { method: 'List' })] },

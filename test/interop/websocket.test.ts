@@ -85,6 +85,13 @@ except InvalidStatus as refused: print(refused.response.status_code)
     expect(listener.socket.readyState).toBe(WebSocket.OPEN);
   });
 
+  test('tells ws that it is going away when it is closed', async () => {
+    const rig = await serve({ protocol: 'websocket' });
+    const { socket } = await member(rig.port);
+    const [[code]] = await Promise.all([once(socket, 'close'), rig.server.close()]);
+    expect(code).toBe(1001);
+  });
+
   test('lets the model answer ws', async () => {
     const ollama = await fakeOllama(() => ({ actions: [say('a riddle')] }));
     const { socket, heard } = await member(
@@ -157,7 +164,7 @@ const streams = [
     event({ n: 2 }, { event: 'named', id: '2', after_ms: 10 }),
     { type: 'close_sse_stream' },
   ),
-  rule(OPENED, { path: '/ticks' }),
+  rule(OPENED, { path: '/other' }, { type: 'refuse_sse_stream' }),
 ];
 
 describe('sse', () => {

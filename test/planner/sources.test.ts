@@ -71,6 +71,7 @@ test.for([
 test.for([
   ['gRPC server that greets people', /Name the \.proto file/],
   ['SAML server', /saml has no server.*saml_idp.*saml_sp/],
+  ['mock absent.proto on port 81', /There is no file absent.proto/],
   ['a reverse proxy', /no protocol "reverse proxy"/],
 ])('refuses: %s', async ([sentence, message]) => {
   await expect(planned(sentence)).rejects.toThrow(message);
@@ -92,6 +93,26 @@ test.for([
   expect((await planned(sentence, deny('a.test'))).action.allow_targets).toEqual(targets);
 });
 
+test("a rule for a URL's path is given that URL's host", async () => {
+  const rules = [{ when: { path: '/status' }, do: [{ type: 'send_http_response', status: 200, body: 'up' }] }];
+  const { action } = await planned('HTTP proxy where api.test/status says "up"', { rules });
+  expect(action.event_handlers[0].match).toEqual({ host: 'api.test', path: '/status' });
+});
+
+test('two rules for everything are sent back, since the second could never answer', async () => {
+  const rules = (when) =>
+    [when, {}].map((one, at) => ({
+      when: one,
+      do: [{ type: 'send_websocket_text', text: at ? '{{event.text}}' : 'pong' }],
+    }));
+  const { action } = await planned(
+    'WebSocket: answer ping with "pong", and echo the rest',
+    { rules: rules({}) },
+    { rules: rules({ text: 'ping' }) },
+  );
+  expect(action.event_handlers.map(({ match }) => match)).toEqual([{ text: 'ping' }, undefined]);
+});
+
 test("a proxy's client connects to the proxy, and may name the sentence's host", async () => {
   const steps = [{ type: 'send_http_request', method: 'GET', url: 'http://a.test/x' }];
   const { action } = await planned('fetch http://a.test/x through the SOCKS5 proxy at 127.0.0.1:1080', { steps });
@@ -107,7 +128,8 @@ test('the model is told of the methods, and is sent back for one or a field that
   ];
   const { action, ollama } = await planned('gRPC server from shop.proto where Get gives "lamp"', ...replies);
   expect(ollama.requests[0].prompt).toContain('Method Get takes {name: string} and gives {name: string}');
-  expect(ollama.requests[1].prompt).toMatch(/no such method.*Get/);
+  expect(ollama.requests[0].prompt).toContain(JSON.stringify('{"name":"first text"}'));
+  expect(ollama.requests[1].prompt).toMatch(/no method Got.*Get/);
   expect(ollama.requests[2].prompt).toContain('Item has the fields name');
   expect(action).toMatchObject({
     ...proto,
@@ -130,7 +152,7 @@ test("a spec's own answers stay in front of the model, unless the sentence asks 
 test('a publishing task is taught with its topic', async () => {
   const tasks = [{ every_secs: 5, do: [{ type: 'mqtt_publish', payload: '21', topic: 'home/temp' }] }];
   const { action, ollama } = await planned('MQTT broker, publish "21" to home/temp every 5 seconds', { tasks });
-  expect(ollama.requests[0].prompt).toContain('"topic":"alpha/beta"');
+  expect(ollama.requests[0].prompt).toMatch(/into tasks.*"topic":"alpha\/beta"/s);
   expect(action.scheduled_tasks).toMatchObject([{ interval_secs: 5, actions: tasks[0].do }]);
 });
 

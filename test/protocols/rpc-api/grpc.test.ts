@@ -69,13 +69,27 @@ async function printedFor(event_handlers, step, startup_params) {
 const say = (text) => ({ type: 'send_grpc_message', message: { text } });
 
 test.for([
-  ['no handler', undefined, 'UNIMPLEMENTED: no handler answers One\n'],
   ['no message', [], 'UNAVAILABLE: unavailable\n'],
   ['OK with no message', [{ type: 'send_grpc_status', code: 0 }], 'UNAVAILABLE: unavailable\n'],
   ['two messages', [say('a'), say('b')], '{"text":"a"}\n'],
   ['a stream that it cannot have', [say('a'), { type: 'keep_grpc_open' }], 'UNAVAILABLE: unavailable\n'],
 ])('a unary call that is answered with %s has one outcome', async ([, actions, printed]) => {
-  expect(await printedFor(actions ? [rule('grpc_request', undefined, ...actions)] : [])).toBe(printed);
+  expect(await printedFor([rule('grpc_request', undefined, ...actions)])).toBe(printed);
+});
+
+test('a bare server gives samples, and one with handlers lacks the other methods', async () => {
+  expect(await printedFor([])).toMatch(/^\{"text":"text","inner":\{"text":"text"/);
+  expect(await printedFor([rule('grpc_request', { method: 'Many' }, say('a'))])).toBe(
+    'UNIMPLEMENTED: no handler answers One\n',
+  );
+});
+
+test.for([
+  [{ method: 'Onne' }, say('a'), /match: there is no method Onne. Did you mean One/],
+  [{ service: 'T' }, say('a'), /there is no service T/],
+  [{ method: 'One' }, { type: 'grpc_unary_response', message: { txet: 'a' } }, /actions\[0\].message.*txet/],
+])('a rule that the schema has no place for is refused at load: %j', async ([match, action, problem]) => {
+  await expect(printedFor([rule('grpc_request', match, action)])).rejects.toThrow(problem);
 });
 
 test("a client's stream is gathered only up to its limit", async () => {

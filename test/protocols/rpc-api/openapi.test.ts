@@ -247,6 +247,29 @@ describe('a collection', () => {
     '/users/{userId}/posts': { get: gives({ items: post }), post: { requestBody: json(post), ...gives(post, 201) } },
   });
 
+  test('lets a client page to the end, and fills in defaults', async () => {
+    const item = { properties: { id: { type: 'integer' }, state: { type: 'string', default: 'new' } } };
+    const meta = { properties: { has_more: { type: 'boolean' }, next_cursor: { type: 'string' } } };
+    const parameters = [
+      query('cursor', 'string'),
+      { name: 'limit', in: 'query', schema: { type: 'integer', default: 2 } },
+    ];
+    const get = { parameters, ...gives({ properties: { items: { items: item }, meta } }) };
+    const { call } = await api(specOf({ '/items': { get, post: { requestBody: json(item), ...gives(item, 201) } } }));
+    for (const id of [2, 3]) expect((await call('POST', '/items', {})).json).toEqual({ id, state: 'new' });
+    const first = (await call('GET', '/items')).json;
+    expect([first.items.length, first.meta.has_more]).toEqual([2, true]);
+    const last = (await call('GET', `/items?cursor=${first.meta.next_cursor}`)).json;
+    expect(last).toEqual({ items: [{ id: 3, state: 'new' }], meta: { has_more: false } });
+  });
+
+  test('refuses a rule for an operation that the spec lacks', async () => {
+    const event_handlers = [rule('openapi_request', { operation_id: 'absent' }, { type: 'get_spec_info' })];
+    await expect(serve({ protocol: 'openapi', startup_params: { spec }, event_handlers })).rejects.toThrow(
+      /no operation absent/,
+    );
+  });
+
   test('remembers writes, and hides what is write-only', async () => {
     const { call, log } = await api(spec);
     const made = await call('POST', '/users', { name: 'Ann', password: 'pw' });

@@ -5,12 +5,13 @@ import { encodingField, toBytes } from '../../../kit/bytes.ts';
 import { connected, defineClient, heard } from '../../../kit/client.ts';
 import { Channel, grpcClientParams } from '../../../kit/grpc/channel.ts';
 import { GrpcError, STATUSES } from '../../../kit/grpc/wire.ts';
+import { asText, textOrJson } from '../../../kit/text-or-json.ts';
 import { type ActionOf, action, hidden } from '../../../kit/vocabulary.ts';
 import { fromText } from '../../../stores/keys/reply.ts';
 import { prefixSpan } from '../../../stores/revisions/keyspace.ts';
 
 import { formatAddress } from '../../../transport/address.ts';
-import { api, COMPARED, EVENT_TYPES, type Header, methodOf, type Pair, type Spanned } from './api.ts';
+import { api, COMPARED, EVENT_TYPES, etcdError, type Header, methodOf, type Pair, type Spanned } from './api.ts';
 import { describeValue, valueFields } from './vocabulary.ts';
 
 const span = { key: z.string(), prefix: z.boolean().optional().describe('Every key that starts with this one.') };
@@ -23,13 +24,13 @@ const actions = {
     about: 'Write a key.',
     fields: {
       key: z.string(),
-      value: z.string(),
+      value: textOrJson,
       encoding: hidden(encodingField),
       ttl_secs: z.int().min(1).optional().describe('Put it under a new lease, so that it goes after this long.'),
       if_value: hidden(z.string().optional().describe('Write it in a transaction, only if it has this value.')),
       if_absent: hidden(z.boolean().optional().describe('Write it in a transaction, only if it does not exist.')),
     },
-    check: ({ value, encoding }) => toBytes(value, encoding, 'value'),
+    check: ({ value, encoding }) => toBytes(asText(value), encoding, 'value'),
   }),
   etcd_delete: action({ about: 'Delete a key.', fields: span }),
   etcd_watch: action({
@@ -122,7 +123,7 @@ export default defineClient({
 
     async function put(step: Step<'etcd_put'>): Promise<Done> {
       const { id } = step.ttl_secs ? await call('Lease/LeaseGrant', { ttl: BigInt(step.ttl_secs) }) : { id: 0n };
-      const value = { key: Buffer.from(step.key), value: toBytes(step.value, step.encoding), lease: id };
+      const value = { key: Buffer.from(step.key), value: toBytes(asText(step.value), step.encoding), lease: id };
       const compare = comparesOf(step);
       return compare.length > 0
         ? call('KV/Txn', { compare, success: [{ kind: { case: 'put', value } }] })
@@ -206,7 +207,8 @@ export default defineClient({
             throw error;
           })
           .catch((error: unknown) => {
-            if (!(error instanceof GrpcError)) throw error;
+            // A login that is missing fails the client, as one that is wrong does.
+            if (!(error instanceof GrpcError) || error.message === etcdError('no user').message) throw error;
             return link.report(
               'etcd_error',
               { code: error.status, message: error.message },

@@ -96,7 +96,10 @@ export default defineServer({
     const [user] = Object.keys(users ?? {});
     const login = user === undefined ? [] : ['--user', user, '--password', 'PASSWORD'];
     const server = `${tls_enabled ? 'tls' : 'nats'}://${formatAddress(address)}`;
-    const errand = subject === undefined ? ['sub', '>'] : ['request', String(subject), 'text'];
+    const errand =
+      subject === undefined
+        ? ['sub', '>']
+        : ['request', String(subject).replace(/(?<=^|\.)[*>](?=$|\.)/g, 'name'), 'text'];
     return ['nats', '-s', server, ...login, ...errand].map(shellWord).join(' ');
   },
 });

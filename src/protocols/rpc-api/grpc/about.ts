@@ -35,7 +35,7 @@ export default {
     'compressed responses',
   ],
   notes: [
-    "Messages are protobuf's JSON, with the field names of the .proto file, so a 64-bit number is text and bytes are base64. A model is held to the response's type. An answer that does not fit it is a failure, which gets UNAVAILABLE. A method that no handler answers gets UNIMPLEMENTED, or goes to the model when there is an instruction.",
+    "Messages are protobuf's JSON, with the field names of the .proto file, so a 64-bit number is text and bytes are base64. A model is held to the response's type. An answer that does not fit it is a failure, which gets UNAVAILABLE. A server with no handlers answers every call with a sample of its type. With some, a method that none answers gets UNIMPLEMENTED. With an instruction, both go to the model.",
     "An import is looked for from the file's folder and from those above it, up to the working folder. One that is not found is an error only if a type of it is used.",
     'A message nests at most 32 deep. Where only the client streams, its messages are gathered for one event: at most 10,000, and `max_body_bytes` of JSON. A peer that falls 8 MiB behind a stream has that call reset.',
     'The health service answers SERVING in code, unless a handler matches its `service`. The client sends all its requests before it reads, and an error status does not fail it.',

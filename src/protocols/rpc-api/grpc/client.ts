@@ -11,7 +11,8 @@ import { jsonEscapeFor } from '../../../kit/text-or-json.ts';
 import { action, hidden } from '../../../kit/vocabulary.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { ownServices, servicesIn } from './built-in.ts';
-import { compose, describe, signatureOf } from './json.ts';
+import { compose, describe } from './json.ts';
+import { briefingOf } from './planning.ts';
 import { protoSchema, readProtoSchema } from './proto-schema.ts';
 import { reflectedSchema } from './reflected.ts';
 import { messageField } from './vocabulary.ts';
@@ -55,9 +56,7 @@ export default defineClient({
   preparation: schema,
   briefing(given) {
     const registry = schema.of(given);
-    return (registry ? ownServices(registry) : []).flatMap(({ methods }) =>
-      methods.map((method) => `Method ${signatureOf(method)}.`),
-    );
+    return registry ? briefingOf(registry) : [];
   },
   events: {
     grpc_connected: heard({

@@ -2,7 +2,6 @@
 import {
   type DescField,
   type DescMessage,
-  type DescMethod,
   fromJson,
   type JsonValue,
   type Message,
@@ -12,7 +11,7 @@ import {
 } from '@bufbuild/protobuf';
 import { isWrapperDesc } from '@bufbuild/protobuf/wkt';
 import { FieldError, messageOf } from '../../../base/errors.ts';
-import { type Fields, nestsDeeperThan, tryJson } from '../../../base/json.ts';
+import { type Fields, nestsDeeperThan, own, tryJson } from '../../../base/json.ts';
 import { clip } from '../../../base/text.ts';
 import { GrpcError } from '../../../kit/grpc/wire.ts';
 
@@ -50,8 +49,9 @@ export function compose(type: DescMessage, written: unknown, registry: Registry,
   }
 }
 
-function scalarSchema(scalar: ScalarType): Fields {
-  if (scalar === ScalarType.STRING || scalar === ScalarType.BYTES) return { type: 'string' };
+export function scalarSchema(scalar: ScalarType): Fields {
+  if (scalar === ScalarType.BYTES) return { type: 'string', contentEncoding: 'base64' };
+  if (scalar === ScalarType.STRING) return { type: 'string' };
   if (scalar === ScalarType.BOOL) return { type: 'boolean' };
   return { type: scalar === ScalarType.DOUBLE || scalar === ScalarType.FLOAT ? 'number' : 'integer' };
 }
@@ -79,15 +79,35 @@ export function schemaOf(type: DescMessage, depth = SHOWN_DEPTH, budget = { fiel
     !oneof && !proto.proto3Optional && fieldKind !== 'message' && fieldKind !== 'map' && scalar !== ScalarType.BYTES;
   return {
     type: 'object',
-    properties: Object.fromEntries(fields.map((field) => [field.name, whole(field)])),
+    properties: Object.fromEntries(
+      fields.map((field) => [
+        field.name,
+        { ...whole(field), ...(field.oneof && field.oneof.fields[0] !== field && { isAlternative: true }) },
+      ]),
+    ),
     required: fields.filter(isDue).map(({ name }) => name),
   };
 }
 
-/** A method in one line, for the planner. */
-export function signatureOf({ name, input, output, methodKind }: DescMethod): string {
-  const shown = (type: DescMessage): string =>
-    `{${type.fields.map((field) => `${field.name}: ${field.fieldKind === 'list' ? 'list of ' : ''}${field.message?.name ?? field.enum?.name ?? scalarSchema(field.scalar as ScalarType).type}`).join(', ')}}`;
-  const [takes, gives] = [/client|bidi/, /server|bidi/].map((side) => (side.test(methodKind) ? 'a stream of ' : ''));
-  return `${name} takes ${takes}${shown(input)} and gives ${gives}${shown(output)}`;
+/** A message of the type for a mock to give: each field that is always there has a placeholder. */
+export function sampleMessage(type: DescMessage, text?: string): Fields {
+  const sample = (schema: Fields, name: string): unknown => {
+    if (schema.properties) {
+      const fields = Object.entries(schema.properties as Record<string, Fields>);
+      return Object.fromEntries(
+        fields.filter(([, one]) => !one.isAlternative).map(([key, one]) => [key, sample(one, key)]),
+      );
+    }
+    if (schema.type === 'array') return schema.items ? [sample(schema.items as Fields, name)] : [];
+    const listed = (schema.examples ?? schema.enum) as unknown[] | undefined;
+    const plain = {
+      string: schema.contentEncoding ? '' : (text ?? name),
+      integer: 1,
+      number: 1.5,
+      boolean: true,
+      object: {},
+    };
+    return listed ? listed[Math.min(1, listed.length - 1)] : own<unknown>(plain, String(schema.type));
+  };
+  return sample(schemaOf(type), '') as Fields;
 }

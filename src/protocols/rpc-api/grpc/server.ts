@@ -1,8 +1,7 @@
-import { create, type FileRegistry, type Message } from '@bufbuild/protobuf';
+import type { FileRegistry, Message } from '@bufbuild/protobuf';
 import { z } from 'zod';
 import { FieldError, messageOf } from '../../../base/errors.ts';
 import { valueAt } from '../../../base/json.ts';
-import { choices } from '../../../base/suggest.ts';
 import { shellWord } from '../../../base/text.ts';
 import { answerCall, type Call, grpcParams, methodAt, overGrpc, refusal, untilOver } from '../../../kit/grpc/serve.ts';
 import { GrpcError } from '../../../kit/grpc/wire.ts';
@@ -17,7 +16,8 @@ import type { ActionOf } from '../../../kit/vocabulary.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { caPath } from '../../../transport/ca-files.ts';
 import { HEALTH, HEALTH_SERVICE, ownServices, REFLECTION, reflect } from './built-in.ts';
-import { compose, describe, schemaOf, signatureOf } from './json.ts';
+import { compose, describe, sampleMessage, schemaOf } from './json.ts';
+import { briefingOf, examplesFrom, sampleCall } from './planning.ts';
 import { protoSchema, readProtoSchema } from './proto-schema.ts';
 import { events, legacy, pushes, retired } from './vocabulary.ts';
 
@@ -67,7 +67,11 @@ async function ask(peer: GrpcPeer, call: Call, request: unknown, requests?: unkn
   };
   const answer = await peer.ask('grpc_request', () => ({ ...fields, expected_response_schema: schemaOf(output) }), {
     signal: call.signal,
-    store: (): Step[] => [{ type: 'send_grpc_status', code: 'UNIMPLEMENTED', message: `no handler answers ${name}` }],
+    store: (): Step[] => [
+      peer.isHandled('grpc_request')
+        ? { type: 'send_grpc_status', code: 'UNIMPLEMENTED', message: `no handler answers ${name}` }
+        : { type: 'send_grpc_message', message: sampleMessage(output) },
+    ],
     forms: () => ({
       send_grpc_message: {
         schema: { type: 'object', properties: { message: schemaOf(output) }, required: ['message'] },
@@ -156,27 +160,9 @@ export default defineServer({
   params,
   checkParams: checkServerTls,
   preparation: schema,
-  briefing: (given) =>
-    ownServices(schema.of(given)).flatMap(({ methods }) => methods.map((method) => `Method ${signatureOf(method)}.`)),
-  sample(given, { method: name }) {
-    const registry = schema.of(given);
-    const methods = ownServices(registry).flatMap((service) => service.methods);
-    const method = methods.find((one) => one.name === name);
-    if (name === undefined) return {};
-    if (!method)
-      throw new Error(
-        `there is no such method. ${choices(
-          String(name),
-          methods.map((one) => one.name),
-        )}`,
-      );
-    const request = describe(method.input, create(method.input), registry);
-    return {
-      fields: { service: method.parent.typeName, kind: method.methodKind, request, requests: [request] },
-      check: (step) =>
-        void (step.type === 'send_grpc_message' && compose(method.output, step.message, registry, 'message')),
-    };
-  },
+  briefing: (given) => briefingOf(schema.of(given)),
+  sample: (given, match) => sampleCall(schema.of(given), match),
+  examples: (given) => examplesFrom(schema.of(given)),
   timeouts: [30, 600],
   events,
   pushes,

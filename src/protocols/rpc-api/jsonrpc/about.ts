@@ -14,7 +14,7 @@ export default {
   notes: [
     'It takes POST on any path. A method that no handler answers gets -32601, or goes to the model when there is an instruction. A failure gets -32603.',
     'A notification is an event like any call, and its answer is dropped. A request that holds only notifications gets 200 with no body.',
-    'A batch holds up to 1,000 calls, which are answered in order, and 64 MiB of replies. JSON nests up to 64 deep. `max_body_bytes` also limits what a compressed body unpacks to.',
+    'A batch holds up to 1,000 calls, which are answered in order, and 64 MiB of replies. JSON nests up to 64 deep, and a whole number past 2^53 in params or a result is rounded. `max_body_bytes` also limits what a compressed body unpacks to.',
     'The client prints each result as JSON, and each error as `error CODE: message`.',
   ],
   peers: { server: ['jsonrpclib-pelix', 'curl'], client: ['jsonrpclib-pelix'] },

@@ -4,36 +4,24 @@ import { type Fields, isFields, own } from '../../../base/json.ts';
 import { mergePatch } from '../../../base/merge-patch.ts';
 import { BadMessage, encodedSegment } from '../../../kit/api-message.ts';
 import { encodePath } from '../../../kit/http-request.ts';
-import { fieldsOf } from '../../../kit/schema-view.ts';
+import { fieldsOf, viewOf } from '../../../kit/schema-view.ts';
 import { asText } from '../../../kit/text-or-json.ts';
 import type { Api } from './api.ts';
 import { unmarked } from './long-integers.ts';
+import { aroundPage, type Page, pageOf } from './paging.ts';
 import { documents, exampleOf, fitted, type Response, responseOf, successOf } from './replies.ts';
 import { type Call, recordIn } from './request.ts';
 import { placeIn, type Role } from './resources.ts';
 import { Shelf } from './shelf.ts';
 import type { Collections } from './store.ts';
 
-const LIMIT = /^(?:limit|per_?page|page_?size|max_?results)$/i;
-const TOTAL = /^(?:total|count|total_?(?:count|items|results))$/i;
-
-function listed(records: Fields[], query: Fields): { page: Fields[]; total: number } {
-  const filters = Object.entries(query).filter(([name]) => records.some((record) => Object.hasOwn(record, name)));
-  const texts = (value: unknown): string[] => [value ?? []].flat().map((one) => unmarked(asText(one)));
-  const found = records.filter((record) =>
-    filters.every(([name, wanted]) => texts(own(record, name)).some((one) => texts(wanted).includes(one))),
-  );
-  const count = (pattern: RegExp): number | undefined => {
-    const value = Object.entries(query).find(([name]) => pattern.test(name))?.[1];
-    return typeof value === 'number' && value >= 0 ? value : undefined;
-  };
-  const [limit, page = 1] = [count(LIMIT), count(/^page$/)];
-  const start = count(/^(?:offset|skip)$/) ?? Math.max(page - 1, 0) * (limit ?? 0);
-  return { page: found.slice(start, start + (limit ?? Infinity)), total: found.length };
-}
-
 /** The record after a write, and its key. It is undefined for a request that brings no record. */
-function written(shelf: Shelf, { resource, verb, isItem }: Role, call: Call): [string, Fields] | undefined {
+function written(
+  { follow }: Api,
+  shelf: Shelf,
+  { resource, verb, isItem }: Role,
+  call: Call,
+): [string, Fields] | undefined {
   const { operation, segments, values } = call;
   const given = recordIn(call);
   if (!given) return undefined;
@@ -44,7 +32,10 @@ function written(shelf: Shelf, { resource, verb, isItem }: Role, call: Call): [s
   if (verb === 'create' && old && documents(operation, 409)) throw new BadMessage(409, `${resource.key} ${key} exists`);
   const mayCreate = !isItem || (verb === 'replace' && (documents(operation, 201) || !resource.operations.create));
   if (!old && !mayCreate) throw new BadMessage(404, 'Not found');
-  const record = verb === 'update' ? (mergePatch(old, given) as Fields) : given;
+  const defaults = Object.entries(viewOf(resource.schema, follow).properties)
+    .map(([name, schema]) => [name, viewOf(schema, follow).default])
+    .filter(([, fallback]) => fallback !== undefined);
+  const record = verb === 'update' ? (mergePatch(old, given) as Fields) : { ...Object.fromEntries(defaults), ...given };
   return [key, { ...{ [resource.key]: value }, ...record, [resource.key]: own(old ?? {}, resource.key) ?? value }];
 }
 
@@ -55,12 +46,12 @@ export function fromCollection(
   call: Call,
   accept: string | undefined,
 ): Response | undefined {
-  const { operation, segments, values } = call;
+  const { operation, segments } = call;
   const role = api.roles.get(operation);
   const shelf = role && new Shelf(api, store, role.resource, segments);
   if (!shelf || shelf.isUnused) return undefined;
   if (shelf.isOrphan) throw new BadMessage(404, 'Not found');
-  const send = (value: unknown, status = successOf(operation), total = 0): Response =>
+  const send = (value: unknown, status = successOf(operation), page?: Page): Response =>
     responseOf(api, operation, status, accept, (media) => {
       const place = placeIn(media.schema, api.follow, Array.isArray(value));
       if (!place) return exampleOf(api, media);
@@ -68,13 +59,12 @@ export function fromCollection(
         ? value.map((one) => fitted(api, one, place.schema))
         : fitted(api, value, place.schema);
       if (place.holder === undefined) return inner;
-      const around = Object.entries(fieldsOf(exampleOf(api, media)));
-      const counted = around.map(([name, one]) => [name, TOTAL.test(name) && typeof one === 'number' ? total : one]);
-      return { ...Object.fromEntries(counted), [place.holder]: inner };
+      const around = fieldsOf(exampleOf(api, media));
+      return { ...(page ? aroundPage(around, media.schema, api.follow, page) : around), [place.holder]: inner };
     });
   if (role.verb === 'list') {
-    const { page, total } = listed([...shelf.records.values()].filter(isFields), values.query);
-    return send(page, undefined, total);
+    const page = pageOf([...shelf.records.values()].filter(isFields), call, api.follow);
+    return send(page.records, undefined, page);
   }
   if (role.verb === 'read' || role.verb === 'delete') {
     const key = keyInPath(role, call);
@@ -83,7 +73,7 @@ export function fromCollection(
     if (role.verb === 'delete') shelf.put(key, null);
     return send(record);
   }
-  const [key, record] = written(shelf, role, call) ?? [];
+  const [key, record] = written(api, shelf, role, call) ?? [];
   if (key === undefined || !record) return undefined;
   const isNew = !shelf.records.get(key);
   shelf.put(key, record);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Fields } from '../../../base/json.ts';
+import { choices } from '../../../base/suggest.ts';
 import { BadMessage, decodedBody, decodedSegment, jsonResponse, splitUrl } from '../../../kit/api-message.ts';
 import { curlCommand } from '../../../kit/curl.ts';
 import { describeMessage, encodeMessage, type Message } from '../../../kit/http-message.ts';
@@ -189,6 +190,12 @@ export default defineServer({
   checkParams: checkServerTls,
   preparation: compiled,
   briefing: (given) => briefingOf(compiled.of(given)),
+  sample(given, { operation_id }) {
+    const ids = compiled.of(given)?.operations.map(({ id }) => id);
+    if (ids && operation_id && !ids.includes(String(operation_id)))
+      throw new Error(`the spec has no operation ${operation_id}. ${choices(String(operation_id), ids)}`);
+    return {};
+  },
   timeouts: [30, 120],
   events,
   legacy,

@@ -103,6 +103,8 @@ export class Collections implements Store {
 
 /** `stem` names the collection of a file that is one list. */
 function waitingIn({ value, fault }: SourceDocument, stem: string): Waiting[] {
+  if (isFields(value) && typeof (value.openapi ?? value.swagger) === 'string')
+    throw fault([], 'this is a spec, which goes in the startup parameter spec. Data is its records');
   const isBare = Array.isArray(value);
   if (!isBare && !isFields(value)) throw fault([], 'data must be a list of records, or map collections to such lists');
   return Object.entries(isBare ? { [stem]: value } : value).flatMap(([name, records]) => {

@@ -17,17 +17,19 @@ export default {
   ],
   lacks: ['a history: after a reconnect, a handler reads `last_event_id` and decides', 'reconnecting in the client'],
   notes: [
-    'A stream that no handler answers is opened empty, for tasks to write to, or gets 404 where handlers name their paths. A failure gets 503. A peer that falls 8 MiB behind is dropped.',
+    'A stream that no handler answers is opened empty, for tasks to write to. A failure gets 503. A peer that falls 8 MiB behind is dropped.',
     "A client with no steps reads the stream at its address until that ends. A step is over at the stream's end, after `count` events, or else at the first pause. With `listen`, the client reads on.",
   ],
   peers: { server: ['curl', 'httpx-sse', 'Chromium'], client: ['sse-starlette'] },
   examples: [
     {
       server: {
-        sentence: 'SSE server: /alpha sends "first text" and ends, and /beta sends a gamma event with "second text"',
+        sentence:
+          'SSE server: /alpha sends "first text" and ends, /beta sends a gamma event with "second text", and other paths are 404',
         event_handlers: [
           rule(OPENED, { path: '/alpha' }, { type: SEND, data: 'first text' }, { type: 'close_sse_stream' }),
           rule(OPENED, { path: '/beta' }, { type: SEND, data: 'second text', event: 'gamma' }),
+          rule(OPENED, undefined, { type: 'refuse_sse_stream', status: 404 }),
         ],
       },
       client: { sentence: 'read the events at /alpha', steps: [{ type: OPEN, path: '/alpha' }] },

@@ -92,8 +92,7 @@ async function respond(peer: Peer<typeof events, ParamsOf<typeof params>>, asked
   const message = describeMessage(asked.headers, asked.body);
   const fields = { method: asked.method, ...target, last_event_id: message.headers['last-event-id'], ...message };
   const answer = await peer.ask('sse_stream_opened', fields, {
-    store: () =>
-      peer.namedInRules('sse_stream_opened', 'path').length > 0 ? [{ type: 'refuse_sse_stream', status: 404 }] : [],
+    store: () => [],
     bytes: asked.body.length,
   });
   if (!answer.ok) return encodeReply(REFUSALS[answer.reason]);

@@ -103,7 +103,7 @@ export default defineClient({
         if (!payload) throw stream.error ?? new Error('the server hung up with no close frame');
         if (kind === 'close') {
           const { code, reason } = closeOf(payload);
-          if (code > 1001 && code !== CLOSE.none && !hasClosed)
+          if (code > CLOSE.leaving && code !== CLOSE.none && !hasClosed)
             link.warn(`the server closed with ${code} ${clip(reason, 100)}`);
           return link.report('websocket_client_closed', { code, reason });
         }

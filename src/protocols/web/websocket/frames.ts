@@ -12,6 +12,7 @@ const MASKED = 0x80;
 export const MAX_CONTROL_BYTES = 125;
 export const CLOSE = {
   normal: 1000,
+  leaving: 1001,
   protocol: 1002,
   none: 1005,
   abnormal: 1006,

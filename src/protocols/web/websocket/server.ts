@@ -87,6 +87,7 @@ async function converse(peer: SocketPeer, stream: Connection, opened: Opened): P
   let ending = { code: CLOSE.abnormal, reason: '' };
   try {
     peer.onPush(send);
+    peer.onStop(() => channel.close(CLOSE.leaving));
     apply(await peer.ask('websocket_connection_opened', opened));
     for (let message = await receive(); message; message = await receive()) {
       const { kind, payload } = message;
