@@ -39,7 +39,7 @@ export interface ServerDefinition {
   preparation: Preparation | undefined;
   /** Lines for the planner on what the prepared parameters hold, each like "Method NAME ...". */
   briefing?(params: Fields): string[];
-  /** Examples for the planner that are made from those parameters. If there are any, they replace the fixed ones of about.ts. */
+  /** Examples for the planner that are made from those parameters. If there are any, they replace those of about.ts that have handlers. */
   examples?(params: Fields): Example[];
   /** For a dry run and for checking rules, where the prepared parameters shape the events: what to add to `given`. It throws if none fits. */
   sample?(params: Fields, given: Fields): Pick<AskOptions, 'check'> & { fields?: Fields };

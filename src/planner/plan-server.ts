@@ -4,7 +4,6 @@ import type { Fields } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { storeOf } from '../engine/setup.ts';
-import type { Example } from '../kit/about.ts';
 import { restsOnStore, type ServerDefinition } from '../kit/server.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
@@ -125,12 +124,13 @@ export async function planServer(
   // A rehearsal has no use for the data, which may be large.
   const { data: _data, ...rehearsed } = granted;
   const briefing = await briefingFor(definition, base.startup_params, sentence);
-  const isFixed = ({ server }: Example): boolean => server.event_handlers?.[0]?.handler.type === 'static';
   const syllabus = {
     protocol: entry.name,
     definition,
     examples:
-      briefing.examples.length > 0 ? [...examples.filter((one) => !isFixed(one)), ...briefing.examples] : examples,
+      briefing.examples.length > 0
+        ? [...examples.filter(({ server }) => !server.event_handlers), ...briefing.examples]
+        : examples,
     task,
     briefing: briefing.lines,
     kinds,

@@ -1,9 +1,9 @@
 import { type About, rule } from '../../../kit/about.ts';
 
 const BASE = 'dc=example,dc=test';
-const person = (uid: string, description: string) => ({
+const person = (uid: string) => ({
   dn: `uid=${uid},${BASE}`,
-  attributes: { objectClass: ['inetOrgPerson'], uid: [uid], description: [description] },
+  attributes: { objectClass: ['inetOrgPerson'], uid: [uid], cn: [uid] },
 });
 const search = (filter: string) => ({ type: 'search', base_dn: BASE, filter });
 
@@ -35,16 +35,16 @@ export default {
   examples: [
     {
       server: {
-        sentence: `LDAP for ${BASE} with the people alpha, described as "first text", and beta, described as "second text"`,
+        sentence: `LDAP for ${BASE} with the people alpha and beta`,
         event_handlers: [
           rule('ldap_search', undefined, {
             type: 'send_ldap_entries',
-            entries: [person('alpha', 'first text'), person('beta', 'second text')],
+            entries: [person('alpha'), person('beta')],
           }),
         ],
       },
       client: { sentence: `find the uid alpha under ${BASE}`, steps: [search('(uid=alpha)')] },
-      prints: 'description: first text\n',
+      prints: 'cn: alpha\n',
     },
     {
       server: { sentence: 'LDAP with the staff of a school for wizards' },

@@ -63,5 +63,22 @@ export default {
       },
       prints: 'alpha first text\n',
     },
+    {
+      server: {
+        sentence: 'MQTT broker that forwards what comes on alpha/beta to gamma',
+        event_handlers: [
+          rule(
+            'mqtt_publish',
+            { topic: 'alpha/beta' },
+            { type: 'mqtt_publish', payload: '{{event.payload}}', topic: 'gamma' },
+          ),
+        ],
+      },
+      client: {
+        sentence: 'subscribe to gamma, and publish "second text" to alpha/beta with QoS 1',
+        steps: [subscribe('gamma'), publish('alpha/beta', 'second text')],
+      },
+      prints: 'gamma second text\n',
+    },
   ],
 } satisfies About;

@@ -13,6 +13,7 @@ import type { FieldsOf } from '../../../kit/vocabulary.ts';
 import type { HttpRequest, HttpResponse } from '../../../transport/http-server.ts';
 import { type Api, apiOf } from './api.ts';
 import { fromCollection } from './crud.ts';
+import { examplesFor } from './examples.ts';
 import { rounded } from './long-integers.ts';
 import { formsFor, keeperFor, modelResponse } from './model.ts';
 import { documentedResponse, errorResponse, type Response } from './replies.ts';
@@ -196,6 +197,7 @@ export default defineServer({
       throw new Error(`the spec has no operation ${operation_id}. ${choices(String(operation_id), ids)}`);
     return {};
   },
+  examples: (given) => examplesFor(compiled.of(given)),
   timeouts: [30, 120],
   events,
   legacy,
