@@ -11,6 +11,10 @@ PACKAGES=(
   smbclient tftp-hpa tftpd-hpa openssh-client openssh-server sshpass dovecot-imapd dovecot-pop3d swaks
   libnet-ssleay-perl chromium microsocks nghttp2-client nghttp2-server ngtcp2-client ngtcp2-server tinyproxy-bin
   kcat mosquitto mosquitto-clients nats-server ldap-utils slapd xmlsec1 etcd-client etcd-server
+  finger fingerd gopher gophernicus inetutils-inetd lynx rdate whois chrony rsyslog
+  dnsmasq-base isc-dhcp-client isc-dhcp-relay snmp snmpd snmptrapd avahi-daemon avahi-utils dbus
+  bird2 frr
+  hostapd iputils-arping iputils-ping lldpd wpasupplicant
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d

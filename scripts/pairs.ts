@@ -5,5 +5,7 @@ async function withPeer(entry: Entry): Promise<Entry> {
   return other ? { ...entry, client: findProtocol(other, 'client').entry.client } : entry;
 }
 
-/** Every protocol that has a server. Its `client` is the one that its examples use, which may be another protocol's. */
-export const PAIRS: readonly Entry[] = await Promise.all(PROTOCOLS.filter(({ server }) => server).map(withPeer));
+/** Every protocol whose server needs no interface. Its `client` is the one that its examples use, which may be another protocol's. */
+export const PAIRS: readonly Entry[] = await Promise.all(
+  PROTOCOLS.filter(({ server, onInterface }) => server && onInterface !== 'only').map(withPeer),
+);

@@ -26,6 +26,7 @@ async function entryFor(family: string, name: string): Promise<string> {
     summary,
     keywords,
     aliases,
+    command,
     generic,
     local,
     reads,
@@ -41,6 +42,7 @@ async function entryFor(family: string, name: string): Promise<string> {
   const hints = {
     keywords,
     aliases,
+    command,
     generic,
     local,
     reads,
@@ -50,6 +52,7 @@ async function entryFor(family: string, name: string): Promise<string> {
     onlyByName,
     reachesTargets,
     hasTls,
+    onInterface: server?.onInterface,
   };
   const facts = Object.entries({ name, family, summary, ...hints, maturity })
     .filter(([, value]) => value !== undefined)

@@ -29,6 +29,8 @@ function fromFlags(role: Role, flags: Flags, instruction: string | undefined): D
   const names: Record<string, string> = {
     protocol: `--${role}`,
     host: '--host',
+    interface: '--interface',
+    mac_address: '--mac-address',
     data: '--data',
     allow_targets: '--allow-target',
     remote_addr: '--connect',
@@ -44,6 +46,8 @@ function fromFlags(role: Role, flags: Flags, instruction: string | undefined): D
         type: `open_${role}`,
         protocol: flags[role],
         ...fields,
+        interface: flags.interface,
+        mac_address: flags.macAddress,
         allow_targets: flags.allowTarget,
         instruction,
       }),

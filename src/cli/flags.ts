@@ -10,6 +10,8 @@ export interface Flags {
   server?: string;
   port?: number;
   host?: string;
+  interface?: string;
+  macAddress?: string;
   data?: string[];
   allowTarget?: string[];
   serverParams?: unknown;
@@ -123,6 +125,8 @@ export function command(): Command {
     .option('--server <protocol>', 'one server, with no planning; the words are its instruction')
     .option('--port <n>', 'its port; 0 picks a free one', number(0, 65_535))
     .option('--host <address>', 'the address that it binds (default: 127.0.0.1)')
+    .option('--interface <name>', 'the network interface of a server or client that works on a link')
+    .option('--mac-address <address>', "the MAC address that it uses there (default: the interface's)")
     .option('--data <path>', 'fill its store from a file or folder (repeatable)', (path, all: string[] = []) => [
       ...all,
       path,
@@ -301,8 +305,9 @@ export function parseFlags(argv: readonly string[]): Flags {
     throw new UsageError('--handler script needs scripts, and they are off.');
   if (flags.followUp && (flags.plan || flags.check))
     throw new UsageError('--follow-up needs something running, so it cannot go with --plan or --check.');
-  if (flags.allowTarget && !flags.server && !flags.client)
-    throw new UsageError('--allow-target needs --server or --client.');
-  if (flags.client && !flags.connect) throw new UsageError('--client needs --connect ADDRESS.');
+  const forEither = (['allowTarget', 'interface', 'macAddress'] as const).find((name) => flags[name]);
+  if (forEither && !flags.server && !flags.client)
+    throw new UsageError(`${flagOf(forEither)} needs --server or --client.`);
+  if (flags.client && !flags.connect && !flags.interface) throw new UsageError('--client needs --connect ADDRESS.');
   return flags;
 }

@@ -99,10 +99,11 @@ export class Metrics {
   #text(): string {
     const { engine, model } = this.#desk;
     const { calls = 0, running = 0, queued = 0, tokens = { prompt: 0, output: 0 } } = model?.status ?? {};
-    const servers = engine.servers.map(({ id, protocol, peers, traffic }) => ({
+    const servers = engine.servers.map(({ id, protocol, peers, traffic, malformed }) => ({
       labels: { server_id: id, protocol },
       peers,
       traffic,
+      malformed,
     }));
     const { user, system } = process.cpuUsage();
     const one = (value: number): Sample[] => [[{}, value]];
@@ -126,6 +127,12 @@ export class Metrics {
         'counter',
         'To peers.',
         servers.map(({ labels, traffic }) => [labels, traffic.bytesWritten]),
+      ),
+      family(
+        'netget_malformed_total',
+        'counter',
+        'Packets and messages that broke their protocol.',
+        servers.map(({ labels, malformed }) => [labels, malformed]),
       ),
       family('netget_clients', 'gauge', 'Connected clients.', one(engine.clients.length)),
       family('netget_model_calls_total', 'counter', 'Replies from the model.', one(calls)),

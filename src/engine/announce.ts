@@ -39,7 +39,9 @@ function taskLine({ task_id, interval_secs, delay_secs, actions, instruction }: 
 
 /** Tells the operator what was understood, where it is, and how to try it. */
 export function announce(instance: Server | Client, updated: boolean, log: Log): void {
-  const address = formatAddress(instance.address);
+  const { interface: name } = instance.address;
+  const place = formatAddress(instance.address);
+  const address = name && name !== place ? `${place} (${name})` : place;
   if (instance.role === 'client') {
     log.info(`${instance.label} is connected to ${address}`);
     return;
@@ -47,7 +49,7 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
   const { action, definition, params, chain } = instance.setup;
   const handlers = (action.event_handlers ?? []) as Listed[];
   log.info(`${instance.label} ${updated ? 'has changed, and ' : ''}is listening on ${address}`);
-  if (!definition.local && !isLoopback(instance.address.host))
+  if (!definition.local && !isLoopback(instance.address.host) && name !== 'lo')
     log.warn(`${instance.label} can be reached from other machines.`);
   if (isFields(params.users))
     log.info(

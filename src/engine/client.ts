@@ -10,11 +10,12 @@ import type { ClientDefinition, Dialogue } from '../kit/client.ts';
 import { parse } from '../kit/parse.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
 import { loadClient } from '../protocols/registry.ts';
-import { formatAddress, isAllowed, localAddress, parseTarget, type Target } from '../transport/address.ts';
+import { formatAddress, isAllowed, type Target } from '../transport/address.ts';
 import { ConnectionState } from './connection-state.ts';
 import { Instance } from './instance.ts';
 import { connectionProblem } from './network-errors.ts';
 import type { OpenClient } from './operator-actions.ts';
+import { clientTarget, unusedFields } from './placement.ts';
 import { type Basis, type Compiled, compile, protocolFor } from './setup.ts';
 import type { Workshop, World } from './world.ts';
 
@@ -37,16 +38,10 @@ export async function prepareClient(action: OpenClient, shop: Workshop, shelf?: 
   const definition = await loadClient(entry);
   const params = under(['startup_params'], () => parse(definition.params, { ...implied, ...action.startup_params }));
   await under(['startup_params'], () => definition.preparation?.run(params));
-  const target = definition.local
-    ? { ...localAddress(action.remote_addr), scheme: '', path: '' }
-    : parseTarget(definition.address?.(action.remote_addr, params) ?? action.remote_addr, definition.port(params));
-  if (!target)
-    throw new FieldError(
-      ['remote_addr'],
-      action.remote_addr.includes('@')
-        ? 'must hold no login. Put that in startup_params'
-        : `"${action.remote_addr}" is not an address. Write it like 127.0.0.1:4000 or [::1]:4000`,
-    );
+  const placed = { action, protocol: entry.name, definition, params };
+  const target = clientTarget(placed);
+  const unused = unusedFields(placed);
+  if (unused.length > 0 && !shelf) shop.log.warn(`${entry.name} has no use for ${unused.join(' or ')}.`);
   const reach = { allowTargets: action.allow_targets ?? [], host: target.host };
   const offer = new Offer({ answers: definition.actions }, definition.legacy, reach);
   const read = (written: unknown): Action => {
@@ -56,7 +51,7 @@ export async function prepareClient(action: OpenClient, shop: Workshop, shelf?: 
     return step;
   };
   const steps = (action.steps ?? []).map((step, index) => under(['steps', index], () => read(step)));
-  const basis = { action, protocol: entry.name, definition, params, reach };
+  const basis = { ...placed, reach };
   const listens = action.listen ?? (definition.hearsUnasked && steps.length === 0);
   return { ...basis, ...(await compile(basis, shop, shelf)), target, steps, read, listens };
 }
@@ -120,6 +115,7 @@ export class Client extends Instance<ClientSetup> {
       ),
     );
     await connecting.catch((error: unknown) => {
+      if (error instanceof RunError && this.address.interface) throw error;
       throw new RunError(`Cannot connect to ${formatAddress(this.address)}: ${connectionProblem(error)}.`);
     });
   }

@@ -53,12 +53,14 @@ export async function openInstance(
 async function restartServer(old: Server, fresh: Server): Promise<void> {
   await fresh.fillStore(fresh.setup);
   const { host, port } = fresh.setup.action;
-  if (host === old.setup.action.host) fresh.address = { ...fresh.address, host: old.address.host };
+  if (host === old.setup.action.host && !old.address.interface)
+    fresh.address = { ...fresh.address, host: old.address.host };
   // A port that was picked for the server stays its port.
   if (port === old.setup.action.port) fresh.address = { ...fresh.address, port: old.address.port };
   if (fresh.address.port !== old.address.port) return fresh.start();
   // The two need the same port, so everything else is tried first, while the old one still has its peers.
-  if (!fresh.definition.local) await fresh.rehearse();
+  // On an interface, others would hear a rehearsal.
+  if (!fresh.definition.local && !fresh.address.interface) await fresh.rehearse();
   await old.disconnect();
   await fresh.start().catch(async (error: unknown) => {
     await old.start();
@@ -76,8 +78,11 @@ export async function updateInstance(
 ): Promise<Server | Client> {
   const old = (how.reconnect && roster.departed.get(id)) || roster.instance(id);
   if (old.closed && !how.reconnect) throw new RunError(`${old.label} is closing.`);
-  const place = ({ action }: AnySetup): unknown =>
-    action.type === 'open_server' ? [action.host, action.port] : action.remote_addr;
+  const place = ({ action }: AnySetup): unknown => [
+    action.type === 'open_server' ? [action.host, action.port] : action.remote_addr,
+    action.interface,
+    action.mac_address,
+  ];
   const live =
     !how.reconnect && isDeepStrictEqual(place(old.setup), place(setup)) && sameParams(old.params, setup.params);
   const instance = live ? old : create(id, setup, world);

@@ -5,10 +5,12 @@ import { flatten } from '../answer/offer.ts';
 import { FieldError } from '../base/errors.ts';
 import { type Fields, own } from '../base/json.ts';
 import { choices } from '../base/suggest.ts';
+import { macField } from '../kit/address-fields.ts';
 import { parse } from '../kit/parse.ts';
 import { type ActionOf, type ActionSpec, action } from '../kit/vocabulary.ts';
 import { OUTPUT_NAME } from '../stores/output-logs.ts';
-import { parseAllowed } from '../transport/address.ts';
+import { isInterfaceName, parseAllowed } from '../transport/address.ts';
+import { isGroupMac } from '../wire/addresses.ts';
 import { respell } from './spellings.ts';
 import { checkTask, taskFields } from './task-fields.ts';
 
@@ -38,6 +40,15 @@ const shared = {
     .max(256)
     .optional()
     .describe('Files and folders that its scripts and its model may read.'),
+  interface: z
+    .string()
+    .refine(isInterfaceName, 'must be the name of a network interface, such as eth0')
+    .optional()
+    .describe('The network interface of a protocol that works on a link. The others ignore it, with a warning.'),
+  mac_address: macField
+    .refine((address) => !isGroupMac(address), 'must be the address of one station, so its first byte must be even')
+    .optional()
+    .describe("The MAC address to use there, in place of the interface's own."),
   scheduled_tasks: z.array(z.unknown()).max(100).optional().describe('As schedule_task, less the scope.'),
   feedback_instructions: z
     .string()
@@ -60,8 +71,6 @@ const server = {
     .optional()
     .describe('0 is a free port. Without one: the well-known port, or else a free one.'),
   host: z.string().min(1).optional().describe('The address to bind. The default is 127.0.0.1.'),
-  interface: z.string().optional().describe('For link-layer protocols. The others ignore it, with a warning.'),
-  mac_address: z.string().optional().describe('As interface.'),
   send_first: z.boolean().optional().describe('Greet each peer before it speaks.'),
   store: z
     .union([z.boolean(), z.string().regex(OUTPUT_NAME, 'must be 1 to 64 letters, digits, _ or -')])
@@ -87,7 +96,11 @@ const server = {
     .optional()
     .describe('With model, a missing key, table or file is invented, and the store keeps it.'),
 };
-const remote_addr = z.string().describe("host, host:port, [v6]:port, a URL, or a local protocol's path.");
+const remote_addr = z
+  .string()
+  .describe(
+    "host, host:port, [v6]:port, a URL, a local protocol's path, or the interface of a client that talks to a whole link.",
+  );
 const listen = z
   .boolean()
   .optional()
@@ -113,7 +126,7 @@ export const OPERATOR_ACTIONS = {
   }),
   update_server: action({
     about:
-      'Change a server. A new host, port or startup parameter other than users restarts it. Anything else drops no connection.',
+      'Change a server. A new host, port, interface or startup parameter other than users restarts it. Anything else drops no connection.',
     fields: { server_id: id, ...server },
   }),
   update_client: action({

@@ -30,6 +30,7 @@ export class PeerSession extends ConnectionState implements Session {
   /** Set once the wire code can take actions that are sent unasked. */
   push: ((action: Action) => void) | undefined;
   farewell: (() => void) | undefined;
+  changed: (() => void) | undefined;
   #server: Server;
   #spoil: Spoil;
   #open = 0;
@@ -150,6 +151,10 @@ export class PeerSession extends ConnectionState implements Session {
     this.farewell = farewell;
   }
 
+  onChange(changed: () => void): void {
+    this.changed = changed;
+  }
+
   stir(): void {
     this.#lastActive = performance.now();
   }
@@ -160,6 +165,7 @@ export class PeerSession extends ConnectionState implements Session {
 
   fault(error: unknown): void {
     const request = Object.entries(this.#server.definition.events).find(([, spec]) => spec.kind === 'request')?.[0];
+    if (error instanceof PeerFault && !(error instanceof OverLimit)) this.#server.malformed++;
     if (error instanceof OverLimit && request) {
       this.#server.conclude(this.#question(request, {}), failed('over_limit', undefined, error.message), 0);
     } else {

@@ -15,15 +15,17 @@ import { Instance } from './instance.ts';
 import { bindError } from './network-errors.ts';
 import type { OpenServer } from './operator-actions.ts';
 import { PeerSession } from './peer-session.ts';
+import { serverAddress, unusedFields } from './placement.ts';
 import { checkAgainstSchema } from './rules-in-schema.ts';
 import { type Basis, type Compiled, compile, protocolFor, storeOf } from './setup.ts';
 import type { Workshop, World } from './world.ts';
 
-const DEFAULT_HOST = '127.0.0.1';
 /** A port that is free for one listener may be taken for the next. */
 const FREE_PORT_TRIES = 10;
 
 export interface ServerSetup extends Basis<OpenServer, ServerDefinition>, Compiled {
+  /** Where it is asked to listen. */
+  address: Address;
   /** Checks an action that is to be sent unasked, to `peer` or to any. */
   readPush(written: unknown, peer?: Address): Action;
   /** What is still to go into the store. It is emptied then, so that the data is not held twice. */
@@ -64,15 +66,20 @@ export async function prepareServer(
       throw new FieldError(['type'], `${push.type} is not something that a server sends`);
     return push;
   };
-  // NetGet's documents give a port, often 0, even where there is none.
-  const unused = (
-    ['interface', 'mac_address', ...(definition.local ? (['host', 'port'] as const) : [])] as const
-  ).filter((name) => action[name]);
-  if (unused.length > 0 && !update) shop.log.warn(`${entry.name} has no use for ${unused.join(' or ')}.`);
   const basis = { action, protocol: entry.name, definition, params, reach };
+  const address = serverAddress(basis);
+  const unused = unusedFields(basis);
+  if (unused.length > 0 && !update) shop.log.warn(`${entry.name} has no use for ${unused.join(' or ')}.`);
   checkAgainstSchema(definition, params, action.event_handlers ?? []);
   const seed = [...(await readSeed(action, (update ?? action).data, definition, shop))];
-  return { ...basis, ...(await compile(basis, shop, update?.shelf)), readPush, seed, seeded: describeSeed(seed) };
+  return {
+    ...basis,
+    ...(await compile(basis, shop, update?.shelf)),
+    address,
+    readPush,
+    seed,
+    seeded: describeSeed(seed),
+  };
 }
 
 function addTraffic(total: Traffic, more: Readonly<Traffic>): void {
@@ -86,29 +93,38 @@ export class Server extends Instance<ServerSetup> {
   readonly peers = new Map<number, PeerSession>();
   address: Address;
   store: Store | undefined;
+  /** Packets and messages that broke the protocol. */
+  malformed = 0;
   #listening: Listening[] = [];
+  #own: PeerSession | undefined;
   /** Of the peers that have left. */
   #pastTraffic: Traffic = { bytesRead: 0, bytesWritten: 0 };
 
   constructor(id: number, setup: ServerSetup, world: World) {
     super(id, setup, world);
-    const { action, definition, params } = setup;
-    this.definition = definition;
-    this.address = {
-      host: action.host?.replace(/^\[(.*)\]$/, '$1') ?? DEFAULT_HOST,
-      port: definition.local ? 0 : (action.port ?? definition.port(params)),
-    };
+    this.definition = setup.definition;
+    this.address = setup.address;
   }
 
   /** Of all its peers, past and present. */
   get traffic(): Traffic {
     const total = { ...this.#pastTraffic };
-    for (const { traffic } of this.peers.values()) addTraffic(total, traffic);
+    for (const { traffic } of this.#sessions) addTraffic(total, traffic);
     return total;
   }
 
+  get #sessions(): PeerSession[] {
+    return [...this.peers.values(), ...(this.#own ? [this.#own] : [])];
+  }
+
   forget(peer: PeerSession): void {
-    if (this.peers.delete(peer.id)) addTraffic(this.#pastTraffic, peer.traffic);
+    if (this.peers.delete(peer.id) || peer === this.#own) addTraffic(this.#pastTraffic, peer.traffic);
+    if (peer === this.#own) this.#own = undefined;
+  }
+
+  override adopt(setup: ServerSetup): void {
+    super.adopt(setup);
+    this.#own?.changed?.();
   }
 
   /** Takes its store, which a restart leaves as it is, and puts `setup`'s data in. */
@@ -134,17 +150,18 @@ export class Server extends Instance<ServerSetup> {
 
   async start(): Promise<void> {
     if (this.definition.part) await this.obtain(this.definition.part);
-    const wanted = this.address;
+    const wanted = this.address.interface ? { ...this.setup.address, port: this.address.port } : this.address;
     try {
       const host =
         isIP(wanted.host) || this.definition.local
           ? wanted.host
           : await (await import('../transport/udp.ts')).resolveHost(wanted.host);
-      await this.#bind({ host, port: wanted.port }).catch(async (error: unknown) => {
+      await this.#bind({ ...wanted, host }).catch(async (error: unknown) => {
         const code = codeOf(error);
         if (
           this.setup.action.port !== undefined ||
           this.definition.local ||
+          wanted.interface ||
           (code !== 'EADDRINUSE' && code !== 'EACCES')
         )
           throw error;
@@ -168,6 +185,7 @@ export class Server extends Instance<ServerSetup> {
   broadcast(written: unknown): void {
     const action = this.setup.readPush(written);
     if (this.definition.broadcast) this.definition.broadcast(action, this.store, this.params);
+    else if (this.#own?.push) this.#own.push(action);
     else for (const peer of [...this.peers.values()]) peer.push?.(action);
   }
 
@@ -177,9 +195,9 @@ export class Server extends Instance<ServerSetup> {
 
   /** Stops listening and drops every peer. `start` undoes it. */
   async disconnect(): Promise<void> {
-    for (const peer of this.peers.values()) peer.farewell?.();
+    for (const peer of this.#sessions) peer.farewell?.();
     await Promise.all(this.#listening.splice(0).map((listening) => listening.stop()));
-    for (const peer of this.peers.values()) peer.end();
+    for (const peer of this.#sessions) peer.end();
   }
 
   async #bind(wanted: Address, triesLeft = FREE_PORT_TRIES): Promise<void> {
@@ -188,6 +206,11 @@ export class Server extends Instance<ServerSetup> {
       limits: limitsOf(this.params),
       warn: (message) => this.warn(message),
       finish: (failure) => (failure ? this.fail(messageOf(failure).replace(/\.$/, '')) : void this.close()),
+      own: (address, traffic) => {
+        const ignore = (): void => {};
+        this.#own = new PeerSession(this.world.nextId(), address, this, ignore, traffic, ignore);
+        return this.#own;
+      },
       open: (remote, disconnect, traffic, spoil) => {
         const peer = new PeerSession(this.world.nextId(), remote, this, disconnect, traffic, spoil);
         this.peers.set(peer.id, peer);

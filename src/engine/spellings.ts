@@ -26,6 +26,7 @@ export function renameFields(written: Fields): Fields {
 /** An operator action as NetGet may spell it, in our spelling. */
 export function respell(written: Action): Fields {
   const fields = renameFields(written);
+  if (written.type === 'open_client' && fields.interface) fields.remote_addr ??= fields.interface;
   if (!/^(open|update)_(server|client)$/.test(written.type)) return fields;
   const { script_inline: code, script_handles: handles = ['*'], script_runtime: language = 'python', ...rest } = fields;
   if (code === undefined) return rest;

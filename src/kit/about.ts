@@ -18,7 +18,14 @@ export interface Example {
     event_handlers?: { event_pattern: string; match?: Fields; handler: Fields }[];
     startup_params?: Fields;
   };
-  client?: { protocol?: string; sentence: string; steps: Action[]; startup_params?: Fields; allow_targets?: string[] };
+  client?: {
+    protocol?: string;
+    sentence: string;
+    steps: Action[];
+    startup_params?: Fields;
+    allow_targets?: string[] /** For a client on an interface that talks to one host. */;
+    remote_addr?: string;
+  };
   /** What a peer writes, in a protocol that has no client. */
   input?: string;
   /** Part of what the client prints, or of what that peer reads. */
@@ -32,6 +39,8 @@ export interface About {
   keywords: string[];
   /** Other names, each with the startup parameters that it stands for. */
   aliases?: Record<string, Fields>;
+  /** The program whose name and a host, at the start of a sentence, mean this client. */
+  command?: string;
   /** It carries any format, so it yields to every other protocol that a sentence names. */
   generic?: boolean;
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */

@@ -4,7 +4,7 @@ import type { MaybeAsync } from '../base/maybe-async.ts';
 import type { LoadedPart } from '../base/parts.ts';
 import type { Address, Target } from '../transport/address.ts';
 import type { Preparation } from './preparation.ts';
-import { type Legacy, type ParamsOf, seconds } from './server.ts';
+import { type InterfaceUse, type Legacy, type ParamsOf, seconds } from './server.ts';
 import {
   type Action,
   type ActionOf,
@@ -57,7 +57,7 @@ export interface Forwarding {
   params?(event: Fields): Fields;
 }
 
-export interface ClientDefinition {
+export interface ClientDefinition extends InterfaceUse {
   forwarding: Forwarding | undefined;
   /** The port when the address has none. */
   port(params: Fields): number | undefined;
@@ -100,33 +100,33 @@ export const connected = heard({
   opening: true,
 });
 
-export function defineClient<
-  E extends Events,
-  A extends Actions,
-  F extends z.ZodRawShape = Record<never, never>,
->(client: {
-  port?: number | 'local' | ((params: ParamsOf<F>) => number);
-  params?: F;
-  checkParams?(params: ParamsOf<F>): unknown;
-  preparation?: Preparation;
-  address?: ClientDefinition['address'];
-  briefing?(params: Fields): string[];
-  part?: LoadedPart;
-  /** The default of reply_timeout_secs. */
-  replySecs: number;
-  events: E;
-  actions: A;
-  legacy?: Legacy;
-  hearsUnasked?: boolean;
-  forwarding?: Forwarding;
-  connect(link: Link<E, ParamsOf<F>>): Promise<Dialogue<ActionOf<A>>>;
-}): ClientDefinition {
+export function defineClient<E extends Events, A extends Actions, F extends z.ZodRawShape = Record<never, never>>(
+  client: InterfaceUse & {
+    port?: number | 'local' | ((params: ParamsOf<F>) => number);
+    params?: F;
+    checkParams?(params: ParamsOf<F>): unknown;
+    preparation?: Preparation;
+    address?: ClientDefinition['address'];
+    briefing?(params: Fields): string[];
+    part?: LoadedPart;
+    /** The default of reply_timeout_secs. */
+    replySecs: number;
+    events: E;
+    actions: A;
+    legacy?: Legacy;
+    hearsUnasked?: boolean;
+    forwarding?: Forwarding;
+    connect(link: Link<E, ParamsOf<F>>): Promise<Dialogue<ActionOf<A>>>;
+  },
+): ClientDefinition {
   const { port } = client;
   const actions = { ...client.actions, ...CLIENT_ACTIONS };
   const reply_timeout_secs = seconds.default(client.replySecs).describe('How long a step waits for its reply.');
   return {
     port: typeof port === 'function' ? (port as ClientDefinition['port']) : () => (port === 'local' ? undefined : port),
     local: port === 'local',
+    onInterface: client.onInterface,
+    takesMac: client.takesMac,
     params: checked({ ...client.params, reply_timeout_secs } as z.ZodRawShape as F, client.checkParams),
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     preparation: client.preparation,

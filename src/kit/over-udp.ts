@@ -1,16 +1,15 @@
-import { type MaybeAsync, Turns } from '../base/maybe-async.ts';
+import type { MaybeAsync } from '../base/maybe-async.ts';
 import { Rates } from '../base/rate.ts';
 import { type Address, formatAddress, isLoopback, networkOf } from '../transport/address.ts';
-import { type Spoil, spoilDatagram } from '../transport/faults.ts';
-import type { Traffic } from '../transport/listening.ts';
+import type { Listening } from '../transport/listening.ts';
+import type { Membership } from '../transport/network-interface.ts';
 import { bindUdp, type DatagramSocket } from '../transport/udp.ts';
-import { OverLimit } from '../wire/fault.ts';
-import type { Peer, Session } from './peer.ts';
+import type { Peer } from './peer.ts';
 import type { Host, Listener } from './server.ts';
+import { type Source, Sources } from './sources.ts';
+import { type Station, withStation } from './station.ts';
 import type { Events } from './vocabulary.ts';
 
-const MAX_PENDING_FROM_PEER = 256;
-const MAX_PENDING = 2048;
 const REPLY_UNIT_BYTES = 512;
 
 export type Send = (data: Buffer, to?: Address) => void;
@@ -36,173 +35,107 @@ export type ServeDatagram<E extends Events, P, S = unknown> = (
   openPort: OpenPort,
 ) => MaybeAsync<void>;
 
-/** A source address stands in for a connection: it has an id, memory and history until it falls idle. */
-interface Source {
-  session: Session;
-  traffic: Traffic;
-  send: Send;
-  openPort: OpenPort;
-  turns: Turns;
-  pending: number;
-  lastHeard: number;
+/** A source can be forged, and replies without a limit would make us a weapon against it. */
+function replyLimit({ params, warn }: Host): (data: Buffer, to: Address) => boolean {
+  const rate = Number(params.max_replies_per_sec);
+  let replies: Rates | undefined;
+  return (data, { host }) => {
+    if (!rate || isLoopback(host)) return true;
+    replies ??= new Rates(rate, Math.max(1, 2 * rate));
+    if (replies.allows(networkOf(host, 24, 56), Math.max(1, data.length / REPLY_UNIT_BYTES))) return true;
+    warn(`dropped a reply to ${host}: its network has had max_replies_per_sec`);
+    return false;
+  };
 }
 
-class Sources {
-  socket: DatagramSocket | undefined;
-  tap: Address['tap'];
-  #host: Host;
-  #serve: (source: Source, data: Buffer) => MaybeAsync<void>;
-  #sources = new Map<string, Source>();
-  #pending = 0;
-  #replies: Rates | undefined;
+async function listenUdp<E extends Events, P, S>(
+  address: Address,
+  host: Host,
+  serve: ServeDatagram<E, P, S>,
+  { independent = false, ...membership }: Membership & { independent?: boolean },
+): Promise<Listening & { socket: DatagramSocket }> {
+  const maySend = replyLimit(host);
+  const trouble = (error: Error): void => host.warn(`a datagram was lost: ${error.message}`);
 
-  constructor(host: Host, serve: (source: Source, data: Buffer) => MaybeAsync<void>) {
-    this.#host = host;
-    this.#serve = serve;
+  function transmit(source: Source, reply: Buffer, to: Address, through = socket, isProven = false): void {
+    const data = source.spoilt(reply);
+    if (!data || !(isProven || maySend(data, to))) return;
+    source.traffic.bytesWritten += data.length;
+    through.send(data, to);
   }
 
-  receive(data: Buffer, from: Address): void {
-    const key = formatAddress(from);
-    const source = this.#sources.get(key) ?? this.#admit(key, from);
-    if (!source) {
-      this.#host.warn('dropped a datagram: max_connections peers wait for answers');
-      return;
-    }
-    source.lastHeard = performance.now();
-    source.traffic.bytesRead += data.length;
-    const fault = (error: unknown): void => source.session.fault(error);
-    if (source.pending >= MAX_PENDING_FROM_PEER || this.#pending >= MAX_PENDING) {
-      fault(new OverLimit('too many datagrams wait for answers'));
-      return;
-    }
-    try {
-      const result = this.#serve(source, data);
-      if (!result) return;
-      this.#count(source, 1);
-      result.catch(fault).finally(() => this.#count(source, -1));
-    } catch (error) {
-      fault(error);
-    }
-  }
-
-  /** Forgets the sources that have been silent since `time`, or all of them. */
-  sweep(time?: number): void {
-    for (const [key, source] of this.#sources) {
-      if (time === undefined || (source.pending === 0 && source.lastHeard < time)) this.#forget(key);
-    }
-  }
-
-  /** A source can be forged, and replies without a limit would make us a weapon against it. */
-  #maySend(data: Buffer, { host }: Address): boolean {
-    const rate = Number(this.#host.params.max_replies_per_sec);
-    if (!rate || isLoopback(host)) return true;
-    this.#replies ??= new Rates(rate, Math.max(1, 2 * rate));
-    const network = networkOf(host, 24, 56);
-    if (this.#replies.allows(network, Math.max(1, data.length / REPLY_UNIT_BYTES))) return true;
-    this.#host.warn(`dropped a reply to ${host}: its network has had max_replies_per_sec`);
-    return false;
-  }
-
-  #count(source: Source, change: number): void {
-    source.pending += change;
-    source.lastHeard = performance.now();
-    this.#pending += change;
-  }
-
-  /** Sources can be forged, so a full table makes room by forgetting its oldest and locks nobody out. */
-  #admit(key: string, from: Address): Source | undefined {
-    const { maxConnections } = this.#host.limits;
-    for (const [oldKey, old] of this.#sources) {
-      if (this.#sources.size < maxConnections) break;
-      if (old.pending === 0) this.#forget(oldKey);
-    }
-    if (this.#sources.size >= maxConnections) return undefined;
-    const traffic = { bytesRead: 0, bytesWritten: 0 };
-    let spoiling: Parameters<Spoil> | undefined;
-    // The reply is sent within the turn in which its fault is given.
-    const spoil: Spoil = (...given) => {
-      spoiling = given;
-      setImmediate(() => {
-        if (spoiling === given) spoiling = undefined;
-      });
+  async function openPort(source: Source, ...[receive, toStranger]: Parameters<OpenPort>): Promise<OwnPort> {
+    const from = source.session.remote;
+    let [isProven, isOpen] = [false, true];
+    const hear = (data: Buffer, sender: Address): void => {
+      if (!isOpen) return;
+      if (formatAddress(sender) !== formatAddress(from)) {
+        const reply = toStranger(data);
+        if (reply) transmit(source, reply, sender, own);
+        return;
+      }
+      if (!isProven) sources.count(source, 1);
+      isProven = true;
+      source.traffic.bytesRead += data.length;
+      receive(data);
     };
-    const transmit = (reply: Buffer, to: Address, socket = this.socket, isProven = false): void => {
-      const data = spoiling ? spoilDatagram(reply, ...spoiling) : reply;
-      spoiling = undefined;
-      if (!data || !(isProven || this.#maySend(data, to))) return;
-      traffic.bytesWritten += data.length;
-      socket?.send(data, to);
+    const own = await bindUdp({ host: socket.address.host, port: 0, tap: address.tap }, { receive: hear, trouble });
+    return {
+      send: (data) => transmit(source, data, from, own, isProven),
+      close: () => {
+        if (isOpen && isProven) sources.count(source, -1);
+        isOpen = false;
+        void own.stop();
+      },
     };
-    const openPort: OpenPort = async (receive, toStranger) => {
-      let [isProven, isOpen] = [false, true];
-      const hear = (data: Buffer, sender: Address): void => {
-        if (!isOpen) return;
-        if (formatAddress(sender) !== key) {
-          const reply = toStranger(data);
-          if (reply) transmit(reply, sender, socket);
-          return;
-        }
-        if (!isProven) this.#count(source, 1);
-        isProven = true;
-        traffic.bytesRead += data.length;
-        receive(data);
-      };
-      const trouble = (error: Error): void => this.#host.warn(`a datagram was lost: ${error.message}`);
-      const socket = await bindUdp(
-        { host: this.socket?.address.host ?? '', port: 0, tap: this.tap },
-        { receive: hear, trouble },
-      );
-      return {
-        send: (data) => transmit(data, from, socket, isProven),
-        close: () => {
-          if (isOpen && isProven) this.#count(source, -1);
-          isOpen = false;
-          void socket.stop();
-        },
-      };
-    };
-    const source: Source = {
-      session: this.#host.open(from, () => this.#forget(key), traffic, spoil),
-      traffic,
-      send: (reply, to = from) => transmit(reply, to),
-      openPort,
-      turns: new Turns(),
-      pending: 0,
-      lastHeard: 0,
-    };
-    this.#sources.set(key, source);
-    return source;
   }
 
-  #forget(key: string): void {
-    this.#sources.get(key)?.session.end();
-    this.#sources.delete(key);
-  }
+  const sources: Sources<Buffer> = new Sources(host, (source) => {
+    const peer = source.session as unknown as Peer<E, P, S>;
+    const send: Send = (reply, to = peer.remote) => transmit(source, reply, to);
+    const open: OpenPort = (receive, toStranger) => openPort(source, receive, toStranger);
+    return independent
+      ? (data) => serve(peer, data, send, open)
+      : (data) => source.turns.take(() => serve(peer, data, send, open));
+  });
+  const receive = (data: Buffer, from: Address): void => sources.receive(data, data.length, from);
+  const socket = await bindUdp(address, { receive, trouble, gone: host.finish }, membership);
+  return {
+    address: socket.address,
+    socket,
+    async stop() {
+      await socket.stop();
+      sources.close();
+    },
+  };
 }
 
 /** A source's datagrams are answered in order, unless they are `independent` and carry their own ids. */
 export function overUdp<E extends Events, P, S>(serve: ServeDatagram<E, P, S>, { independent = false } = {}): Listener {
+  const listen: Listener = (address, host) => listenUdp(address, host, serve, { independent });
+  return Object.assign(listen, { isDatagram: true });
+}
+
+/**
+ * For a server that keeps state of its own or speaks unasked. `membership` counts when the operator names an interface.
+ * What it sends through `socket` has no rate limit, so replies go through `send`.
+ */
+export function udpStation<E extends Events, P, S>(
+  membership: Membership,
+  start: (own: Peer<E, P, S>, socket: DatagramSocket) => Station<Peer<E, P, S>, Buffer, Send>,
+): Listener {
   const listen: Listener = async (address, host) => {
-    const sources = new Sources(host, ({ session, send, openPort, turns }, data) => {
-      const work = (): MaybeAsync<void> => serve(session as unknown as Peer<E, P, S>, data, send, openPort);
-      return independent ? work() : turns.take(work);
+    let station: ReturnType<typeof start> | undefined;
+    const hear: ServeDatagram<E, P, S> = (peer, data, send) => station?.hear(peer, data, send);
+    const listening = await listenUdp(address, host, hear, { ...membership, independent: true });
+    return withStation(host, listening, (own, traffic) => {
+      const { socket } = listening;
+      const send: DatagramSocket['send'] = (data, to) => {
+        traffic.bytesWritten += data.length;
+        socket.send(data, to);
+      };
+      station = start(own as unknown as Peer<E, P, S>, { ...socket, send });
     });
-    const socket = await bindUdp(address, {
-      receive: (data, from) => sources.receive(data, from),
-      trouble: (error) => host.warn(`a datagram was lost: ${error.message}`),
-    });
-    sources.socket = socket;
-    sources.tap = address.tap;
-    const { idleMs } = host.limits;
-    const sweeper = setInterval(() => sources.sweep(performance.now() - idleMs), Math.min(idleMs, 5000)).unref();
-    return {
-      address: socket.address,
-      async stop() {
-        clearInterval(sweeper);
-        await socket.stop();
-        sources.sweep();
-      },
-    };
   };
   return Object.assign(listen, { isDatagram: true });
 }

@@ -107,6 +107,8 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   mayReach(target: Address): boolean;
   /** Is called just before the server drops every peer. Only what can be written at once still leaves. */
   onStop(farewell: () => void): void;
+  /** For a server's own session: is called when an update has changed the handlers, the instruction or the data. */
+  onChange(changed: () => void): void;
   /** The peer is at work without asking anything, as in a long transfer, so it does not count as idle. */
   stir(): void;
   warn(message: string): void;

@@ -19,6 +19,11 @@ export interface Host {
   readonly limits: Limits;
   /** `disconnect` is how the operator gets rid of this peer. */
   open(remote: Address, disconnect: () => void, traffic: Readonly<Traffic>, spoil: Spoil): Session;
+  /**
+   * The session of the server itself, for what it says unasked. It is no peer, and it lasts until the server stops.
+   * Once it has `onPush`, it alone gets the pushes that are for everyone.
+   */
+  own(address: Address, traffic: Readonly<Traffic>): Session;
   warn(message: string): void;
   /** The server has nothing left to serve, as when a filter's input ends. A `failure` means that output was lost. */
   finish(failure?: Error): void;
@@ -30,7 +35,14 @@ export type Listener = ((address: Address, host: Host) => Promise<Listening>) & 
   isQuic?: boolean;
 };
 
-export interface ServerDefinition {
+/** What a protocol does with the fields `interface` and `mac_address`. */
+export interface InterfaceUse {
+  /** `only`: it has no host or port, and needs one. `optional`: one gives it that link's broadcasts and multicasts. */
+  onInterface?: 'only' | 'optional';
+  takesMac?: boolean;
+}
+
+export interface ServerDefinition extends InterfaceUse {
   /** The well-known port, or 0 when there is none. */
   port(params: Fields): number;
   /** It has no host or port. Its listener ignores the address that it is given, and reports a local one. */
@@ -117,43 +129,50 @@ export function limitsOf(params: Fields): Limits {
   };
 }
 
-export function defineServer<F extends z.ZodRawShape = Record<never, never>>(server: {
-  port: number | 'local' | ((params: ParamsOf<F>) => number);
-  params?: F;
-  checkParams?(params: ParamsOf<F>): unknown;
-  preparation?: Preparation;
-  briefing?(params: Fields): string[];
-  sample?: ServerDefinition['sample'];
-  examples?: ServerDefinition['examples'];
-  part?: LoadedPart;
-  /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
-  timeouts?: [firstByteSecs: number, idleSecs: number];
-  /** It serves one stream for its whole life, so it has no connection cap and no timeouts. */
-  onePeer?: boolean;
-  events: Events;
-  pushes?: Actions;
-  broadcast?(push: never, store: never, params: ParamsOf<F>): void;
-  legacy?: Legacy;
-  retired?: Record<string, string>;
-  store?: StoreKind;
-  listeners: Listener[];
-  stateless?: boolean;
-  scheme?(params: ParamsOf<F>): string;
-  tryWith(address: Address, params: ParamsOf<F>, sample: Fields): string;
-}): ServerDefinition {
-  const { port, timeouts = [300, 600] } = server;
+export function defineServer<F extends z.ZodRawShape = Record<never, never>>(
+  server: InterfaceUse & {
+    port?: number | 'local' | ((params: ParamsOf<F>) => number);
+    params?: F;
+    checkParams?(params: ParamsOf<F>): unknown;
+    preparation?: Preparation;
+    briefing?(params: Fields): string[];
+    sample?: ServerDefinition['sample'];
+    examples?: ServerDefinition['examples'];
+    part?: LoadedPart;
+    /** The protocol's defaults for first_byte_timeout_secs and idle_timeout_secs. */
+    timeouts?: [firstByteSecs: number, idleSecs: number];
+    /** It serves one stream for its whole life, so it has no connection cap and no timeouts. */
+    onePeer?: boolean;
+    events: Events;
+    pushes?: Actions;
+    broadcast?(push: never, store: never, params: ParamsOf<F>): void;
+    legacy?: Legacy;
+    retired?: Record<string, string>;
+    store?: StoreKind;
+    listeners: Listener[];
+    stateless?: boolean;
+    scheme?(params: ParamsOf<F>): string;
+    tryWith(address: Address, params: ParamsOf<F>, sample: Fields): string;
+  },
+): ServerDefinition {
+  const { port = 0, onInterface, takesMac, timeouts = [300, 600] } = server;
   const limits = server.onePeer ? {} : transportParams(...timeouts);
   const params = {
     ...server.params,
     ...(server.store && storeParams),
     ...limits,
-    ...(port !== 'local' && !server.listeners.every(({ isDatagram }) => isDatagram) && proxyParams),
+    ...(port !== 'local' &&
+      onInterface !== 'only' &&
+      !server.listeners.every(({ isDatagram }) => isDatagram) &&
+      proxyParams),
     ...(server.listeners.some(({ isDatagram }) => isDatagram) && datagramParams),
     send_first: sendFirst,
   } as z.ZodRawShape as F;
   return {
     port: typeof port === 'function' ? (port as ServerDefinition['port']) : () => (port === 'local' ? 0 : port),
     local: port === 'local',
+    onInterface,
+    takesMac,
     params: checked(params, server.checkParams),
     preparation: server.preparation,
     briefing: server.briefing,

@@ -142,5 +142,23 @@ export function isHidden(schema: z.core.$ZodType): boolean {
   return z.globalRegistry.get(schema)?.model === 'hidden';
 }
 
+/** How a sentence gives a startup parameter. Its value is the pattern's first group, unless `read` makes it. */
+interface Wording {
+  pattern: RegExp;
+  read?(found: RegExpExecArray): unknown;
+}
+
+const wordings = new WeakMap<z.ZodType, Wording>();
+
+/** A startup parameter that the planner reads from a sentence, with no model. This must be its outermost call. */
+export function said<T extends z.ZodType>(schema: T, pattern: RegExp, read?: Wording['read']): T {
+  wordings.set(schema, { pattern, read });
+  return schema;
+}
+
+export function wordingOf(schema: z.ZodType): Wording | undefined {
+  return wordings.get(schema);
+}
+
 export const waitForMore = action({ about: 'Send nothing yet, and wait for more input.', effect: 'waiting' });
 export const closeConnection = action({ about: 'Close the connection.', effect: 'closed' });

@@ -96,6 +96,8 @@ interface Shared<V extends Vocabulary> {
   history?: number;
   files?: readonly string[];
   allow_targets?: readonly string[];
+  interface?: string;
+  mac_address?: string;
   scheduled_tasks?: readonly Record<string, unknown>[];
 }
 

@@ -7,17 +7,30 @@ import { type Entry, findProtocol, loadClient, loadServer, PROTOCOLS } from '../
 import { actionSections, fieldTable } from './tables.ts';
 
 const EXAMPLE_PORT = 4000;
+const EXAMPLE_INTERFACE = 'eth0';
+
+const ON_TWO_HOSTS =
+  'Run the two actions of an example on two hosts of one link. Here the server has 192.0.2.1/24, and the client 192.0.2.2/24.';
 
 /** An example as a document, which opens its server on `port` or on its own path, and runs any client against it. */
 export function exampleActions(protocol: string, { server, client }: Example, port: number): Action[] {
-  const { local } = findProtocol(protocol).entry;
+  const { local, onInterface } = findProtocol(protocol).entry;
+  const link = onInterface === 'only' && { interface: EXAMPLE_INTERFACE };
   const { sentence, ...settings } = server;
   const instruction = !server.event_handlers && { instruction: sentence };
-  const opening = { type: 'open_server', protocol, ...(!local && { port }), ...instruction, ...settings };
+  const opening = { type: 'open_server', protocol, ...(link || (!local && { port })), ...instruction, ...settings };
   if (!client) return [opening];
   const { sentence: _errand, ...errand } = client;
   const remote_addr = typeof local === 'string' ? server.startup_params?.[local] : `127.0.0.1:${port}`;
-  return [opening, { type: 'open_client', protocol, remote_addr, ...errand }];
+  return [
+    opening,
+    {
+      type: 'open_client',
+      protocol,
+      ...(link ? { remote_addr: EXAMPLE_INTERFACE, ...link } : { remote_addr }),
+      ...errand,
+    },
+  ];
 }
 
 function eventSections(events: Events, role: Role): string[] {
@@ -74,6 +87,7 @@ export async function protocolPage(entry: Entry): Promise<string> {
     ...(entry.server ? roleSection('server', entry, about, await loadServer(entry)) : []),
     ...(entry.client ? roleSection('client', entry, about, await loadClient(entry)) : []),
     '## Examples',
+    ...(entry.onInterface === 'only' ? [ON_TWO_HOSTS] : []),
     ...about.examples.flatMap((example) => exampleSection(entry.name, example)),
   ];
   return `${paragraphs.join('\n\n')}\n`;

@@ -225,6 +225,7 @@ export const INSTANCE_TOOLS: Record<string, Tool> = {
       ...serverFields,
       bytes_in: z.int(),
       bytes_out: z.int(),
+      malformed: z.int(),
       peers: z.array(z.object({ connection_id: z.int(), peer: z.string(), bytes_in: z.int(), bytes_out: z.int() })),
       next_offset: pageFields.next_offset,
       settings,
@@ -247,6 +248,7 @@ export const INSTANCE_TOOLS: Record<string, Tool> = {
       return {
         ...serverView(server),
         ...bytes(server.traffic),
+        malformed: server.malformed,
         peers,
         next_offset,
         settings: settingsOf(server, desk),

@@ -6,8 +6,10 @@ import { type Entry, PROTOCOLS, protocolNames } from '../protocols/registry.ts';
 import { draft, type PlannerOptions } from './drafting.ts';
 
 const OTHER = 'other';
-/** A local protocol needs a path or our stdin, so it is used only when it is named. */
-const NETWORKED = PROTOCOLS.filter(({ local, onlyByName }) => !local && !onlyByName);
+/** A local protocol needs a path or our stdin, and a link's needs an interface, so they are used only when they are named. */
+const NETWORKED = PROTOCOLS.filter(
+  ({ local, onlyByName, onInterface }) => !local && !onlyByName && onInterface !== 'only',
+);
 
 export function noProtocol(): UsageError {
   return new UsageError(`The sentence names no protocol that netget has. Name one of: ${protocolNames().join(', ')}.`);

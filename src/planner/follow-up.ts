@@ -73,8 +73,8 @@ export class FollowUps {
     const { entry } = findProtocol(subject.protocol);
     const request = (hints.remote ? hints.rest : text).replace(NUMBERED, '').trim();
     if (subject.role === 'server') return [await this.#change(subject, request, options)];
-    const { type, protocol, remote_addr, startup_params, allow_targets } = subject.setup.action;
-    const base = withoutEmpty({ type, protocol, remote_addr, startup_params, allow_targets });
+    const { type, protocol, remote_addr, interface: name, startup_params, allow_targets } = subject.setup.action;
+    const base = withoutEmpty({ type, protocol, remote_addr, interface: name, startup_params, allow_targets });
     const {
       steps = [],
       instruction,
@@ -107,11 +107,13 @@ export class FollowUps {
     );
   }
 
-  #opens(text: string, { protocol, port, remote }: Hints, subject: Server | Client): boolean {
+  #opens(text: string, { protocol, port, remote, interface: name }: Hints, subject: Server | Client): boolean {
     if (remote)
       return subject.role !== 'client' || /^connect\b/i.test(text) || remote !== subject.setup.action.remote_addr;
     if (!protocol || protocol.weight < 0 || NUMBERED.test(text)) return false;
-    const elsewhere = port !== undefined && port !== subject.address.port;
+    const elsewhere =
+      (port !== undefined && port !== subject.address.port) ||
+      (name !== undefined && name !== subject.address.interface);
     return elsewhere || OPENS.test(text) || (protocol.index === 0 && protocol.entry?.name !== subject.protocol);
   }
 
@@ -130,6 +132,7 @@ export class FollowUps {
     const base: OpenServer = withoutEmpty({
       type: running.type,
       protocol: running.protocol,
+      interface: running.interface,
       startup_params: running.startup_params,
       files: running.files,
       ...((restsOnStore(server.definition) || running.data !== undefined) &&

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import type { Role } from '../kit/about.ts';
 import { type Entry, PROTOCOLS } from '../protocols/registry.ts';
+import { takeInterface } from './interface-hints.ts';
 import { chiefMention, type Mention, mentionsIn, outsideQuotes } from './mentions.ts';
 
 /** What code can tell from a sentence: its role, protocol and address. What to say is the model's to read. */
@@ -11,6 +12,9 @@ export interface Hints {
   port?: number;
   /** A local protocol's socket, pipe or link. */
   path?: string;
+  /** For a protocol that can work on a link. */
+  interface?: string;
+  mac?: string;
   /** A client's server, as `open_client.remote_addr` takes it. */
   remote?: string;
   /** The sentence without its address, which a small model would otherwise work into its answers. */
@@ -29,7 +33,7 @@ const TURN =
   /[:;,.](?:\s|$)|\b(?:that|which|where|when|whose|so|says?|answers?|answering|returns?|repl(?:y|ies)|responds?|resolv(?:es|ing)|is)\b/i;
 const FILLER = new Set(
   `a an the as be act please start run open launch create make spin up set serve listen listening me i want need new
-  simple plain bare empty basic mock fake test local server service daemon client connect to on at over using use with
+  responder speaker simple plain bare empty basic mock fake test local server service daemon client connect to on at over using use with
   via and then it port protocol for get give broker`.split(/\s+/),
 );
 
@@ -147,6 +151,14 @@ function withClient(protocol: Mention | undefined): Mention | undefined {
   return { ...protocol, entry: PROTOCOLS.find(({ name, client }) => client && name === stem) ?? protocol.entry };
 }
 
+/** A sentence that starts as a client's own command is typed, as in "ping 192.0.2.1". */
+function commandIn(reading: Reading): { protocol: Mention; remote: string } | undefined {
+  const word = /^\s*(\w+)\s/.exec(reading.plain)?.[1]?.toLowerCase();
+  const entry = PROTOCOLS.find(({ command }) => command && command === word);
+  const [remote] = (entry && reading.take(String.raw`^\s*\w+\s+(${IP}|${NAME})`)) ?? [];
+  return remote ? { protocol: { text: '', index: 0, entry, weight: 2 }, remote } : undefined;
+}
+
 export function readHints(sentence: string): Hints {
   const reading = new Reading(sentence);
   const { plain } = reading;
@@ -154,15 +166,25 @@ export function readHints(sentence: string): Hints {
   const turn = plain.search(TURN);
   const head = turn < 0 ? plain.length : turn;
   const opening = mentions.filter(({ index, weight }) => index < head && weight >= 0);
-  const chief = secured(chiefMention(opening) ?? chiefMention(mentions), plain.slice(0, head), opening);
-  const role = roleOf(plain, chief, head);
+  const command = commandIn(reading);
+  const chief =
+    command?.protocol ?? secured(chiefMention(opening) ?? chiefMention(mentions), plain.slice(0, head), opening);
+  const role = command ? 'client' : roleOf(plain, chief, head);
   const protocol = role === 'client' ? withClient(chief) : chief;
   const local = protocol?.entry?.local;
+  const onInterface = protocol?.entry?.onInterface;
+  const link = onInterface ? takeInterface((pattern, limit) => reading.take(pattern, limit), head) : {};
+  // On a link, an address in the sentence is content, such as the one that an ARP client asks for.
   const address = local
     ? localAddress(reading, role, local !== true)
     : role === 'server'
-      ? serverAddress(reading, head)
-      : { remote: clientAddress(reading, protocol?.entry) };
+      ? onInterface !== 'only' && serverAddress(reading, head)
+      : {
+          remote:
+            command?.remote ??
+            link.interface ??
+            (onInterface === 'only' ? undefined : clientAddress(reading, protocol?.entry)),
+        };
   const rest = reading.text
     .replace(/ ?\0+(?=\/)/g, ' ')
     .replace(/ ?\0+/g, '')
@@ -177,6 +199,7 @@ export function readHints(sentence: string): Hints {
   return {
     role,
     protocol,
+    ...link,
     ...address,
     rest,
     complete: words.every((word) => !word || FILLER.has(word) || known.has(word)),

@@ -2,11 +2,12 @@ import { UsageError } from '../base/errors.ts';
 import { withoutEmpty } from '../base/json.ts';
 import type { OpenClient, OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
-import { findProtocol, loadClient, unknownProtocol } from '../protocols/registry.ts';
+import { findProtocol, loadClient, loadServer, unknownProtocol } from '../protocols/registry.ts';
 import { spelledSteps, takeLogin } from './client-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { type Hints, readHints, splitInstances } from './hints.ts';
 import { protocolOfFiles, takeAddressFile, takeSource } from './named-files.ts';
+import { takeSettings } from './said-settings.ts';
 import { hostsIn, takeTargets } from './target-hints.ts';
 
 const MAX_SENTENCE_LENGTH = 8000;
@@ -51,6 +52,8 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   options.log.secrets.addFrom(protocol?.params);
   if (protocol && !protocol.entry) throw new UsageError(`Cannot do that: ${unknownProtocol(protocol.text)}.`);
   if (port !== undefined && port > 65_535) throw new UsageError(`There is no port ${port}. Choose one up to 65535.`);
+  if (protocol?.entry?.onInterface === 'only' && !hints.interface)
+    throw new UsageError(`Name the interface, as in "${protocol.entry.name} on eth0". netget never picks one itself.`);
   if (role === 'client' && !remote) throw new UsageError('Say where to connect, as in "connect to 127.0.0.1:8080".');
   // The model's code loads only now, so that a sentence that the hints account for costs nothing.
   let model: Promise<Model> | undefined;
@@ -63,7 +66,10 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   }
   findProtocol(entry.name, role);
   const word = protocol?.text ?? '';
-  const source = takeSource(entry, hints.rest, word, root, role === 'server' && !hints.complete);
+  const settings = hints.complete
+    ? { params: {}, rest: hints.rest }
+    : takeSettings(hints.rest, (await (role === 'server' ? loadServer : loadClient)(entry)).params, word);
+  const source = takeSource(entry, settings.rest, word, root, role === 'server' && !hints.complete);
   const { targets, rest } = !entry.reachesTargets
     ? { targets: [], rest: source.rest }
     : remote
@@ -71,9 +77,11 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
       : takeTargets(source.rest, word);
   const complete = hints.complete || !rest;
   const place = !remote && path && typeof entry.local === 'string' && { [entry.local]: path };
-  const params = { ...protocol?.params, ...place, ...source.params };
+  const params = { ...protocol?.params, ...place, ...settings.params, ...source.params };
   const common = {
     protocol: entry.name,
+    interface: hints.interface,
+    mac_address: hints.mac,
     startup_params: Object.keys(params).length > 0 ? params : undefined,
     allow_targets: targets.length > 0 ? targets : undefined,
   };

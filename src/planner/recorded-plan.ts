@@ -13,8 +13,8 @@ export async function planRecorded(
   if (!recording) return plan(sentence, options);
   const actions: unknown[] = [];
   for (const part of splitInstances(sentence)) {
-    const { role, rest, host, port, path } = readHints(part);
-    const known = await recording.planned(role === 'server' && !path ? rest : part, () => plan(part, options));
+    const { role, rest, host, port, path, interface: name } = readHints(part);
+    const known = await recording.planned(role === 'server' && !path && !name ? rest : part, () => plan(part, options));
     actions.push(
       ...known.map((action) => (role === 'server' ? withoutEmpty({ ...(action as object), host, port }) : action)),
     );

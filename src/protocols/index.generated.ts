@@ -3,6 +3,17 @@ import type { Entry } from './registry.ts';
 
 export const ENTRIES: Entry[] = [
   {
+    name: "arp",
+    family: "link-ip",
+    summary: "ARP: says which MAC address has an IPv4 address",
+    keywords: ["address resolution"],
+    onInterface: "only",
+    maturity: {"server":"stable","client":"beta"},
+    about: () => import('./link-ip/arp/about.ts'),
+    server: () => import('./link-ip/arp/server.ts'),
+    client: () => import('./link-ip/arp/client.ts'),
+  },
+  {
     name: "dns",
     family: "naming-discovery",
     summary: "The Domain Name System, over UDP and TCP",

@@ -14,6 +14,7 @@ export interface Entry
     | 'summary'
     | 'keywords'
     | 'aliases'
+    | 'command'
     | 'generic'
     | 'local'
     | 'reads'
@@ -27,6 +28,7 @@ export interface Entry
   family: string;
   /** Its server has the parameter tls_enabled. */
   hasTls?: boolean;
+  onInterface?: ServerDefinition['onInterface'];
   maturity: Partial<Record<Role, Maturity>>;
   about(): Promise<{ default: About }>;
   server?(): Promise<{ default: ServerDefinition }>;

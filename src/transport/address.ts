@@ -5,6 +5,10 @@ export interface Address {
   port: number;
   /** In place of a host and a port: a socket's or a pipe's path, or a word such as "stdio". */
   local?: string;
+  /** The network interface that the operator named. Nothing is sent or heard on any other. */
+  interface?: string;
+  /** The MAC address to use there, in place of the interface's own. */
+  mac?: string;
   /** Where the traffic of the sockets that are bound or connected to this address is copied. */
   tap?: Tap;
 }
@@ -13,6 +17,15 @@ export interface Tap {
   /** `isOurs` says that we made the connection. */
   connection(socket: Socket, isOurs: boolean): void;
   datagram(from: Address, to: Address, data: Buffer): void;
+  /** A whole IP packet. */
+  packet(bytes: Buffer): void;
+  /** A whole Ethernet frame. An instance that has these has nothing else. */
+  frame(bytes: Buffer): void;
+}
+
+/** Linux allows more, and these are safe in a command line. */
+export function isInterfaceName(text: string): boolean {
+  return /^\w[\w.-]{0,14}$/.test(text);
 }
 
 export function localAddress(local: string): Address {

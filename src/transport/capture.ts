@@ -1,43 +1,31 @@
-// A pcap file of one instance's traffic. The payloads are real, and the IP, TCP and UDP headers are made up to fit.
+// A pcap file of one instance's traffic. Frames and payloads are real, and IP, TCP and UDP headers are made up to fit.
 import { createWriteStream, mkdirSync, openSync, type WriteStream } from 'node:fs';
 import { isIPv4, type Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { RunError } from '../base/errors.ts';
 import { fileProblem } from '../base/files.ts';
 import { formatSize } from '../base/text.ts';
+import { ipBytes } from '../wire/addresses.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
-import { type Address, dialAddress, networkOf, peerAddress, type Tap } from './address.ts';
+import { internetSum } from '../wire/packets.ts';
+import { type Address, dialAddress, peerAddress, type Tap } from './address.ts';
 import { interceptWrites } from './writes.ts';
 
 const MAX_FILE_BYTES = 1_000_000_000;
 const MAX_UNWRITTEN_BYTES = 64 * 1024 * 1024;
 const SEGMENT_BYTES = 32_000;
-const LINKTYPE_RAW = 101;
+const [LINKTYPE_ETHERNET, LINKTYPE_RAW] = [1, 101];
 const [TCP, UDP] = [6, 17];
 const [FIN, SYN, RST, PSH, ACK] = [1, 2, 4, 8, 16];
 
 function addressBytes(host: string, asV6: boolean): Buffer {
-  if (!isIPv4(host))
-    return Buffer.from(
-      networkOf(host === '::1' ? '0::1' : host.replace(/%.*/, ''), 0, 128).replace(/:|\/128/g, ''),
-      'hex',
-    );
-  const bytes = Buffer.from(host.split('.').map(Number));
-  return asV6 ? Buffer.concat([Buffer.alloc(10), Buffer.of(0xff, 0xff), bytes]) : bytes;
-}
-
-/** RFC 1071. */
-function checksum(bytes: Buffer): number {
-  let sum = 0;
-  for (let at = 0; at < bytes.length; at += 2) sum += (Number(bytes[at]) << 8) + (bytes[at + 1] ?? 0);
-  while (sum > 0xffff) sum = (sum & 0xffff) + Math.floor(sum / 0x10000);
-  return ~sum & 0xffff;
+  return ipBytes(asV6 && isIPv4(host) ? `::ffff:${host}` : host);
 }
 
 function ipPacket(from: Address, to: Address, protocol: number, segment: Buffer): Buffer {
   const isV6 = !isIPv4(from.host) || !isIPv4(to.host);
   const ends = Buffer.concat([addressBytes(from.host, isV6), addressBytes(to.host, isV6)]);
-  const sum = checksum(new ByteWriter().bytes(ends).u16(protocol).u16(segment.length).bytes(segment).done());
+  const sum = internetSum(new ByteWriter().bytes(ends).u16(protocol).u16(segment.length).bytes(segment).done());
   segment.writeUInt16BE(protocol === UDP ? sum || 0xffff : sum, protocol === TCP ? 16 : 6);
   if (isV6)
     return new ByteWriter()
@@ -59,7 +47,7 @@ function ipPacket(from: Address, to: Address, protocol: number, segment: Buffer)
     .u16(0)
     .bytes(ends)
     .done();
-  header.writeUInt16BE(checksum(header), 10);
+  header.writeUInt16BE(internetSum(header), 10);
   return Buffer.concat([header, segment]);
 }
 
@@ -69,6 +57,7 @@ export class Capture implements Tap {
   #bytes = 0;
   #warn: (message: string) => void;
   #connections = 0;
+  #hasHeader = false;
 
   constructor(path: string, warn: (message: string) => void) {
     this.#path = path;
@@ -80,8 +69,15 @@ export class Capture implements Tap {
       throw new RunError(`Cannot write ${path}: ${fileProblem(error)}.`);
     }
     this.#file.on('error', (error) => warn(`Cannot write ${path} any more: ${fileProblem(error)}.`));
-    const header = new ByteWriter().little(0xa1b2c3d4, 4).little(2, 2).little(4, 2).bytes(Buffer.alloc(8));
-    this.#file.write(header.little(262_144, 4).little(LINKTYPE_RAW, 4).done());
+  }
+
+  packet(bytes: Buffer): void {
+    this.#write(bytes);
+  }
+
+  frame(bytes: Buffer): void {
+    this.#begin(LINKTYPE_ETHERNET);
+    this.#write(bytes);
   }
 
   datagram(from: Address, to: Address, data: Buffer): void {
@@ -139,10 +135,20 @@ export class Capture implements Tap {
   }
 
   close(): Promise<void> {
+    this.#begin(LINKTYPE_RAW);
     return new Promise((resolve) => (this.#file.closed ? resolve() : this.#file.end().once('close', resolve)));
   }
 
+  /** The file's header names its kind of packet, so it waits for the first. */
+  #begin(linkType: number): void {
+    if (this.#hasHeader) return;
+    this.#hasHeader = true;
+    const header = new ByteWriter().little(0xa1b2c3d4, 4).little(2, 2).little(4, 2).bytes(Buffer.alloc(8));
+    this.#file.write(header.little(262_144, 4).little(linkType, 4).done());
+  }
+
   #write(packet: Buffer): void {
+    this.#begin(LINKTYPE_RAW);
     if (!this.#file.writable) return;
     this.#bytes += 16 + packet.length;
     if (this.#bytes > MAX_FILE_BYTES || this.#file.writableLength > MAX_UNWRITTEN_BYTES) {

@@ -18,9 +18,11 @@ export async function loadLibc(feature: string): Promise<Libc> {
     throw new RunError(`A ${feature} needs the koffi package, which does not load on ${platform}: ${messageOf(error)}`);
   });
   const library = koffi.load(null);
+  const declared = new Map<string, (...args: unknown[]) => unknown>();
   return {
     call<T>(prototype: string, ...args: unknown[]): T {
-      const result = library.func(prototype)(...args);
+      if (!declared.has(prototype)) declared.set(prototype, library.func(prototype));
+      const result = declared.get(prototype)?.(...args);
       if (result !== -1 && result !== null) return result as T;
       const code = getSystemErrorName(-koffi.errno());
       throw Object.assign(new Error(`${/(\w+)\(/.exec(prototype)?.[1]} failed with ${code}`), { code });

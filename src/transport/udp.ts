@@ -5,11 +5,14 @@ import { once } from 'node:events';
 import { isIPv4, isIPv6 } from 'node:net';
 import { type Address, peerAddress } from './address.ts';
 import type { Listening } from './listening.ts';
+import type { Attachment, Membership, NetworkInterface } from './network-interface.ts';
 
 export const MAX_DATAGRAM_BYTES = 65_507;
 const MAX_UNSENT_BYTES = 4 * 1024 * 1024;
 
 export interface DatagramSocket extends Listening {
+  /** The interface that it is tied to, if the operator named one. */
+  readonly interface?: NetworkInterface;
   /** Failures go to `trouble`, since a datagram has no connection to fail. */
   send(data: Buffer, to: Address): void;
 }
@@ -17,25 +20,41 @@ export interface DatagramSocket extends Listening {
 export interface DatagramListener {
   receive(data: Buffer, from: Address): void;
   trouble(error: Error): void;
+  /** The interface that it is tied to has been removed. */
+  gone?(error: Error): void;
 }
 
 /** Node asks its resolver before every send, which costs a turn even for an address. */
 const lookUpAtOnce: SocketOptions['lookup'] = (host, family, found) =>
   isIPv4(host) ? found(null, host, 4) : lookUpName(host, family, found);
 
-async function open({ host, port, tap }: Address, listener: DatagramListener, peer?: Address): Promise<DatagramSocket> {
+interface Opening {
+  peer?: Address;
+  /** A socket that is bound already, and the interface that it is tied to. */
+  tied?: { fd: number; attachment: Attachment };
+}
+
+async function open(
+  { host, port, tap }: Address,
+  listener: DatagramListener,
+  { peer, tied }: Opening,
+): Promise<DatagramSocket> {
   const v6 = isIPv6(host);
   const socket = createSocket({ type: v6 ? 'udp6' : 'udp4', lookup: peer ? undefined : lookUpAtOnce });
   try {
     const ready = once(socket, peer ? 'connect' : 'listening');
     if (peer) socket.connect(peer.port, peer.host);
-    else socket.bind({ address: host, port });
+    else socket.bind(tied ? { fd: tied.fd } : { address: host, port });
     await ready;
   } catch (error) {
     socket.close();
     throw error;
   }
-  const address = { host: socket.address().address, port: socket.address().port };
+  const on = tied?.attachment.interface;
+  const address: Address = { host: on?.ipv4?.address ?? socket.address().address, port: socket.address().port };
+  if (on) address.interface = on.name;
+  const unwatch = tied?.attachment.watch((error) => listener.gone?.(error));
+  socket.on('close', () => unwatch?.());
   let stopped: Promise<void> | undefined;
   socket.on('error', listener.trouble);
   socket.on('message', (data: Buffer, from: RemoteInfo) => {
@@ -46,6 +65,7 @@ async function open({ host, port, tap }: Address, listener: DatagramListener, pe
   const sent = (error: Error | null): void => void (error && listener.trouble(error));
   return {
     address,
+    interface: on,
     send(data, to) {
       if (stopped) return;
       tap?.datagram(address, peer ?? to, data);
@@ -58,8 +78,16 @@ async function open({ host, port, tap }: Address, listener: DatagramListener, pe
   };
 }
 
-export function bindUdp(address: Address, listener: DatagramListener): Promise<DatagramSocket> {
-  return open(address, listener);
+/** With an interface it is IPv4, hears that link's broadcasts and the groups of `membership`, and may broadcast. */
+export async function bindUdp(
+  address: Address,
+  listener: DatagramListener,
+  membership: Membership = {},
+): Promise<DatagramSocket> {
+  if (!address.interface) return open(address, listener, {});
+  const attachment = await (await import('./network-interface.ts')).Attachment.to(address.interface);
+  const tied = { attachment, fd: attachment.openUdp(address.port, membership) };
+  return open({ ...address, host: '0.0.0.0' }, listener, { tied });
 }
 
 /** IPv4 comes first: with no handshake, there is no telling which family a name's server listens on. */
@@ -71,5 +99,5 @@ export async function resolveHost(host: string): Promise<string> {
 /** A socket that hears `peer` alone, and hears when nothing listens there. */
 export async function connectUdp(peer: Address, listener: DatagramListener): Promise<DatagramSocket> {
   const host = await resolveHost(peer.host);
-  return open({ host, port: 0, tap: peer.tap }, listener, { host, port: peer.port });
+  return open({ host, port: 0, tap: peer.tap }, listener, { peer: { host, port: peer.port } });
 }

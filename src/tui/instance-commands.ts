@@ -31,7 +31,7 @@ function trafficOf({ bytesRead, bytesWritten }: Server['traffic']): string {
 function serverStatus(server: Server): string[] {
   const peers = [...server.peers.values()];
   return [
-    `${server.label} on ${formatAddress(server.address)}: ${plural(server.events, 'event')}, ${trafficOf(server.traffic)}`,
+    `${server.label} on ${formatAddress(server.address)}: ${plural(server.events, 'event')}, ${trafficOf(server.traffic)}${server.malformed ? `, ${server.malformed} malformed` : ''}`,
     `  try: ${commandToTry(server)}`,
     ...peers
       .slice(0, MAX_LISTED_PEERS)

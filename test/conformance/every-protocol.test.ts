@@ -117,7 +117,7 @@ for (const entry of PAIRS.filter(({ server, client }) => server && client)) {
         await peer.ended();
       } else {
         await (await datagrams(rig.port)).send(Buffer.alloc(9000, 'A'));
-        await until(() => rig.requests().length > 0);
+        await until(() => rig.requests().length > 0 || rig.server.malformed > 0);
       }
       for (const line of rig.journal) expect(JSON.stringify(line).length).toBeLessThan(1024 * 1024);
       const before = rig.asked().length;

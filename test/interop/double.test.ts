@@ -179,6 +179,19 @@ const DISSECTORS = {
   openid: 'http',
   saml_idp: 'http',
   saml_sp: 'http',
+  bgp: 'bgp',
+  rip: 'rip',
+  dhcp: 'dhcp',
+  ntp: 'ntp',
+  snmp: 'snmp',
+  syslog: 'syslog',
+  mdns: 'mdns',
+  echo: 'echo',
+  daytime: 'daytime',
+  time: 'time',
+  finger: 'finger',
+  gopher: 'gopher',
+  whois: 'whois',
 };
 
 test.for([
@@ -193,7 +206,7 @@ test.for([
   const capture = scratch();
   const rig = testEngine({ capture });
   const [example] = (await PROTOCOLS.find((entry) => entry.name === name).about()).default.examples;
-  const { port } = await rig.serve({ ...exampleActions(name, example, 0)[0], host });
+  const { port, server } = await rig.serve({ ...exampleActions(name, example, 0)[0], host });
   await rig.connect({
     ...exampleActions(name, example, port)[1],
     remote_addr: host === '::1' ? `[::1]:${port}` : `${host}:${port}`,
@@ -203,7 +216,7 @@ test.for([
     `client-${example.client.protocol ?? name}.pcap`,
     `server-${name}.pcap`,
   ]);
-  const transport = ['dns', 'udp', 'tftp'].includes(name) ? 'udp' : 'tcp';
+  const transport = server.definition.listeners[0].isDatagram ? 'udp' : 'tcp';
   const dissector = DISSECTORS[name] ?? 'data';
   const checks = ['ip', 'tcp', 'udp'].flatMap((layer) => ['-o', `${layer}.check_checksum:TRUE`]);
   for (const file of readdirSync(capture)) {

@@ -6,6 +6,7 @@ import { connect } from 'node:tls';
 import { describe, expect, test } from 'vitest';
 import { PAIRS } from '../../scripts/pairs.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
+import { loadServer } from '../../src/protocols/registry.ts';
 import { readProxyHeader } from '../../src/transport/proxy-protocol.ts';
 import { rule, serve } from '../support/engine.ts';
 import { netget, startNetget } from '../support/programs.ts';
@@ -91,7 +92,9 @@ describe('the PROXY protocol', () => {
 
 describe('--stealth', () => {
   test("keeps the product's name out of every example's traffic, refusals included", async () => {
-    const entries = PAIRS.filter(({ local, client, name }) => !local && client && name !== 'udp' && name !== 'dns');
+    const entries = [];
+    for (const entry of PAIRS.filter(({ local, client }) => !local && client))
+      if (!(await loadServer(entry)).listeners[0].isDatagram) entries.push(entry);
     const examples = await Promise.all(
       entries.map(async ({ name, about }) => exampleActions(name, (await about()).default.examples[0], 0)),
     );

@@ -7,9 +7,9 @@ import { Dice } from '../../scripts/fuzz/dice.ts';
 import { openEndpoint } from '../../scripts/fuzz/endpoint.ts';
 import { Stage } from '../../scripts/fuzz/stage.ts';
 import { SLIP } from '../../scripts/fuzz/target.ts';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { FieldError } from '../../src/base/errors.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
-import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { until } from '../support/waiting.ts';
 import { MEBIBYTE, watchForLeaks } from './leaks.ts';
 import { repeater } from './repeats.ts';
@@ -258,7 +258,7 @@ function overDatagrams(protocol, scene) {
   });
 }
 
-for (const entry of PROTOCOLS.filter(({ server, local }) => server && !local)) {
+for (const entry of PAIRS.filter(({ local }) => !local)) {
   const scenes = await scenesOf(entry);
   describe(entry.name, () => {
     test('has an example that a rule answers', () => expect(scenes).not.toEqual([]));

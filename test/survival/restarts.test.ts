@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { dial, record, replay, sayOnStream } from '../../scripts/fuzz/conversation.ts';
 import { Stage } from '../../scripts/fuzz/stage.ts';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { documentOf } from '../../src/engine/document.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
-import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { MEBIBYTE, watchForLeaks } from './leaks.ts';
 
 const STARTS = 1000;
@@ -14,7 +14,7 @@ test('1,000 starts and stops of every protocol in turn leave nothing, and do not
   onTestFinished(() => stage.engine.close());
   const close = ({ id }) => stage.engine.apply(documentOf([{ type: 'close_server', server_id: id }]));
   const scenes = [];
-  for (const entry of PROTOCOLS.filter(({ server, local }) => server && !local)) {
+  for (const entry of PAIRS.filter(({ local }) => !local)) {
     const example = (await entry.about()).default.examples.find(({ server }) => server.event_handlers);
     const [action] = exampleActions(entry.name, example, 0);
     const server = await stage.open(action);
