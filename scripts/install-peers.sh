@@ -14,7 +14,7 @@ PACKAGES=(
   finger fingerd gopher gophernicus inetutils-inetd lynx rdate whois chrony rsyslog
   dnsmasq-base isc-dhcp-client isc-dhcp-relay snmp snmpd snmptrapd avahi-daemon avahi-utils dbus
   bird2 frr
-  hostapd iputils-arping iputils-ping lldpd wpasupplicant
+  hostapd iputils-arping iputils-ping lldpd tcpdump wpasupplicant
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d

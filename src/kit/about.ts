@@ -39,8 +39,8 @@ export interface About {
   keywords: string[];
   /** Other names, each with the startup parameters that it stands for. */
   aliases?: Record<string, Fields>;
-  /** The program whose name and a host, at the start of a sentence, mean this client. */
-  command?: string;
+  /** The program whose name and a host, at the start of a sentence, mean this client, and what that program does. */
+  command?: { word: string; step: Action };
   /** It carries any format, so it yields to every other protocol that a sentence names. */
   generic?: boolean;
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */

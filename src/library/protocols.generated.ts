@@ -19,6 +19,45 @@ export interface Servers {
       };
     };
   };
+  cdp: {
+    params: { interval_secs?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
+    sends:
+      | { type: "send_cdp_advertisement"; device_id?: string; platform?: string; software_version?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"router" | "bridge" | "switch" | "host" | "igmp" | "repeater" | "telephone">; vlan?: number; vtp_domain?: string; duplex?: "half" | "full" }
+      | { type: "stay_silent" };
+    events: {
+      cdp_started: {
+        fields: { interface: string; mac_address?: string };
+        answer:
+          | { type: "send_cdp_advertisement"; device_id?: string; platform?: string; software_version?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"router" | "bridge" | "switch" | "host" | "igmp" | "repeater" | "telephone">; vlan?: number; vtp_domain?: string; duplex?: "half" | "full" }
+          | { type: "stay_silent" };
+      };
+      cdp_neighbor_found: {
+        fields: { source_mac: string; device_id: string; port_id: string; platform?: string; software_version?: string; management_addresses: Array<string>; capabilities: Array<"router" | "bridge" | "switch" | "host" | "igmp" | "repeater" | "telephone">; vlan?: number; vtp_domain?: string };
+        answer:
+          | { type: "send_cdp_advertisement"; device_id?: string; platform?: string; software_version?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"router" | "bridge" | "switch" | "host" | "igmp" | "repeater" | "telephone">; vlan?: number; vtp_domain?: string; duplex?: "half" | "full" }
+          | { type: "stay_silent" };
+      };
+      cdp_neighbor_lost: {
+        fields: { source_mac: string; device_id: string; port_id: string; platform?: string; software_version?: string; management_addresses: Array<string>; capabilities: Array<"router" | "bridge" | "switch" | "host" | "igmp" | "repeater" | "telephone">; vlan?: number; vtp_domain?: string; reason: "farewell" | "expired" };
+        answer:
+          | { type: "send_cdp_advertisement"; device_id?: string; platform?: string; software_version?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"router" | "bridge" | "switch" | "host" | "igmp" | "repeater" | "telephone">; vlan?: number; vtp_domain?: string; duplex?: "half" | "full" }
+          | { type: "stay_silent" };
+      };
+    };
+  };
+  datalink: {
+    params: { filter?: string; promiscuous?: boolean; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
+    sends:
+      | { type: "send_datalink_frame"; data: string; encoding?: "utf8" | "hex" | "base64"; destination_mac?: string; ether_type?: string; source_mac?: string };
+    events: {
+      datalink_frame_received: {
+        fields: { source_mac: string; destination_mac: string; ether_type: string; protocol: string; data: string; encoding: "utf8" | "hex" | "base64"; text?: string; source_ip?: string; destination_ip?: string; source_port?: number; destination_port?: number };
+        answer:
+          | { type: "send_datalink_frame"; data: string; encoding?: "utf8" | "hex" | "base64"; destination_mac?: string; ether_type?: string; source_mac?: string }
+          | { type: "ignore_frame" };
+      };
+    };
+  };
   dns: {
     params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
     sends: never;
@@ -31,6 +70,29 @@ export interface Servers {
           | { type: "send_dns_refused" }
           | { type: "send_dns_response"; data: string }
           | { type: "ignore_query" };
+      };
+    };
+  };
+  eapol: {
+    params: { users?: Record<string, string | null>; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      eapol_identity_received: {
+        fields: { identity: string; source_mac: string };
+        answer:
+          | { type: "send_eapol_challenge" }
+          | { type: "send_eapol_failure" }
+          | { type: "ignore_eapol" };
+      };
+      eapol_auth: {
+        fields: { username: string; password: string };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+      eapol_logoff: {
+        fields: { identity: string; source_mac: string };
+        answer: never;
       };
     };
   };
@@ -197,6 +259,24 @@ export interface Servers {
   };
   "http/3": Servers['http3'];
   "h3": Servers['http3'];
+  icmp: {
+    params: { ip_addresses?: ReadonlyArray<string>; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      icmp_echo_request: {
+        fields: { destination_ip: string; source_ip: string; sequence: number; ttl: number; size: number; identifier: number; data: string; encoding: "hex" };
+        answer:
+          | { type: "send_icmp_echo_reply"; ttl?: number; data?: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_icmp_unreachable"; reason?: "network" | "host" | "protocol" | "port" | "too_big" | "prohibited"; mtu?: number; source_ip?: string }
+          | { type: "send_icmp_time_exceeded"; source_ip?: string }
+          | { type: "ignore_icmp" };
+      };
+      icmp_message_received: {
+        fields: { destination_ip: string; source_ip: string; icmp_type: string; code: number };
+        answer: never;
+      };
+    };
+  };
   imap: {
     params: { catch_all?: boolean; max_message_mb?: number; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -395,6 +475,32 @@ export interface Servers {
     };
   };
   "ldaps": Servers['ldap'];
+  lldp: {
+    params: { interval_secs?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
+    sends:
+      | { type: "send_lldp_advertisement"; system_name?: string; system_description?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; port_description?: string; chassis_id?: string }
+      | { type: "stay_silent" };
+    events: {
+      lldp_started: {
+        fields: { interface: string; mac_address?: string };
+        answer:
+          | { type: "send_lldp_advertisement"; system_name?: string; system_description?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; port_description?: string; chassis_id?: string }
+          | { type: "stay_silent" };
+      };
+      lldp_neighbor_found: {
+        fields: { source_mac: string; chassis_id: string; port_id: string; system_name?: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number };
+        answer:
+          | { type: "send_lldp_advertisement"; system_name?: string; system_description?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; port_description?: string; chassis_id?: string }
+          | { type: "stay_silent" };
+      };
+      lldp_neighbor_lost: {
+        fields: { source_mac: string; chassis_id: string; port_id: string; system_name?: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; reason: "farewell" | "expired" };
+        answer:
+          | { type: "send_lldp_advertisement"; system_name?: string; system_description?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; port_description?: string; chassis_id?: string }
+          | { type: "stay_silent" };
+      };
+    };
+  };
   mcp: {
     params: { tools?: ReadonlyArray<{ name: string; title?: string; description?: string; inputSchema?: Record<string, unknown>; outputSchema?: Record<string, unknown>; annotations?: Record<string, unknown>; result?: unknown }>; resources?: ReadonlyArray<{ uri: string; name?: string; description?: string; mimeType?: string; text?: string }>; prompts?: ReadonlyArray<{ name: string; description?: string; arguments?: ReadonlyArray<{ name: string; description?: string; required?: boolean }>; text?: string }>; server_name?: string; instructions?: string; bearer_token?: string; allowed_origins?: ReadonlyArray<string>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -1217,6 +1323,32 @@ export interface Servers {
       };
     };
   };
+  stp: {
+    params: { interval_secs?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
+    sends:
+      | { type: "send_stp_advertisement"; priority?: number; rapid?: boolean; root_mac?: string; root_priority?: number; root_cost?: number; topology_change?: boolean; max_age_secs?: number; forward_delay_secs?: number }
+      | { type: "stay_silent" };
+    events: {
+      stp_started: {
+        fields: { interface: string; mac_address?: string };
+        answer:
+          | { type: "send_stp_advertisement"; priority?: number; rapid?: boolean; root_mac?: string; root_priority?: number; root_cost?: number; topology_change?: boolean; max_age_secs?: number; forward_delay_secs?: number }
+          | { type: "stay_silent" };
+      };
+      stp_neighbor_found: {
+        fields: { source_mac: string; bridge_id: string; root_id: string; root_cost: number; port: number; rapid: boolean; topology_change: boolean };
+        answer:
+          | { type: "send_stp_advertisement"; priority?: number; rapid?: boolean; root_mac?: string; root_priority?: number; root_cost?: number; topology_change?: boolean; max_age_secs?: number; forward_delay_secs?: number }
+          | { type: "stay_silent" };
+      };
+      stp_neighbor_lost: {
+        fields: { source_mac: string; bridge_id: string; root_id: string; root_cost: number; port: number; rapid: boolean; topology_change: boolean; reason: "farewell" | "expired" };
+        answer:
+          | { type: "send_stp_advertisement"; priority?: number; rapid?: boolean; root_mac?: string; root_priority?: number; root_cost?: number; topology_change?: boolean; max_age_secs?: number; forward_delay_secs?: number }
+          | { type: "stay_silent" };
+      };
+    };
+  };
   tcp: {
     params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends:
@@ -1581,6 +1713,44 @@ export interface Clients {
       };
     };
   };
+  cdp: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "wait_for_neighbors"; count?: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      cdp_connected: {
+        fields: { interface: string; mac_address?: string };
+        answer: Clients['cdp']['sends'];
+      };
+      cdp_neighbor_found: {
+        fields: { source_mac: string; device_id: string; port_id: string; platform?: string; software_version?: string; management_addresses: Array<string>; capabilities: Array<"router" | "bridge" | "switch" | "host" | "igmp" | "repeater" | "telephone">; vlan?: number; vtp_domain?: string };
+        answer: Clients['cdp']['sends'];
+      };
+      cdp_neighbor_lost: {
+        fields: { source_mac: string; device_id: string; port_id: string; platform?: string; software_version?: string; management_addresses: Array<string>; capabilities: Array<"router" | "bridge" | "switch" | "host" | "igmp" | "repeater" | "telephone">; vlan?: number; vtp_domain?: string; reason: "farewell" | "expired" };
+        answer: Clients['cdp']['sends'];
+      };
+    };
+  };
+  datalink: {
+    params: { filter?: string; promiscuous?: boolean; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_datalink_frame"; data: string; encoding?: "utf8" | "hex" | "base64"; destination_mac?: string; ether_type?: string; source_mac?: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      datalink_connected: {
+        fields: { interface: string; mac_address?: string };
+        answer: Clients['datalink']['sends'];
+      };
+      datalink_frame_received: {
+        fields: { source_mac: string; destination_mac: string; ether_type: string; protocol: string; data: string; encoding: "utf8" | "hex" | "base64"; text?: string; source_ip?: string; destination_ip?: string; source_port?: number; destination_port?: number };
+        answer: Clients['datalink']['sends'];
+      };
+    };
+  };
   dns: {
     params: { transport?: "udp" | "tcp"; reply_timeout_secs?: number };
     sends:
@@ -1595,6 +1765,24 @@ export interface Clients {
       dns_response_received: {
         fields: { domain: string; query_type: string; response_code: string; answers: Array<{ name: string; type: string; ttl: number; value: string }>; query_id: number };
         answer: Clients['dns']['sends'];
+      };
+    };
+  };
+  eapol: {
+    params: { username?: string; password?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_eapol_start" }
+      | { type: "send_eapol_logoff" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      eapol_connected: {
+        fields: { interface: string; mac_address?: string };
+        answer: Clients['eapol']['sends'];
+      };
+      eapol_result: {
+        fields: { success: boolean; authenticator_mac: string };
+        answer: Clients['eapol']['sends'];
       };
     };
   };
@@ -1742,6 +1930,31 @@ export interface Clients {
   };
   "http/3": Clients['http3'];
   "h3": Clients['http3'];
+  icmp: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "send_icmp_echo_request"; destination_ip?: string; count?: number; size?: number; ttl?: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      icmp_connected: {
+        fields: { interface: string; mac_address?: string };
+        answer: Clients['icmp']['sends'];
+      };
+      icmp_echo_reply: {
+        fields: { destination_ip: string; sequence: number; ttl: number; size: number; time_ms: number };
+        answer: Clients['icmp']['sends'];
+      };
+      icmp_error_received: {
+        fields: { destination_ip: string; sequence: number; source_ip: string; reason: string };
+        answer: Clients['icmp']['sends'];
+      };
+      icmp_timeout: {
+        fields: { destination_ip: string; sequence: number };
+        answer: Clients['icmp']['sends'];
+      };
+    };
+  };
   imap: {
     params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -1903,6 +2116,27 @@ export interface Clients {
     };
   };
   "ldaps": Clients['ldap'];
+  lldp: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "wait_for_neighbors"; count?: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      lldp_connected: {
+        fields: { interface: string; mac_address?: string };
+        answer: Clients['lldp']['sends'];
+      };
+      lldp_neighbor_found: {
+        fields: { source_mac: string; chassis_id: string; port_id: string; system_name?: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number };
+        answer: Clients['lldp']['sends'];
+      };
+      lldp_neighbor_lost: {
+        fields: { source_mac: string; chassis_id: string; port_id: string; system_name?: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; reason: "farewell" | "expired" };
+        answer: Clients['lldp']['sends'];
+      };
+    };
+  };
   mcp: {
     params: { bearer_token?: string; default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -2411,6 +2645,27 @@ export interface Clients {
   };
   "sftp": Clients['ssh'];
   "scp": Clients['ssh'];
+  stp: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "wait_for_neighbors"; count?: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      stp_connected: {
+        fields: { interface: string; mac_address?: string };
+        answer: Clients['stp']['sends'];
+      };
+      stp_neighbor_found: {
+        fields: { source_mac: string; bridge_id: string; root_id: string; root_cost: number; port: number; rapid: boolean; topology_change: boolean };
+        answer: Clients['stp']['sends'];
+      };
+      stp_neighbor_lost: {
+        fields: { source_mac: string; bridge_id: string; root_id: string; root_cost: number; port: number; rapid: boolean; topology_change: boolean; reason: "farewell" | "expired" };
+        answer: Clients['stp']['sends'];
+      };
+    };
+  };
   tcp: {
     params: { reply_timeout_secs?: number };
     sends:

@@ -16,8 +16,11 @@ export function takeSettings(
   let rest = sentence;
   for (const [name, field] of Object.entries<z.ZodType>(schema.shape)) {
     const wording = wordingOf(field);
-    const found = wording?.pattern.exec(outsideQuotes(rest));
-    if (!wording || !found) continue;
+    const place = wording?.pattern.exec(outsideQuotes(rest));
+    if (!wording || !place) continue;
+    // It starts outside quotes, and its value may lie inside them.
+    const there = Object.assign(new RegExp(wording.pattern, `${wording.pattern.flags}y`), { lastIndex: place.index });
+    const found = there.exec(rest) ?? place;
     const text = String(found[1]);
     const readings = wording.read ? [wording.read(found)] : [text, Number(text)];
     params[name] = readings.find((value) => field.safeParse(value).success);

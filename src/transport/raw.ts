@@ -1,7 +1,7 @@
 // Ethernet frames and IP packets on one interface, through Linux's own sockets.
 import { closeSync } from 'node:fs';
 import { codeOf, RunError } from '../base/errors.ts';
-import { BROADCAST_MAC, mac } from '../wire/addresses.ts';
+import { BROADCAST_MAC, isGroupMac, mac, type Prefix } from '../wire/addresses.ts';
 import { PeerFault } from '../wire/fault.ts';
 import { decode } from '../wire/layout.ts';
 import { ethernet, type Frame, type IpPacket, ipv4Packet, MAX_LLC_BYTES } from '../wire/packets.ts';
@@ -24,7 +24,7 @@ const PACKETS_A_TURN = 64;
 const MAX_LOOPED = 256;
 const PROTOCOLS = { all: 3, llc: 4 };
 const [SOCKADDR_LL_BYTES, PACKET_TYPE_AT, PACKET_OUTGOING] = [20, 10, 4];
-const JOINS = { group: 0, promiscuous: 1, address: 3 };
+const JOINS = { group: 0, promiscuous: 1, everyGroup: 2, address: 3 };
 
 export interface RawListener<T> {
   receive(packet: T, bytes: number): void;
@@ -106,6 +106,7 @@ export interface FrameFilter {
   types: readonly (number | 'llc' | 'all')[];
   /** The MAC addresses that are heard besides our own and broadcast. */
   groups?: readonly string[];
+  hearsEveryGroup?: boolean;
   /** Frames for any address are heard. */
   isPromiscuous?: boolean;
 }
@@ -126,7 +127,7 @@ function linkAddress(index: number, protocol: number): Buffer {
 /** Frames that this machine sends are not heard. The kernel undoes every membership when the socket closes. */
 export async function openFrames(
   address: Address,
-  { types, groups = [], isPromiscuous }: FrameFilter,
+  { types, groups = [], hearsEveryGroup, isPromiscuous }: FrameFilter,
   listener: RawListener<Frame>,
 ): Promise<FrameSocket> {
   const attachment = await Attachment.to(String(address.interface));
@@ -145,6 +146,7 @@ export async function openFrames(
       const fd = attachment.open(AF_PACKET, SOCK_RAW, 0, (made) => {
         attachment.bind(made, linkAddress(index, typeof type === 'number' ? type : PROTOCOLS[type]));
         for (const group of groups) join(made, 'group', group);
+        if (hearsEveryGroup) join(made, 'everyGroup');
         if (isPromiscuous) join(made, 'promiscuous');
         else if (ours !== burnt) join(made, 'address', ours);
       });
@@ -162,7 +164,7 @@ export async function openFrames(
     const at = looped.findIndex((sent) => sent.equals(bytes));
     if (at >= 0) return void looped.splice(at, 1);
     const frame = decode(ethernet, bytes);
-    if (!isPromiscuous && !heard.has(frame.destination)) return;
+    if (!isPromiscuous && !heard.has(frame.destination) && !(hearsEveryGroup && isGroupMac(frame.destination))) return;
     address.tap?.frame(bytes);
     if (frame.etherType <= MAX_LLC_BYTES && !types.includes('all')) {
       if (frame.etherType > frame.payload.length) throw new PeerFault('a frame is shorter than its length says');
@@ -173,9 +175,12 @@ export async function openFrames(
   return {
     interface: attachment.interface,
     mac: ours,
-    send({ source = ours, payload, etherType = payload.length, destination }) {
+    send({ source = ours, payload, etherType: type, destination }) {
       if (!isOpen) return;
       try {
+        if (type === undefined && payload.length > MAX_LLC_BYTES)
+          throw new Error(`an 802.3 frame holds ${MAX_LLC_BYTES} bytes`);
+        const etherType = type ?? payload.length;
         const built = ethernet.build({ destination, source, etherType, payload });
         const bytes = Buffer.concat([built], Math.max(built.length, MIN_FRAME_BYTES));
         const protocol = etherType > MAX_LLC_BYTES ? etherType : PROTOCOLS.llc;
@@ -202,7 +207,7 @@ export interface IpFilter extends Membership {
 export type OutgoingPacket = Pick<IpPacket, 'destination' | 'payload'> & { ttl?: number };
 
 export interface IpSocket extends RawSocket<OutgoingPacket> {
-  readonly interface: NetworkInterface & { ipv4: object };
+  readonly interface: NetworkInterface & { ipv4: Prefix };
 }
 
 /** One IPv4 protocol, from the interface's own address. The kernel finds neighbours, and splits and joins fragments. */

@@ -1,4 +1,5 @@
 // What every protocol that needs an interface must do. Its examples drive this, so a new one needs nothing added here.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Dice } from '../../scripts/fuzz/dice.ts';
 import { mutate } from '../../scripts/fuzz/mutate.ts';
@@ -15,6 +16,8 @@ import { until } from '../support/waiting.ts';
 import { dissect, FAR, lab } from './lab.ts';
 
 const SPOILT_FRAMES = 400;
+/** Silence is no condition to wait on. A reply would take a small part of this. */
+const REPLY_MS = 300;
 const ignore = () => {};
 
 /** Hears all that reaches eth0 of the host that it is opened on, less the kernels' own IPv6 and IGMP. */
@@ -93,9 +96,10 @@ for (const entry of PROTOCOLS.filter(({ onInterface }) => onInterface === 'only'
     test('stays silent when its handler fails', async () => {
       const rig = await open(fixed[0]);
       const handler = { type: 'script', code: 'throw new Error("broken")' };
-      await rig.begin({ event_handlers: [{ event_pattern: '*', handler }] });
+      const broken = fixed[0].server.event_handlers.map((rule) => ({ ...rule, handler }));
+      await rig.begin({ event_handlers: [...broken, { event_pattern: '*', handler }] });
       await until(() => rig.requests().length > 0);
-      await rig.engine.close();
+      await Promise.race([sleep(REPLY_MS), ...rig.engine.clients.map((client) => client.idle())]);
       expect(rig.requests()[0]).toMatchObject({ decision: expect.stringMatching(/unavailable|bad_action/) });
       expect(rig.printed()).not.toContain(fixed[0].prints);
     });

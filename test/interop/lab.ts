@@ -11,7 +11,7 @@ export const NEAR = { ip: '192.0.2.1', ip6: '2001:db8::1', mac: '02:00:00:00:00:
 export const FAR = { ip: '192.0.2.2', ip6: '2001:db8::2', mac: '02:00:00:00:00:02' };
 
 const CLONE_NEWNET = 0x40000000;
-const WARNING = 0x600000;
+const [WARNING, SECURITY] = [0x600000, 0x0a000000];
 const setns = koffi.load(null).func('int setns(int, int)');
 const home = openSync('/proc/thread-self/ns/net', 'r');
 let current = home;
@@ -89,19 +89,20 @@ export async function lab(ends = {}) {
 
 /**
  * Has tshark read the captures in `folder`, whose engine must be closed. No packet that `ours` picks may be malformed or
- * draw a warning. It gives the values of `fields` for each of those packets.
+ * draw a warning, other than that its protocol is weak. It gives the values of `fields` for each of those packets.
  */
 export async function dissect(folder, ours, ...fields) {
   const rows = [];
   for (const file of readdirSync(folder)) {
-    const wanted = ['frame.protocols', '_ws.expert.severity', '_ws.expert.message', ...fields];
+    const wanted = ['frame.protocols', '_ws.expert.severity', '_ws.expert.group', '_ws.expert.message', ...fields];
     const args = ['-n', '-r', join(folder, file), '-Y', ours, '-T', 'fields', ...wanted.flatMap((one) => ['-e', one])];
     const lines = (await output('tshark', args)).split('\n').filter(Boolean);
     rows.push(...lines.map((line) => line.split('\t')));
   }
-  const isMarked = ([layers, severities]) =>
-    layers.includes('malformed') || severities.split(',').some((one) => Number(one) >= WARNING);
+  const isMarked = ([layers, severities, groups]) =>
+    layers.includes('malformed') ||
+    severities.split(',').some((one, at) => Number(one) >= WARNING && Number(groups.split(',')[at]) !== SECURITY);
   expect(rows.filter(isMarked)).toEqual([]);
   expect(rows.length, `packets that match ${ours}`).toBeGreaterThan(0);
-  return rows.map((row) => row.slice(3));
+  return rows.map((row) => row.slice(4));
 }

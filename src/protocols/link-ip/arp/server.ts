@@ -58,11 +58,6 @@ export default defineServer({
   params,
   events,
   pushes,
-  // NetGet's reply spells out the whole packet, of which the request settles all but the answer.
-  legacy: {
-    send_arp_reply: ({ sender_mac, sender_ip: _a, target_mac: _b, target_ip: _c, ...reply }) =>
-      sender_mac === undefined ? reply : { mac: sender_mac, ...reply },
-  },
   stateless: true,
   listeners: [
     overFrames(

@@ -1,0 +1,60 @@
+import { expect, test } from 'vitest';
+import { plan } from '../../src/planner/planner.ts';
+import { testEngine } from '../support/engine.ts';
+import { fakeOllama } from '../support/fake-ollama.ts';
+
+async function planned(sentence, reply = {}) {
+  const ollama = await fakeOllama([reply]);
+  const { log, model } = testEngine({ ollama });
+  const [action] = await plan(sentence, { log, model: async () => model, signal: new AbortController().signal });
+  return { action, prompts: ollama.requests.map(({ messages }) => messages.at(-1).content) };
+}
+
+const server = (protocol, name, more) => ({ type: 'open_server', protocol, interface: name, ...more });
+const client = (protocol, name, more) => ({
+  type: 'open_client',
+  protocol,
+  interface: name,
+  remote_addr: name,
+  ...more,
+});
+
+test.for([
+  ['ARP responder on eth0', server('arp', 'eth0')],
+  [
+    'run LLDP on interface uplink with mac 02:00:00:00:00:07',
+    server('lldp', 'uplink', { mac_address: '02:00:00:00:00:07' }),
+  ],
+  ['spanning tree on the lan interface', server('stp', 'lan')],
+  ['CDP on enp3s0.100', server('cdp', 'enp3s0.100')],
+  [
+    'datalink on lo with the filter "arp or udp port 53", in promiscuous mode',
+    server('datalink', 'lo', { startup_params: { filter: 'arp or udp port 53', promiscuous: true } }),
+  ],
+  ['LLDP client on veth1', client('lldp', 'veth1')],
+  [
+    'EAPOL client on eth1 as ann with password "s3cret"',
+    client('eapol', 'eth1', { startup_params: { username: 'ann', password: 's3cret' } }),
+  ],
+  [
+    'ping 192.0.2.9 on eth0',
+    client('icmp', 'eth0', { remote_addr: '192.0.2.9', steps: [{ type: 'send_icmp_echo_request', count: 4 }] }),
+  ],
+])('needs no model for %s', async ([sentence, action]) => {
+  expect(await planned(sentence)).toEqual({ action, prompts: [] });
+});
+
+test.for(['ARP responder', 'ping 192.0.2.9', 'LLDP on all interfaces', 'ARP: 10.0.0.7 is on sw1.example.com'])(
+  'never picks an interface for %s',
+  async (sentence) => {
+    await expect(planned(sentence)).rejects.toThrow('Name the interface');
+  },
+);
+
+test('leaves addresses to the model as content, and keeps the interface from it', async () => {
+  const reply = { type: 'send_arp_reply', mac: '02:00:00:00:00:09' };
+  const rules = [{ event: 'arp_request_received', when: { target_ip: '10.0.0.9' }, do: [reply] }];
+  const { action, prompts } = await planned('ARP on eth7: 10.0.0.9 is at 02:00:00:00:00:09', { rules });
+  expect(action).toMatchObject(server('arp', 'eth7', { event_handlers: [{ handler: { actions: [reply] } }] }));
+  expect([action.mac_address, prompts.join().includes('eth7')]).toEqual([undefined, false]);
+});
