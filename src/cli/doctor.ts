@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { closeSync, existsSync } from 'node:fs';
 import { messageOf } from '../base/errors.ts';
 import { dataFolder } from '../base/folders.ts';
 import { findPart, isInstalled } from '../base/parts.ts';
@@ -20,6 +20,12 @@ type Check = [name: string, look: () => string | Promise<string>];
 function need(found: string | false | undefined, advice: string): string {
   if (!found) throw new Error(advice);
   return found;
+}
+
+async function mayUseFrames(): Promise<string> {
+  const { AF_PACKET, Attachment, SOCK_RAW } = await import('../transport/network-interface.ts');
+  closeSync((await Attachment.to('lo')).open(AF_PACKET, SOCK_RAW, 0, () => {}));
+  return 'allowed';
 }
 
 /** A report on this machine. It installs nothing and calls no model. */
@@ -44,6 +50,7 @@ export async function doctor(flags: Flags, signal: AbortSignal): Promise<string>
     ['llama.cpp', () => need(isInstalled(RUNTIME) && RUNTIME.name, setUp)],
     ['Embedded model', async () => need(installedModel(embeddedModel ?? (await readSettings()).embedded_model), setUp)],
     ['HTTP/3', () => need(findPart(HTTP3), 'Run "netget --setup http3".')],
+    ['Raw frames', mayUseFrames],
     ['Local CA', () => need(existsSync(caPath()) && caPath(), 'It is made on first use, or by "netget --setup ca".')],
   ];
   const secrets = new Secrets();

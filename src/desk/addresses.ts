@@ -22,6 +22,6 @@ export function addressesOf({ protocol, definition, params, address: bound }: Se
     host,
     port,
     address,
-    url: local === undefined ? `${scheme}://${address}` : pathToFileURL(local).href,
+    url: local === undefined || bound.interface ? `${scheme}://${address}` : pathToFileURL(local).href,
   };
 }

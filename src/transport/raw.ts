@@ -166,6 +166,8 @@ export async function openFrames(
     const frame = decode(ethernet, bytes);
     if (!isPromiscuous && !heard.has(frame.destination) && !(hearsEveryGroup && isGroupMac(frame.destination))) return;
     address.tap?.frame(bytes);
+    // A reply to it would go to everyone.
+    if (isGroupMac(frame.source)) throw new PeerFault('a frame comes from a group address');
     if (frame.etherType <= MAX_LLC_BYTES && !types.includes('all')) {
       if (frame.etherType > frame.payload.length) throw new PeerFault('a frame is shorter than its length says');
       frame.payload = frame.payload.subarray(0, frame.etherType);

@@ -30,6 +30,7 @@ test("Scapy's frames come in whole, as far as the filter lets them, and get thei
   const code = `${SCAPY}
 link = conf.L2socket(iface="eth0")
 to = Ether(src="${FAR.mac}", dst="${NEAR.mac}")
+link.send(Ether(src="ff:ff:ff:ff:ff:ff", dst="${NEAR.mac}", type=0x88b5)/b"from everyone")
 link.send(Ether(dst="02:00:00:00:00:99", type=0x88b5)/b"for another")
 for port in (8, 9): link.send(to/IP(src="${FAR.ip}", dst="192.0.2.77")/UDP(sport=5, dport=port))
 to.type = 0x88b5
@@ -41,6 +42,7 @@ print(reply.src, reply.dst, bytes(reply.payload).hex())`;
     { protocol: 'udp', source_ip: FAR.ip, destination_port: 9 },
     { protocol: '0x88b5', encoding: 'hex' },
   ]);
+  expect(rig.server.malformed).toBe(1);
 });
 
 test("the client's frames reach Scapy and the kernel, and it prints their answers", async () => {

@@ -1,5 +1,6 @@
 // What the raw transport does for every protocol on it.
 import { expect, test } from 'vitest';
+import { addressesOf } from '../../src/desk/addresses.ts';
 import { serve } from '../support/engine.ts';
 import { NETGET, run, startNetget } from '../support/programs.ts';
 import { until } from '../support/waiting.ts';
@@ -13,7 +14,8 @@ test('without the privilege the message says what is needed, and other protocols
   await lab();
   const unprivileged = (...args) =>
     run('setpriv', ['--bounding-set', '-all', process.execPath, NETGET, '--no-model', ...args]);
-  const [server, client, http] = await Promise.all([
+  const [doctor, server, client, http] = await Promise.all([
+    unprivileged('--doctor'),
     unprivileged('ARP responder on eth0'),
     unprivileged(`ping ${FAR.ip} on eth0`),
     unprivileged('--server', 'http', '--port', '8080', '--exec', 'curl -s -w %{http_code} -o /dev/null 127.0.0.1:8080'),
@@ -23,6 +25,7 @@ test('without the privilege the message says what is needed, and other protocols
       status: 1,
       stderr: expect.stringContaining('eth0 needs the privilege CAP_NET_RAW'),
     });
+  expect(doctor.stdout).toMatch(/^missing +Raw frames .*CAP_NET_RAW/m);
   expect(http).toMatchObject({ status: 0, stdout: '404' });
 });
 
@@ -40,6 +43,7 @@ test('a server hears its own interface alone, moves with an update, and keeps ru
   const { near, far } = await lab();
   await cable([near, { name: 'eth1' }], [far, { name: 'eth1', ip: '192.0.2.3' }]);
   const rig = await serve(ARP);
+  expect(addressesOf(rig.server).url).toBe('arp://eth0');
   const update = (fields) => rig.apply({ type: 'update_server', server_id: rig.id, ...fields });
   expect(await answers(far, 'eth1')).toBeUndefined();
   await update({ interface: 'eth1', mac_address: '02:00:00:00:00:77' });

@@ -13,4 +13,4 @@ export function advertisedText(maxBytes = 255): z.ZodOptional<z.ZodString> {
 export const vlanField = z.int().min(1).max(4094).optional();
 
 export const BEACON_NOTE =
-  'The server asks once what to advertise, and code repeats that. A later advertisement, from a handler, a task or the operator, replaces it. Both roles keep up to 256 neighbours. The client only listens.';
+  'The server asks once what to advertise, and code repeats that. A later advertisement, from a handler, a task or the operator, replaces it. Both roles keep up to 256 neighbours. The client only listens, so it may take a whole interval to hear a neighbour.';
