@@ -19,6 +19,7 @@ export class Announced {
   readonly routes = new Map<string, Traits>();
   #most: number;
   #warn: (message: string) => void;
+  #stated: readonly Action[] | undefined;
   #standing: Changes = new Map();
   #watchers = new Set<(prefixes: string[]) => void>();
 
@@ -40,6 +41,9 @@ export class Announced {
 
   /** Takes a new answer to routes_wanted. Only how it differs from the last counts, so the same answer undoes no push. */
   restate(actions: readonly Action[]): void {
+    // A fixed rule gives the same list each time, however large it is and however often neighbours ask.
+    if (actions === this.#stated) return;
+    this.#stated = actions;
     const [before, now] = [this.#standing, changesIn(actions)];
     const changes: Changes = new Map();
     for (const [prefix, traits] of before) if (traits && !now.has(prefix)) changes.set(prefix, undefined);

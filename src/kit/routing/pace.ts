@@ -24,7 +24,11 @@ export class Paced {
     this.isDue = true;
     later(this.#owner, Math.max(GATHER_MS, this.#notBefore - performance.now()), () => {
       this.isDue = false;
-      if (this.#work() !== false) this.#notBefore = performance.now() + this.#gapMs;
+      const start = performance.now();
+      if (this.#work() === false) return;
+      // Long work leaves twice its own time for packets and timers.
+      const end = performance.now();
+      this.#notBefore = end + Math.max(this.#gapMs, 2 * (end - start));
     });
   }
 }

@@ -7,6 +7,7 @@ import type { Neighbor } from './routes.ts';
 
 const ASK_AGAIN_MS = 30_000;
 const BYTES_A_ROUTE = 200;
+const MAX_RULINGS = 4 * MAX_NEIGHBORS;
 
 export type Verdict = 'accepted' | 'refused' | 'failed';
 
@@ -55,7 +56,7 @@ export class ServedRouter extends Router {
     const round = this.#round;
     const remembered = (): MaybeAsync<readonly Action[] | undefined> =>
       after(this.#wanted, (last) => (last?.ok ? last.actions : undefined));
-    return after(peer.ask('routes_wanted', { reason: 'request' }, { store: () => [], remembered }), (answer) => {
+    return after(peer.ask('routes_wanted', { reason: 'request' }, { store: remembered, remembered }), (answer) => {
       if (answer.ok && round === this.#round) this.announced.restate(answer.actions);
       return answer.ok;
     });
@@ -98,10 +99,12 @@ export class ServedRouter extends Router {
   }
 
   #makeRoom(): boolean {
-    if (this.#rulings.size < 2 * MAX_NEIGHBORS) return true;
-    for (const [key, { isAdmitted }] of this.#rulings)
-      if (!(isAdmitted instanceof Promise)) return this.#rulings.delete(key);
-    this.explain(`ignored a router: ${this.#rulings.size} wait for handlers to accept them`);
-    return false;
+    const settled = [...this.#rulings].filter(([, { isAdmitted }]) => !(isAdmitted instanceof Promise));
+    if (this.#rulings.size - settled.length >= MAX_NEIGHBORS) {
+      this.explain(`ignored a router: ${MAX_NEIGHBORS} wait for handlers to accept them`);
+      return false;
+    }
+    if (settled.length >= MAX_RULINGS) this.#rulings.delete(String(settled[0]?.[0]));
+    return true;
   }
 }

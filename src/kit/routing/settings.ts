@@ -4,7 +4,7 @@ import { ipv4Field } from '../address-fields.ts';
 import { said } from '../vocabulary.ts';
 
 /** Words that make what follows another router's, as in "refuse AS 65002". */
-export const NOT_ANOTHERS = String.raw`(?<!\b(?:refus\w*|reject\w*|accept\w*|allow\w*|den(?:y|ies)|block\w*|ignor\w*|only|from|except|but|not|to|through|via|prepend\w*|remote|or|(?:peer|neighbou?r)(?:s|ing)?(?: with| in)?|routers? with|whose)[ -](?:the )?)`;
+export const NOT_ANOTHERS = String.raw`(?<!\b(?:for|unless|if|when|refus\w*|reject\w*|accept\w*|allow\w*|den(?:y|ies)|block\w*|ignor\w*|only|from|except|but|not|to|through|via|prepend\w*|remote|or|(?:peer|neighbou?r)(?:s|ing)?(?: with| in)?|routers? with|whose)[ -](?:the )?)`;
 
 export function routerIdParam(about: string): z.ZodOptional<z.ZodString> {
   return said(
@@ -31,8 +31,10 @@ export function saidSeconds<T extends z.ZodType>(schema: T, word: string): T {
 }
 
 export function saidNetwork<T extends z.ZodType>(schema: T): T {
-  return said(schema, /\b(?:(point[ -]to[ -]point|p2p|ptp)|broadcast)(?: (?:network|link|mode))?\b/i, (found) =>
-    found[1] ? 'point-to-point' : 'broadcast',
+  return said(
+    schema,
+    /\b(?:(point[ -]to[ -]point|p2p|ptp)|broadcast(?! \d| routes?))(?: (?:network|link|mode))?\b/i,
+    (found) => (found[1] ? 'point-to-point' : 'broadcast'),
   );
 }
 

@@ -12,7 +12,7 @@ export default {
     'eBGP and iBGP, with IPv4 and IPv6 unicast routes over either',
     '4-byte AS numbers, also towards a 2-byte neighbour',
     'AS path, origin, MED, local preference, and standard and large communities',
-    'route refresh, plain and enhanced',
+    'route refresh, plain and enhanced, and End-of-RIB markers',
     'the hold timer, a NOTIFICATION for each error of RFC 4271, and Cease on stop',
   ],
   lacks: [

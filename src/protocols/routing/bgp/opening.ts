@@ -18,6 +18,8 @@ export interface Agreement extends Terms {
   refreshes: boolean;
   /** It marks where a refresh begins and ends. */
   marksRefresh: boolean;
+  /** It marks the end of its first table. */
+  marksEnd: boolean;
 }
 
 /** Our next hops: the connection's own address, and one of the other family from the same interface. */
@@ -34,6 +36,8 @@ export function buildOpen({ as, hold_time_secs: holdSecs }: Settings, routerId: 
   const value: Capability[] = [
     ...FAMILIES.map((afi) => ({ type: 'family', value: { afi, safi: UNICAST } }) as const),
     { type: 'refresh', value: {} },
+    // With no families, it promises only End-of-RIB markers (RFC 4724 section 3). FRR answers no refresh without it.
+    { type: 'restart', value: u16.build(0) },
     { type: 'as', value: as },
     { type: 'enhancedRefresh', value: {} },
   ];
@@ -63,6 +67,7 @@ export function readOpen(body: Buffer, settings: Settings, ownId: string): Agree
     isWide: wideAs !== undefined,
     holdSecs: Math.min(holdSecs, settings.hold_time_secs),
     families: offered.length > 0 ? FAMILIES.filter(has) : ['ipv4'],
+    marksEnd: Boolean(firstOf(capabilities, 'restart')),
     refreshes: Boolean(firstOf(capabilities, 'refresh')),
     marksRefresh: Boolean(firstOf(capabilities, 'enhancedRefresh')),
   };

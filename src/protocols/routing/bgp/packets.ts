@@ -35,6 +35,7 @@ const capabilities = tlvs(
   {
     family: [1, struct({ afi, spare: reserved(1), safi: u8 })],
     refresh: [2, nothing],
+    restart: [64, rest],
     as: [65, u32],
     enhancedRefresh: [70, nothing],
   },

@@ -14,7 +14,7 @@ import { BgpFault, CEASE, describeError, ERRORS, type Problem } from './errors.t
 import { type Agreement, buildOpen, ownAddresses, readOpen } from './opening.ts';
 import { HEADER_BYTES, header, MARKER, MAX_MESSAGE_BYTES, notification, refresh, TYPES, UNICAST } from './packets.ts';
 import type { Settings } from './settings.ts';
-import { announcements, type Family, familyOf, readUpdate, withdrawals } from './updates.ts';
+import { announcements, type Family, familyOf, readUpdate, withdrawal, withdrawals } from './updates.ts';
 
 type Type = keyof typeof TYPES;
 
@@ -31,6 +31,14 @@ export interface Listening {
   established(neighbor: Neighbor): void;
   /** False means that a request for our routes gets no answer. */
   reconsider(): MaybeAsync<boolean>;
+}
+
+function framed(type: Type, body: Buffer): Buffer {
+  return Buffer.concat([header.build({ marker: MARKER, length: HEADER_BYTES + body.length, type }), body]);
+}
+
+function refreshMessage(afi: Family, step: 'request' | 'begin' | 'end'): Buffer {
+  return framed('refresh', refresh.build({ afi, step, safi: UNICAST }));
 }
 
 let sessions = 0;
@@ -51,6 +59,10 @@ export class Session implements Speaker {
   #hold: Timer | undefined;
   #timers: Timer[] = [];
   #isReconsidering = false;
+  /** The last answer to a refresh, while it is still true. A request costs a neighbour only 23 bytes. */
+  #tables = new Map<Family, Buffer>();
+  /** The families whose first table has not ended, and those whose refresh has not. */
+  #loading = new Set<Family>();
   #awaited = new Set<Family>();
   #stale = new Map<Family, Set<string>>();
   #updatedAt = 0;
@@ -70,12 +82,18 @@ export class Session implements Speaker {
     try {
       const agreed = await this.#open();
       if (!agreed) return;
-      unwatch = this.#router.announced.watch((prefixes) => this.#tell(agreed, prefixes));
-      this.#tell(agreed, this.#router.announced.routes.keys());
+      unwatch = this.#router.announced.watch((prefixes) => {
+        this.#tables.clear();
+        this.#stream.write(this.#updates(agreed, prefixes));
+      });
+      this.#stream.write(this.#updates(agreed, this.#router.announced.routes.keys()));
+      for (const family of agreed.families) this.#send('update', withdrawal(family));
       for (let message = await this.#read(); message; message = await this.#read()) {
         if (message.type === 'open') throw new BgpFault('unexpected message in Established');
         if (message.type === 'update') this.#hearUpdate(agreed, message.body);
-        if (message.type === 'refresh') this.#hearRefresh(agreed, message.body);
+        if (message.type !== 'refresh') continue;
+        this.#hearRefresh(agreed, message.body);
+        if (this.#server) await this.#stream.drained();
       }
     } catch (error) {
       if (error instanceof BgpFault) this.notify(error.problem, error.data);
@@ -107,20 +125,26 @@ export class Session implements Speaker {
     this.notify('administrative shutdown');
   }
 
+  /** A neighbour does not mark a refresh that comes during its first table, so that is waited for too. */
   hasTold(): boolean {
-    return this.neighbor !== undefined && !this.ending;
+    return this.neighbor !== undefined && !this.ending && (this.#loading.size === 0 || this.#isQuiet);
   }
 
   request(): void {
     const { families = [], refreshes, marksRefresh } = this.#agreed ?? {};
     this.#updatedAt = performance.now();
-    if (refreshes) for (const family of families) this.#mark(family, 'request');
+    if (refreshes) for (const family of families) this.#stream.write(refreshMessage(family, 'request'));
     if (refreshes && marksRefresh) this.#awaited = new Set(families);
   }
 
   hasHeard(): boolean {
     const isMarked = this.#agreed?.refreshes && this.#agreed.marksRefresh;
-    return !this.ending && (isMarked ? this.#awaited.size === 0 : performance.now() - this.#updatedAt > QUIET_MS);
+    const haveBegun = [...this.#awaited].every((family) => this.#stale.has(family));
+    return !this.ending && ((isMarked && this.#awaited.size === 0) || (haveBegun && this.#isQuiet));
+  }
+
+  get #isQuiet(): boolean {
+    return performance.now() - this.#updatedAt > QUIET_MS;
   }
 
   /** From Connect to Established. */
@@ -149,7 +173,8 @@ export class Session implements Speaker {
     if (second.type !== 'keepalive')
       throw new BgpFault('unexpected message before KEEPALIVE', Buffer.of(TYPES[second.type]));
     if (holdMs === 0) this.#stream.leastIdleMs = FOR_EVER_MS;
-    [this.neighbor, this.#agreed] = [neighbor, agreed];
+    [this.neighbor, this.#agreed, this.#updatedAt] = [neighbor, agreed, performance.now()];
+    if (agreed.marksEnd) this.#loading = new Set(agreed.families);
     this.#server?.established(neighbor);
     this.#router.up(neighbor);
     return agreed;
@@ -179,22 +204,17 @@ export class Session implements Speaker {
     const { code, subcode } = decode(notification, body);
     const reason = `it sent ${describeError(code, subcode)}`;
     if (this.#server && code !== CEASE) this.#router.explain(`the session with ${this.#address} ended: ${reason}`);
-    this.end(reason, code === CEASE && this.hasTold());
+    this.end(reason, code === CEASE && this.neighbor !== undefined);
     return undefined;
   }
 
   #send(type: Type, body: Buffer = NONE): void {
-    this.#stream.write(
-      Buffer.concat([header.build({ marker: MARKER, length: HEADER_BYTES + body.length, type }), body]),
-    );
+    this.#stream.write(framed(type, body));
   }
 
-  #mark(afi: Family, step: 'request' | 'begin' | 'end'): void {
-    this.#send('refresh', refresh.build({ afi, step, safi: UNICAST }));
-  }
-
-  #tell(agreed: Agreement, prefixes: Iterable<string>, families = agreed.families): void {
+  #updates(agreed: Agreement, prefixes: Iterable<string>, families = agreed.families): Buffer {
     const all = [...prefixes];
+    const messages: Buffer[] = [];
     for (const family of families) {
       const groups = new Map<Traits | undefined, string[]>();
       for (const prefix of all.filter((one) => familyOf(one) === family)) {
@@ -207,16 +227,17 @@ export class Session implements Speaker {
           this.#router.explain(`${some[0]} needs a next_hop: we have no ${family} address towards ${this.#address}`);
         const bodies =
           traits && next_hop ? announcements(family, some, { ...traits, next_hop }, agreed) : withdrawals(family, some);
-        for (const body of bodies) this.#send('update', body);
+        for (const body of bodies) messages.push(framed('update', body));
       }
     }
+    return Buffer.concat(messages);
   }
 
   #hearUpdate(agreed: Agreement, body: Buffer): void {
     const { learned } = this.#router;
     const { withdrawn, announced, ends } = readUpdate(body, agreed);
     this.#updatedAt = performance.now();
-    if (ends) this.#awaited.delete(ends);
+    if (ends && this.#loading.delete(ends)) this.#awaited.delete(ends);
     learned.remove(this.#source, withdrawn);
     for (const { prefixes, traits } of announced) {
       // A path that has been through our own AS is a loop (section 9.1.2).
@@ -247,12 +268,19 @@ export class Session implements Speaker {
     this.#awaited.delete(family);
   }
 
+  #tableOf(agreed: Agreement, family: Family): Buffer {
+    const updates = this.#updates(agreed, this.#router.announced.routes.keys(), [family]);
+    return agreed.marksRefresh
+      ? Buffer.concat([refreshMessage(family, 'begin'), updates, refreshMessage(family, 'end')])
+      : updates;
+  }
+
   /** A neighbour asks for each family in turn, and one answer covers all, so handlers hear of the first alone. */
   #answerRefresh(agreed: Agreement, family: Family): void {
     const resend = (): void => {
-      if (agreed.marksRefresh) this.#mark(family, 'begin');
-      this.#tell(agreed, this.#router.announced.routes.keys(), [family]);
-      if (agreed.marksRefresh) this.#mark(family, 'end');
+      const table = this.#tables.get(family) ?? this.#tableOf(agreed, family);
+      this.#tables.set(family, table);
+      this.#stream.write(table);
     };
     if (!this.#server || family !== agreed.families[0]) resend();
     else if (!this.#isReconsidering) {

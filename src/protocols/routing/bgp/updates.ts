@@ -67,10 +67,15 @@ function packed(family: Family, prefixes: readonly string[], build: (prefixes: B
   return inGroupsWithin(room, built, ({ length }) => length).map((group) => build(Buffer.concat(group)));
 }
 
+/** With no prefixes, it is the End-of-RIB marker (RFC 4724). */
+export function withdrawal(afi: Family, prefixes: Buffer = NONE): Buffer {
+  return afi === 'ipv4'
+    ? body({}, prefixes)
+    : body({ unreach: packets.unreach.build({ afi, safi: UNICAST, prefixes }) });
+}
+
 export function withdrawals(afi: Family, prefixes: readonly string[]): Buffer[] {
-  return packed(afi, prefixes, (some) =>
-    afi === 'ipv4' ? body({}, some) : body({ unreach: packets.unreach.build({ afi, safi: UNICAST, prefixes: some }) }),
-  );
+  return packed(afi, prefixes, (some) => withdrawal(afi, some));
 }
 
 export function announcements(
@@ -172,7 +177,7 @@ function traitsOf(found: Found, { isInternal, isWide }: Terms): Traits {
 export interface Update {
   withdrawn: string[];
   announced: { prefixes: string[]; traits: Traits }[];
-  /** It is an End-of-RIB marker (RFC 4724). */
+  /** It is an End-of-RIB marker. */
   ends?: Family;
 }
 

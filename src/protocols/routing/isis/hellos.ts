@@ -67,7 +67,7 @@ export function mismatchOf(hello: Hello, circuit: Circuit): string | undefined {
   const areas = valuesOf(hello.fields, 'areas').flat();
   const address = addressIn(hello, circuit);
   const isPointToPoint = !('lan' in hello);
-  const mayFollow = settings.network === undefined && circuit.neighbors.size === 0;
+  const mayFollow = !settings.network && [...circuit.neighbors.values()].every((one) => one.systemId === hello.source);
   if (hello.source === systemId) return 'it has our system id. Set system_id';
   if (!(hello.levels & settings.level)) return `it does not run level ${settings.level}. Set level`;
   if (firstOf(hello.fields, 'authentication')) return 'it uses authentication, which we lack';

@@ -54,7 +54,7 @@ export const params = {
   ),
   area: said(
     written(AREA, '49.0001').default('49.0001').describe('At level 1 a neighbour must share it.'),
-    /\b(?:area|NET):? (\d(?:[\da-f.]*[\da-f])?)/i,
+    /\b(?:area|NET(?!:? [\d.]+\/)):? (\d(?:[\da-f.]*[\da-f])?)/i,
   ),
   level: said(z.literal([1, 2]).default(2), /\b(?:level[ -]?|L)(\d(?:-2)?)\b(?:[ -]only)?/i),
   hostname: said(

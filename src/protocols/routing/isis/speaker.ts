@@ -126,7 +126,10 @@ export class IsisSpeaker implements Speaker {
         this.#drop(known, 'its system id or address changed');
       else if (known && !isAdmitted) this.#drop(known, 'it is refused');
       if (!isAdmitted || mismatchOf(hello, circuit)) return;
-      circuit.isPointToPoint = !('lan' in hello);
+      if ('lan' in hello === circuit.isPointToPoint) {
+        for (const one of circuit.neighbors.values()) this.#drop(one, 'its kind of network changed');
+        circuit.isPointToPoint = !circuit.isPointToPoint;
+      }
       if (!circuit.neighbors.has(mac) && circuit.neighbors.size >= (circuit.isPointToPoint ? 1 : MAX_NEIGHBORS))
         return explain('the link has all the neighbours that it can');
       this.#takeHello({ ...sender, mac }, hello);

@@ -129,8 +129,9 @@ export class RipSpeaker implements Speaker {
   }
 
   #noteChanges(prefixes: readonly string[]): void {
+    const isHeard = this.#wiring.toAll !== undefined || this.#neighbors.size > 0;
     for (const prefix of prefixes) {
-      if (this.#changed.size < 2 * MAX_ANNOUNCED) this.#changed.add(prefix);
+      if (isHeard && this.#changed.size < 2 * MAX_ANNOUNCED) this.#changed.add(prefix);
       if (this.#router.announced.routes.has(prefix)) this.#garbage.delete(prefix);
       else if (this.#garbage.size < MAX_ANNOUNCED) this.#garbage.set(prefix, GARBAGE_PERIODS);
     }
