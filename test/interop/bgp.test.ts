@@ -20,9 +20,9 @@ import {
 
 const TAGS = 'bgp_med = 7; bgp_local_pref = 250; bgp_community.add((65002,9)); bgp_large_community.add((1,2,3));';
 
-function birdBgp(link, { as = 65_002, ours = 65_001, options = '', filter = TAGS, more } = {}) {
+function birdBgp(link, { as = 65_002, ours = 65_001, options = '', filter = TAGS, over = 'ip', more } = {}) {
   const channel = `{ import all; export filter { ${filter} accept; }; };`;
-  const session = `local ${link.them.ip} as ${as}; neighbor ${link.us.ip} as ${ours}; direct; ${options}`;
+  const session = `local ${link.them[over]} as ${as}; neighbor ${link.us[over]} as ${ours}; direct; ${options}`;
   const timers = 'connect delay time 1; connect retry time 1; error wait time 1, 1;';
   return bird(link, `protocol bgp near { ${session} ${timers} ipv4 ${channel} ipv6 ${channel} }`, more);
 }
@@ -88,6 +88,15 @@ test('BIRD and FRR exchange routes with the server: eBGP, iBGP, 4-byte and 2-byt
       expect(new Set((await dissect(rig.capture, 'bgp && tcp.srcport == 179', 'bgp.type')).join().split(','))).toEqual(
         new Set('12345'),
       );
+    },
+    async (link) => {
+      const rig = await speaker(link, {
+        host: link.us.ip6,
+        event_handlers: [OURS],
+      });
+      const peer = await birdBgp(link, { over: 'ip6' });
+      await has(peer, '10.1.0.0/24', `next_hop: ${link.us.ip}\n`);
+      await Promise.all([has(peer, '2001:db8:a::/48'), rig.learns('10.2.0.0/24'), rig.learns('2001:db8:b::/48')]);
     },
     async (link) => {
       const rig = await speaker(link, { event_handlers: [OURS] });

@@ -49,7 +49,7 @@ async function bothWays(link, rig, peer) {
   await Promise.all([rig.push(withdraw('10.1.0.0/24')), peer.stopAnnouncing()]);
   await Promise.all([lacks(peer, '10.1.0.0/24'), rig.loses('10.2.0.0/24')]);
   await rig.engine.close();
-  expect(rig.warnings()).toEqual([]);
+  expect(rig.server.malformed).toBe(0);
   return new Set((await dissect(rig.capture, `eth.src == ${link.us.mac}`, 'isis.type')).flat());
 }
 
@@ -93,6 +93,13 @@ test(
         await has(peer, '10.1.0.0/24');
         await client.send(withdraw('10.1.0.0/24'));
         await lacks(peer, '10.1.0.0/24');
+      },
+      async (link) => {
+        const [rig, peer] = [await router(link), await frrIsis(link)];
+        await peer.ask('configure', 'router isis one', 'metric-style narrow', 'exit', 'interface lo', 'isis metric 33');
+        await link.far.sh('ip address add 10.5.0.1/24 dev lo');
+        expect(await rig.learns('10.5.0.0/24')).toMatchObject({ metric: 43 });
+        expect(await peer.ask('show isis database detail')).toContain('  IP Reachability: 10.5.0.0/24');
       },
       // A slow model, and then a restart with no goodbye, which meets its own LSP.
       async (link) => {

@@ -98,11 +98,12 @@ test(
         const rig = await router(
           link,
           { router_id: '222.0.0.1', priority: 9 },
-          { event_handlers: [wants(announce(prefixes))] },
+          { event_handlers: [wants(announce(prefixes), announce('10.6.0.0/24', { kind: 'external-1', tag: 9 }))] },
         );
         const peer = await birdOspf(link, { options: 'priority 0;', more: manyPrefixes(400, 10) });
         await eventually(() => peer.ask('show route where source = RTS_OSPF_EXT2 count'), '403 of');
         expect(await peer.ask('show ospf neighbors')).toContain('Full/DR');
+        await has(peer, '10.6.0.0/24', /OSPF-E1.*metric1: 30.*tag: 0x00000009/s);
         await rig.learns('10.11.143.0/24');
       },
       async (link) => {
@@ -146,6 +147,10 @@ test(
           () => peer.ask('show ospf neighbors'),
           (text) => !text.includes('Full'),
         );
+      },
+      async (link) => {
+        await birdOspf(link, { options: 'authentication cryptographic; password "word";' });
+        await (await router(link)).warns('it uses authentication');
       },
       async (link) => {
         await birdOspf(link, { options: 'type ptp;' });

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { prefixField } from '../../src/kit/address-fields.ts';
 import { Announced } from '../../src/kit/routing/announced.ts';
 import { passesFletcher, signFletcher } from '../../src/kit/routing/fletcher.ts';
+import { LinkState } from '../../src/kit/routing/link-state.ts';
 import { Router } from '../../src/kit/routing/router.ts';
 import { routeLine } from '../../src/kit/routing/routes.ts';
 import { shortestPaths } from '../../src/kit/routing/shortest-paths.ts';
@@ -88,4 +89,19 @@ test('paths use only links that both ends list, and avoid an overloaded router',
     { cost: 1, first: 'busy' },
     false,
   ]);
+});
+
+test("a full link-state database takes no more of others' records, and still takes our own", () => {
+  const keeper = { wanted: () => new Map(), isOursAndLive: () => false, compute: () => ({ routes: new Map() }) };
+  const [byCount, byBytes] = [1, 2].map(
+    () =>
+      new LinkState(
+        routerOf(1, () => {}),
+        keeper,
+      ),
+  );
+  const taken = (database, bytes) =>
+    Array.from({ length: 50_010 }, (_, key) => database.put({ key, bytes })).filter(Boolean).length;
+  expect([taken(byCount, Buffer.alloc(20)), taken(byBytes, Buffer.alloc(1024))]).toEqual([50_000, 16_384]);
+  expect(byCount.put({ key: 'ours', bytes: Buffer.alloc(20), content: Buffer.alloc(0) })).toBe(true);
 });

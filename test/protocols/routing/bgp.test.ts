@@ -105,3 +105,11 @@ test.for([
   const event_handlers = [rule('routes_wanted', undefined, { type: 'announce_routes', ...fields })];
   await expect(serve({ protocol: 'bgp', event_handlers })).rejects.toThrow(wanted);
 });
+
+test('a 2-byte neighbour gets AS_TRANS for our 4-byte AS, and the true path in AS4_PATH', async () => {
+  const event_handlers = [rule('routes_wanted', undefined, { type: 'announce_routes', prefixes: ['10.2.0.0/24'] })];
+  const rig = await serve({ protocol: 'bgp', startup_params: { as: 0xfa56_ea01 }, event_handlers });
+  const peer = await say(rig, UP);
+  await until(() => peer.heard().includes(update(`${ORIGIN}40020402015ba04003047f000001c011060201fa56ea01`)));
+  expect(peer.heard().slice(36, 44)).toBe('01045ba0');
+});

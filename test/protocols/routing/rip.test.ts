@@ -79,3 +79,12 @@ test('a flood of senders holds up only so many questions, and a neighbour that i
   await say(RESPONSE + entry('0a030000', 'ffffff00', '01'));
   await until(() => learned().length === 2);
 });
+
+test('a task can announce a route', async () => {
+  const rig = await serve({
+    protocol: 'rip',
+    scheduled_tasks: [{ task_id: 'late', delay_secs: 0.1, actions: [OURS] }],
+  });
+  const { ask } = await talk(rig);
+  await expect.poll(() => ask(WHOLE), { timeout: 30_000 }).toBe(RESPONSE + entry('0a010000', 'ffffff00', '02'));
+});
