@@ -19,6 +19,51 @@ export interface Servers {
       };
     };
   };
+  bgp: {
+    params: { remote_as?: number; router_id?: string; hold_time_secs?: number; max_routes?: number; as?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "announce_routes"; prefixes: ReadonlyArray<string>; next_hop?: string; as_path?: ReadonlyArray<number>; med?: number; local_preference?: number; communities?: ReadonlyArray<string>; origin?: "igp" | "egp" | "incomplete" }
+      | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+    events: {
+      routes_wanted: {
+        fields: { reason: "start" | "request" };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; next_hop?: string; as_path?: ReadonlyArray<number>; med?: number; local_preference?: number; communities?: ReadonlyArray<string>; origin?: "igp" | "egp" | "incomplete" }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      neighbor_heard: {
+        fields: { neighbor: string; as: number; router_id: string };
+        answer:
+          | { type: "accept_neighbor" }
+          | { type: "refuse_neighbor" }
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; next_hop?: string; as_path?: ReadonlyArray<number>; med?: number; local_preference?: number; communities?: ReadonlyArray<string>; origin?: "igp" | "egp" | "incomplete" };
+      };
+      neighbor_up: {
+        fields: { neighbor: string; as: number; router_id: string };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; next_hop?: string; as_path?: ReadonlyArray<number>; med?: number; local_preference?: number; communities?: ReadonlyArray<string>; origin?: "igp" | "egp" | "incomplete" }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      neighbor_down: {
+        fields: { neighbor: string; as: number; router_id: string; reason: string };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; next_hop?: string; as_path?: ReadonlyArray<number>; med?: number; local_preference?: number; communities?: ReadonlyArray<string>; origin?: "igp" | "egp" | "incomplete" }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      routes_learned: {
+        fields: { neighbor: string; count: number; prefixes: Array<string>; routes: Array<{ prefix: string; neighbor: string; next_hop: string; as_path: Array<number>; origin: "igp" | "egp" | "incomplete"; med?: number; local_preference?: number; communities?: Array<string> }> };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; next_hop?: string; as_path?: ReadonlyArray<number>; med?: number; local_preference?: number; communities?: ReadonlyArray<string>; origin?: "igp" | "egp" | "incomplete" }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      routes_withdrawn: {
+        fields: { neighbor: string; count: number; prefixes: Array<string> };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; next_hop?: string; as_path?: ReadonlyArray<number>; med?: number; local_preference?: number; communities?: ReadonlyArray<string>; origin?: "igp" | "egp" | "incomplete" }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+    };
+  };
   cdp: {
     params: { interval_secs?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
     sends:
@@ -329,6 +374,51 @@ export interface Servers {
     };
   };
   "imaps": Servers['imap'];
+  isis: {
+    params: { system_id?: string; area?: string; level?: 1 | 2; hostname?: string; network?: "broadcast" | "point-to-point"; hello_interval_secs?: number; hold_time_secs?: number; priority?: number; cost?: number; refresh_interval_secs?: number; max_routes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
+    sends:
+      | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number }
+      | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+    events: {
+      routes_wanted: {
+        fields: { reason: "start" | "request" };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      neighbor_heard: {
+        fields: { neighbor: string; router_id: string };
+        answer:
+          | { type: "accept_neighbor" }
+          | { type: "refuse_neighbor" }
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number };
+      };
+      neighbor_up: {
+        fields: { neighbor: string; router_id: string };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      neighbor_down: {
+        fields: { neighbor: string; router_id: string; reason: string };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      routes_learned: {
+        fields: { neighbor: string; count: number; prefixes: Array<string>; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; advertised_by: string }> };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      routes_withdrawn: {
+        fields: { neighbor: string; count: number; prefixes: Array<string> };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+    };
+  };
   jsonrpc: {
     params: { max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -767,6 +857,51 @@ export interface Servers {
     };
   };
   "oidc": Servers['openid'];
+  ospf: {
+    params: { router_id?: string; area?: number | string; network?: "broadcast" | "point-to-point"; hello_interval_secs?: number; dead_interval_secs?: number; priority?: number; cost?: number; refresh_interval_secs?: number; max_routes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
+    sends:
+      | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; kind?: "external-1" | "external-2"; tag?: number }
+      | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+    events: {
+      routes_wanted: {
+        fields: { reason: "start" | "request" };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; kind?: "external-1" | "external-2"; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      neighbor_heard: {
+        fields: { neighbor: string; router_id: string };
+        answer:
+          | { type: "accept_neighbor" }
+          | { type: "refuse_neighbor" }
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; kind?: "external-1" | "external-2"; tag?: number };
+      };
+      neighbor_up: {
+        fields: { neighbor: string; router_id: string };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; kind?: "external-1" | "external-2"; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      neighbor_down: {
+        fields: { neighbor: string; router_id: string; reason: string };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; kind?: "external-1" | "external-2"; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      routes_learned: {
+        fields: { neighbor: string; count: number; prefixes: Array<string>; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; kind: "intra-area" | "inter-area" | "external-1" | "external-2"; advertised_by: string; tag?: number }> };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; kind?: "external-1" | "external-2"; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      routes_withdrawn: {
+        fields: { neighbor: string; count: number; prefixes: Array<string> };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; kind?: "external-1" | "external-2"; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+    };
+  };
   pop3: {
     params: { catch_all?: boolean; users?: Record<string, string | null>; implicit_tls?: boolean; tls_enabled?: boolean; tls_required?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -925,6 +1060,51 @@ export interface Servers {
     };
   };
   "rediss": Servers['redis'];
+  rip: {
+    params: { update_interval_secs?: number; route_timeout_secs?: number; max_routes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends:
+      | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; next_hop?: string; tag?: number }
+      | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+    events: {
+      routes_wanted: {
+        fields: { reason: "start" | "request" };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; next_hop?: string; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      neighbor_heard: {
+        fields: { neighbor: string };
+        answer:
+          | { type: "accept_neighbor" }
+          | { type: "refuse_neighbor" }
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; next_hop?: string; tag?: number };
+      };
+      neighbor_up: {
+        fields: { neighbor: string };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; next_hop?: string; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      neighbor_down: {
+        fields: { neighbor: string; reason: string };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; next_hop?: string; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      routes_learned: {
+        fields: { neighbor: string; count: number; prefixes: Array<string>; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; tag?: number }> };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; next_hop?: string; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+      routes_withdrawn: {
+        fields: { neighbor: string; count: number; prefixes: Array<string> };
+        answer:
+          | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; next_hop?: string; tag?: number }
+          | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> };
+      };
+    };
+  };
   s3: {
     params: { users?: Record<string, string | null>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -1713,6 +1893,41 @@ export interface Clients {
       };
     };
   };
+  bgp: {
+    params: { remote_as?: number; router_id?: string; hold_time_secs?: number; max_routes?: number; as?: number; reply_timeout_secs?: number };
+    sends:
+      | { type: "announce_routes"; prefixes: ReadonlyArray<string>; next_hop?: string; as_path?: ReadonlyArray<number>; med?: number; local_preference?: number; communities?: ReadonlyArray<string>; origin?: "igp" | "egp" | "incomplete" }
+      | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> }
+      | { type: "show_routes" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      bgp_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['bgp']['sends'];
+      };
+      neighbor_up: {
+        fields: { neighbor: string; as: number; router_id: string };
+        answer: Clients['bgp']['sends'];
+      };
+      neighbor_down: {
+        fields: { neighbor: string; as: number; router_id: string; reason: string };
+        answer: Clients['bgp']['sends'];
+      };
+      routes_learned: {
+        fields: { neighbor: string; count: number; prefixes: Array<string>; routes: Array<{ prefix: string; neighbor: string; next_hop: string; as_path: Array<number>; origin: "igp" | "egp" | "incomplete"; med?: number; local_preference?: number; communities?: Array<string> }> };
+        answer: Clients['bgp']['sends'];
+      };
+      routes_withdrawn: {
+        fields: { neighbor: string; count: number; prefixes: Array<string> };
+        answer: Clients['bgp']['sends'];
+      };
+      routes_shown: {
+        fields: { count: number; routes: Array<{ prefix: string; neighbor: string; next_hop: string; as_path: Array<number>; origin: "igp" | "egp" | "incomplete"; med?: number; local_preference?: number; communities?: Array<string> }> };
+        answer: Clients['bgp']['sends'];
+      };
+    };
+  };
   cdp: {
     params: { reply_timeout_secs?: number };
     sends:
@@ -1997,6 +2212,41 @@ export interface Clients {
     };
   };
   "imaps": Clients['imap'];
+  isis: {
+    params: { system_id?: string; area?: string; level?: 1 | 2; hostname?: string; network?: "broadcast" | "point-to-point"; hello_interval_secs?: number; hold_time_secs?: number; priority?: number; cost?: number; refresh_interval_secs?: number; max_routes?: number; reply_timeout_secs?: number };
+    sends:
+      | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number }
+      | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> }
+      | { type: "show_routes" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      isis_connected: {
+        fields: { interface: string; mac_address?: string };
+        answer: Clients['isis']['sends'];
+      };
+      neighbor_up: {
+        fields: { neighbor: string; router_id: string };
+        answer: Clients['isis']['sends'];
+      };
+      neighbor_down: {
+        fields: { neighbor: string; router_id: string; reason: string };
+        answer: Clients['isis']['sends'];
+      };
+      routes_learned: {
+        fields: { neighbor: string; count: number; prefixes: Array<string>; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; advertised_by: string }> };
+        answer: Clients['isis']['sends'];
+      };
+      routes_withdrawn: {
+        fields: { neighbor: string; count: number; prefixes: Array<string> };
+        answer: Clients['isis']['sends'];
+      };
+      routes_shown: {
+        fields: { count: number; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; advertised_by: string }> };
+        answer: Clients['isis']['sends'];
+      };
+    };
+  };
   jsonrpc: {
     params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -2373,6 +2623,41 @@ export interface Clients {
     };
   };
   "oidc": Clients['openid'];
+  ospf: {
+    params: { router_id?: string; area?: number | string; network?: "broadcast" | "point-to-point"; hello_interval_secs?: number; dead_interval_secs?: number; priority?: number; cost?: number; refresh_interval_secs?: number; max_routes?: number; reply_timeout_secs?: number };
+    sends:
+      | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; kind?: "external-1" | "external-2"; tag?: number }
+      | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> }
+      | { type: "show_routes" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      ospf_connected: {
+        fields: { interface: string; mac_address?: string };
+        answer: Clients['ospf']['sends'];
+      };
+      neighbor_up: {
+        fields: { neighbor: string; router_id: string };
+        answer: Clients['ospf']['sends'];
+      };
+      neighbor_down: {
+        fields: { neighbor: string; router_id: string; reason: string };
+        answer: Clients['ospf']['sends'];
+      };
+      routes_learned: {
+        fields: { neighbor: string; count: number; prefixes: Array<string>; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; kind: "intra-area" | "inter-area" | "external-1" | "external-2"; advertised_by: string; tag?: number }> };
+        answer: Clients['ospf']['sends'];
+      };
+      routes_withdrawn: {
+        fields: { neighbor: string; count: number; prefixes: Array<string> };
+        answer: Clients['ospf']['sends'];
+      };
+      routes_shown: {
+        fields: { count: number; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; kind: "intra-area" | "inter-area" | "external-1" | "external-2"; advertised_by: string; tag?: number }> };
+        answer: Clients['ospf']['sends'];
+      };
+    };
+  };
   pop3: {
     params: { username?: string; password?: string; use_tls?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -2469,6 +2754,41 @@ export interface Clients {
     };
   };
   "rediss": Clients['redis'];
+  rip: {
+    params: { update_interval_secs?: number; route_timeout_secs?: number; max_routes?: number; reply_timeout_secs?: number };
+    sends:
+      | { type: "announce_routes"; prefixes: ReadonlyArray<string>; metric?: number; next_hop?: string; tag?: number }
+      | { type: "withdraw_routes"; prefixes: ReadonlyArray<string> }
+      | { type: "show_routes" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      rip_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['rip']['sends'];
+      };
+      neighbor_up: {
+        fields: { neighbor: string };
+        answer: Clients['rip']['sends'];
+      };
+      neighbor_down: {
+        fields: { neighbor: string; reason: string };
+        answer: Clients['rip']['sends'];
+      };
+      routes_learned: {
+        fields: { neighbor: string; count: number; prefixes: Array<string>; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; tag?: number }> };
+        answer: Clients['rip']['sends'];
+      };
+      routes_withdrawn: {
+        fields: { neighbor: string; count: number; prefixes: Array<string> };
+        answer: Clients['rip']['sends'];
+      };
+      routes_shown: {
+        fields: { count: number; routes: Array<{ prefix: string; neighbor: string; next_hop: string; metric: number; tag?: number }> };
+        answer: Clients['rip']['sends'];
+      };
+    };
+  };
   s3: {
     params: { username?: string; password?: string; region?: string; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; local_path?: string; reply_timeout_secs?: number };
     sends:

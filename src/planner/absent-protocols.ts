@@ -3,9 +3,8 @@
  * Names that are also everyday words are left out. The registry's own names take precedence.
  */
 export const WELL_KNOWN: readonly string[] = `
-  amqp arp bacnet bgp bitcoin bittorrent bluetooth bootp cassandra clickhouse coap couchdb dhcp dicom dnp3 doh
-  dynamodb elasticsearch ftps gopher graphql hl7 icmp influxdb ipsec irc iscsi kerberos lldp mdns minecraft modbus
-  mongodb mssql netbios nntp ntp opcua openvpn ospf rabbitmq rdp reverse_proxy rsync rtmp rtp rtsp samba sftp snmp
-  ssdp stomp syslog usb vnc webrtc whois wireguard xmpp zookeeper`
+  amqp bacnet bitcoin bittorrent bluetooth bootp cassandra clickhouse coap couchdb dicom dnp3 dynamodb elasticsearch
+  graphql hl7 influxdb ipsec irc iscsi kerberos minecraft modbus mongodb mssql netbios nntp opcua openvpn rabbitmq rdp
+  reverse_proxy rsync rtmp rtp rtsp samba sftp ssdp stomp usb vnc webrtc wireguard xmpp zookeeper`
   .trim()
   .split(/\s+/);

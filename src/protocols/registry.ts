@@ -1,6 +1,6 @@
 import { FieldError } from '../base/errors.ts';
 import { type Fields, own } from '../base/json.ts';
-import { choices } from '../base/suggest.ts';
+import { nearest } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 import type { About, Maturity, Role } from '../kit/about.ts';
 import type { ClientDefinition } from '../kit/client.ts';
@@ -50,7 +50,9 @@ export function protocolNames(): string[] {
 }
 
 export function unknownProtocol(name: string): string {
-  return `there is no protocol "${clip(name, 64)}". ${choices(name, protocolNames())}`;
+  const close = nearest(name, protocolNames());
+  const guess = close.length > 0 ? `Did you mean ${close.join(' or ')}? ` : '';
+  return `there is no protocol "${clip(name, 64)}". ${guess}Known: ${PROTOCOLS.map((entry) => entry.name).join(', ')}`;
 }
 
 /** It points to the protocols that share the name's stem and have the role, as saml_idp does for saml. */
