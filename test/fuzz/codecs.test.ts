@@ -3,6 +3,7 @@ import dnsPacket from 'dns-packet';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { describeBytes, toBytes } from '../../src/kit/bytes.ts';
+import { checkName, fromWire, toWire } from '../../src/kit/dns/records.ts';
 import * as memcached from '../../src/protocols/database/memcached/codec.ts';
 import { Packets, putString, takeString } from '../../src/protocols/database/mysql/packets.ts';
 import { numericFromBinary, numericToBinary } from '../../src/protocols/database/postgresql/numeric.ts';
@@ -10,7 +11,6 @@ import { ReplyCheck } from '../../src/protocols/database/postgresql/reply-check.
 import { decode, encode, oidOf } from '../../src/protocols/database/postgresql/types.ts';
 import { Wire } from '../../src/protocols/database/postgresql/wire.ts';
 import * as resp from '../../src/protocols/database/redis/codec.ts';
-import { checkName, fromWire, toWire } from '../../src/protocols/naming-discovery/dns/records.ts';
 import { Telnet, toTerminal } from '../../src/protocols/remote-access/telnet/codec.ts';
 import { quoteWord, splitLine } from '../../src/stores/keys/command-line.ts';
 import { float, formatDouble } from '../../src/stores/keys/numbers.ts';

@@ -2,7 +2,7 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import packet from 'dns-packet';
 import { expect, onTestFinished, test } from 'vitest';
-import { frame } from '../../../src/protocols/naming-discovery/dns/messages.ts';
+import { frame } from '../../../src/kit/dns/messages.ts';
 import { rule, serve, testEngine } from '../../support/engine.ts';
 import { datagrams, dial } from '../../support/sockets.ts';
 

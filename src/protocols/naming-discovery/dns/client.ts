@@ -5,11 +5,11 @@ import { z } from 'zod';
 import { withTimeout } from '../../../base/maybe-async.ts';
 import { oneLine } from '../../../base/text.ts';
 import { connected, defineClient, heard } from '../../../kit/client.ts';
+import { overDatagrams, overStream } from '../../../kit/dns/exchange.ts';
+import { ednsRecord, tryDecode } from '../../../kit/dns/messages.ts';
+import { checkName, fromWire, normalName, RECORD_TYPES } from '../../../kit/dns/records.ts';
 import { type Action, action, hidden } from '../../../kit/vocabulary.ts';
 import { formatAddress } from '../../../transport/address.ts';
-import { overDatagrams, overStream } from './exchange.ts';
-import { ednsRecord, tryDecode } from './messages.ts';
-import { checkName, fromWire, normalName, RECORD_TYPES } from './records.ts';
 
 /** A response must repeat the id and the question. Only an error may leave the question out. */
 function responseTo(id: number, asked: Question, message: Buffer): DecodedPacket | undefined {

@@ -1,12 +1,12 @@
 import { after, type MaybeAsync } from '../../../base/maybe-async.ts';
 import { shellWord } from '../../../base/text.ts';
+import { frame, TCP_FRAME } from '../../../kit/dns/messages.ts';
+import { type DnsPeer, resolve } from '../../../kit/dns/resolve.ts';
+import { events, legacy } from '../../../kit/dns/vocabulary.ts';
 import { overTcp } from '../../../kit/over-tcp.ts';
 import { overUdp, type Send } from '../../../kit/over-udp.ts';
 import { defineServer } from '../../../kit/server.ts';
 import type { Connection } from '../../../transport/connection.ts';
-import { frame, TCP_FRAME } from './messages.ts';
-import { type DnsPeer, resolve } from './resolve.ts';
-import { events, legacy } from './vocabulary.ts';
 
 function serveUdp(peer: DnsPeer, message: Buffer, send: Send): MaybeAsync<void> {
   return after(resolve(peer, message, 'udp'), (reply) => reply && send(reply));

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { toBytes } from '../../../kit/bytes.ts';
-import type { Legacy } from '../../../kit/server.ts';
-import { type Action, action, hidden, Invalid, request } from '../../../kit/vocabulary.ts';
+import { toBytes } from '../bytes.ts';
+import type { Legacy } from '../server.ts';
+import { type Action, action, hidden, Invalid, request } from '../vocabulary.ts';
 import { normalName, recordSchema } from './records.ts';
 
 export const answers = {

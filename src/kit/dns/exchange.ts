@@ -1,9 +1,9 @@
 import type { DecodedPacket } from 'dns-packet';
-import { unlessAborted } from '../../../base/maybe-async.ts';
-import type { Address } from '../../../transport/address.ts';
-import { Connection } from '../../../transport/connection.ts';
-import { connectTcp } from '../../../transport/tcp.ts';
-import { connectUdp } from '../../../transport/udp.ts';
+import { unlessAborted } from '../../base/maybe-async.ts';
+import type { Address } from '../../transport/address.ts';
+import { Connection } from '../../transport/connection.ts';
+import { connectTcp } from '../../transport/tcp.ts';
+import { connectUdp } from '../../transport/udp.ts';
 import { frame, TCP_FRAME } from './messages.ts';
 
 const RESEND_MS = 2000;

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import packet, { type Answer, type DecodedPacket, type OptAnswer, type Question } from 'dns-packet';
-import { ByteReader } from '../../../wire/byte-reader.ts';
-import { ByteWriter } from '../../../wire/byte-writer.ts';
-import { PeerFault } from '../../../wire/fault.ts';
+import { ByteReader } from '../../wire/byte-reader.ts';
+import { ByteWriter } from '../../wire/byte-writer.ts';
+import { PeerFault } from '../../wire/fault.ts';
 
 export const RCODE = { NOERROR: 0, FORMERR: 1, SERVFAIL: 2, NXDOMAIN: 3, NOTIMP: 4, REFUSED: 5, BADVERS: 16 } as const;
 export const TCP_FRAME = { lengthBytes: 2, maxBytes: 65_535 } as const;

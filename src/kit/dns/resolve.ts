@@ -1,8 +1,8 @@
 import type { Answer, Question } from 'dns-packet';
-import { after, type MaybeAsync } from '../../../base/maybe-async.ts';
-import { toBytes } from '../../../kit/bytes.ts';
-import type { Peer } from '../../../kit/peer.ts';
-import type { ActionOf } from '../../../kit/vocabulary.ts';
+import { after, type MaybeAsync } from '../../base/maybe-async.ts';
+import { toBytes } from '../bytes.ts';
+import type { Peer } from '../peer.ts';
+import type { ActionOf } from '../vocabulary.ts';
 import { type Query, RCODE, type Reply, readQuery, TCP_FRAME, udpLimit, writeReply } from './messages.ts';
 import { type DnsRecord, normalName, toWire } from './records.ts';
 import type { answers, events } from './vocabulary.ts';

@@ -2,7 +2,7 @@ import { isIPv4, isIPv6 } from 'node:net';
 import { domainToASCII } from 'node:url';
 import type { Answer } from 'dns-packet';
 import { z } from 'zod';
-import { checked, hidden, Invalid } from '../../../kit/vocabulary.ts';
+import { checked, hidden, Invalid } from '../vocabulary.ts';
 
 export const RECORD_TYPES = ['A', 'AAAA', 'CNAME', 'MX', 'TXT', 'NS', 'SOA', 'SRV', 'PTR'] as const;
 const MAX_TXT_BYTES = 60_000;
