@@ -2,13 +2,17 @@
 import { createSocket, type Socket as UdpSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connect as connectTls } from 'node:tls';
 import type { Server } from '../../src/engine/server.ts';
 import type { Example } from '../../src/kit/about.ts';
 import type { Action } from '../../src/kit/vocabulary.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
+import { findProtocol } from '../../src/protocols/registry.ts';
 import { HOST, openEndpoint, speaksTls } from './endpoint.ts';
 import type { Stage } from './stage.ts';
+
+const HEARING_MS = 10_000;
 
 export interface Turn {
   from: 'client' | 'server';
@@ -108,6 +112,9 @@ export async function record(stage: Stage, server: Server, example: Example): Pr
   try {
     const failure = await stage.talk(exampleActions(server.protocol, example, relay.port)[1] as Action);
     if (failure) throw new Error(`The example "${example.server.sentence}" does not run: ${failure}`);
+    // A client that waits for no reply is done before the server has heard it.
+    const { neverReplies } = (await findProtocol(server.protocol).entry.about()).default;
+    for (let waited = 0; neverReplies && !latest?.asks && waited < HEARING_MS; waited += 5) await sleep(5);
     return conversations;
   } finally {
     unlisten();

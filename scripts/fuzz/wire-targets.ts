@@ -1,6 +1,7 @@
 // Every protocol with a port, in both roles. Its examples are the corpus, so a new one needs nothing here.
 
 import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RunError, UsageError } from '../../src/base/errors.ts';
 import type { Server } from '../../src/engine/server.ts';
 import type { Example } from '../../src/kit/about.ts';
@@ -66,8 +67,14 @@ async function fuzzServer(entry: Entry, folder: string): Promise<Session> {
   const stage = new Stage(folder);
   const scenes = await recordScenes(stage, entry);
   const corpus = scenes.flatMap(({ turns }) => saidBy('client', turns));
-  const { encrypts } = (await entry.about()).default;
+  const { encrypts, neverReplies } = (await entry.about()).default;
   async function answers(scene: Scene): Promise<boolean> {
+    if (neverReplies) {
+      const before = stage.engine.journal.lastId;
+      await replay(scene.server, scene, 0);
+      for (let waited = 0; stage.engine.journal.lastId === before && waited < PROBE_WAIT_MS; waited++) await sleep(1);
+      return stage.engine.journal.lastId > before;
+    }
     // QUIC passes over a first packet that it has seen before, so only a live client can tell.
     if (encrypts && scene.over === 'datagrams')
       return !(await stage.talk(exampleActions(entry.name, scene.example, scene.server.address.port)[1] as Action));

@@ -93,12 +93,14 @@ export class Client extends Instance<ClientSetup> {
     if (this.setup.definition.part) await this.obtain(this.setup.definition.part);
     const tap =
       this.world.capture && !this.setup.definition.local ? await this.world.holdings.capture(this) : undefined;
+    const { steps, event_handlers, scheduled_tasks, instruction } = this.setup.action;
     const connecting = this.setup.definition
       .connect({
         target: { ...this.address, tap },
         params: this.params as { reply_timeout_secs: number },
         signal: this.connection.signal,
         hasSteps: this.#steps.length > 0,
+        isBare: ![steps, event_handlers, scheduled_tasks, instruction].some((given) => given?.length),
         report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
         mayReach: (address) => isAllowed(address, [this.address.host, ...this.setup.reach.allowTargets]),
         idle: () => this.idle(),

@@ -133,6 +133,10 @@ export class PeerSession extends ConnectionState implements Session {
     for (const peer of [...this.#server.peers.values()]) if (!butThis || peer.id !== this.id) peer.push?.(action);
   }
 
+  appendToLog(name: string, line: string): void {
+    this.#server.appendToLog(name, line);
+  }
+
   mayReach(target: Address): boolean {
     return isAllowed(target, this.#server.setup.reach.allowTargets);
   }

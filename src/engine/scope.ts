@@ -93,9 +93,13 @@ export abstract class Scope implements Owner {
     await Promise.allSettled(this.#unanswered);
   }
 
+  appendToLog(output_name: string, content: string): void {
+    this.world.holdings.appendToLog(this.ownerName, { output_name, content });
+  }
+
   #apply(effect: Effect, { conversation }: Question): void {
     if (effect.type === 'show_message') this.world.log.traffic('info', () => `${this.label} says: ${effect.message}`);
-    else if (effect.type === 'append_to_log') this.world.holdings.appendToLog(this.ownerName, effect);
+    else if (effect.type === 'append_to_log') this.appendToLog(effect.output_name, effect.content);
     else if (effect.type === 'provide_feedback') this.world.feedback(this.id, effect.feedback);
     else writeMemory(effect.type.includes('connection') ? conversation.memory : this.memory, effect);
   }

@@ -43,6 +43,8 @@ export interface About {
   command?: string;
   /** It carries any format, so it yields to every other protocol that a sentence names. */
   generic?: boolean;
+  /** Its name is an ordinary word too. That counts only where it reads as a protocol's, and yields to other protocols. */
+  everyday?: boolean;
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */
   local?: string | true;
   /** The startup parameter that a file in a sentence is for, such as a schema, and how such a file's name ends. */
@@ -59,10 +61,18 @@ export interface About {
   task?: { sentence: string; action: Action };
   /** It leads on to other hosts, so those that a sentence lets through go in `allow_targets`. */
   reachesTargets?: boolean;
+  /** Its rules may send things on, so the hosts that a sentence forwards to go in `allow_targets`. */
+  forwardsByRule?: boolean;
   /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */
   byDefault?: string;
   /** It agrees on new keys for each connection, so its recorded bytes work only up to there. Tests then use its client. */
   encrypts?: boolean;
+  /** For tests: the server hangs up after one request. */
+  oneRequest?: boolean;
+  /** For tests: the server answers a connection at once, and hangs up. */
+  readsNothing?: boolean;
+  /** For tests: the server sends nothing, so only its journal shows that a request came. */
+  neverReplies?: boolean;
   supports: string[];
   lacks: string[];
   /** Paragraphs for the protocol's page. */

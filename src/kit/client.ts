@@ -22,6 +22,8 @@ export interface Link<E extends Events = Events, P = Fields> {
   readonly params: P & { reply_timeout_secs: number };
   /** With none, a client whose address says what to listen to starts by itself. */
   readonly hasSteps: boolean;
+  /** It has no steps, handlers, tasks or instruction, so a client with one obvious errand does that. */
+  readonly isBare?: boolean;
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
   /**

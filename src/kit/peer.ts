@@ -103,6 +103,8 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   onPush<A extends Action>(perform: (action: A) => void): void;
   /** Sends one of the server's `pushes` to each of its peers, or to each but this one. */
   pushToAll(action: Action, butThis?: boolean): void;
+  /** Adds a line to one of the instance's log files, as `append_to_log` does. */
+  appendToLog(name: string, line: string): void;
   /** Whether `allow_targets` lets the server connect onward to this address. */
   mayReach(target: Address): boolean;
   /** Is called just before the server drops every peer. Only what can be written at once still leaves. */

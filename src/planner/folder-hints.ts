@@ -22,7 +22,9 @@ const ALLOWS = new RegExp(
 );
 const ASIDE = /\b(?:as\s+)?(?:an?\s+)?(?:static(?:ally)?|(?:web ?)?site|over)\b/gi;
 
-function servedPath(clause: string, word: string, root: string, { isIncidental }: StoreKind): string | undefined {
+function servedPath(said: string, word: string, root: string, { isIncidental, holds }: StoreKind): string | undefined {
+  const hasFormat = typeof holds === 'object';
+  const clause = hasFormat ? said.replace(/\b(?:(?:zone|hosts)\s+)?file\s+(?=\S*\w)/i, '') : said;
   const found = SERVES.exec(clause);
   if (!found?.groups || !saysNothing(clause.replace(found[0], ' ').replace(ASIDE, ' '), word)) return undefined;
   const { here, before, after, quoted, bare } = found.groups;
@@ -30,7 +32,7 @@ function servedPath(clause: string, word: string, root: string, { isIncidental }
   const isCalledFolder = Boolean(before ?? after);
   const held = name.length < 256 && statSync(resolve(root, name), { throwIfNoEntry: false });
   // To a web server, /about is a page, and a file is something for its scripts to read.
-  if (isIncidental && !isCalledFolder)
+  if (isIncidental && !hasFormat && !isCalledFolder)
     return (held ? held.isDirectory() && !name.startsWith('/') : /^\.\/[^.]+$/.test(name)) ? name : undefined;
   return held || isCalledFolder || /^\.{1,2}\//.test(name) || /^(?:read|load)\w*\s+\S+\.\w+$/i.test(found[0])
     ? name

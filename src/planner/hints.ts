@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import type { Role } from '../kit/about.ts';
 import { type Entry, PROTOCOLS } from '../protocols/registry.ts';
 import { takeInterface } from './interface-hints.ts';
-import { chiefMention, type Mention, mentionsIn, outsideQuotes } from './mentions.ts';
+import { chiefMention, EVERYDAY, type Mention, mentionsIn, outsideQuotes } from './mentions.ts';
 
 /** What code can tell from a sentence: its role, protocol and address. What to say is the model's to read. */
 export interface Hints {
@@ -137,7 +137,10 @@ function secured(protocol: Mention | undefined, opening: string, mentions: Menti
   if (!protocol?.entry || !tls || tls.entry === protocol.entry) return protocol;
   if (!/\b(?:with|over|using|via)\s+$/i.test(opening.slice(0, tls.index)) && tls.index > protocol.index)
     return protocol;
-  if (protocol.entry.name === 'tcp') return tls;
+  if (protocol.entry.keywords.some((keyword) => keyword.endsWith(' over tls'))) return protocol;
+  if (protocol.entry.name === 'tcp' || protocol.weight === EVERYDAY) return tls;
+  const secure = PROTOCOLS.find(({ keywords }) => keywords.includes(`${protocol.entry?.name} over tls`));
+  if (secure) return { ...protocol, entry: secure };
   const { aliases = {}, hasTls } = protocol.entry;
   const params =
     Object.values(aliases).find((one) => one.tls_enabled ?? one.implicit_tls) ?? (hasTls && { tls_enabled: true });

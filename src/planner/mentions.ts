@@ -10,11 +10,34 @@ export interface Mention {
   /** Absent for a protocol that we lack. */
   entry?: Entry;
   params?: Fields;
-  /** A name is 2, a URL's scheme 1.5, a keyword such as "website" is 1, and a carrier such as TCP is 0. */
+  /** A name is 2, a URL's scheme 1.5, a keyword such as "website" 1, an everyday name 0.75, and a carrier such as TCP 0. */
   weight: number;
 }
 
 const ROLE_WORD = String.raw`(?:server|client|service|daemon)\b`;
+export const EVERYDAY = 0.75;
+/** These carry anything, so that "UDP echo server" is the echo protocol. */
+const PLAIN_CARRIERS = ['tcp', 'udp'];
+const PLACE = String.raw`\s+(?:on|at|to)\s+(?:(?:port|interface|lo|localhost|all)\b|\S*\d)`;
+/** What must come before and after an everyday word, for it to be a protocol's name. */
+const NAMING: [before: RegExp, after: RegExp][] = [
+  // "time server", "RIP v2", "gopher://", but no "real time server".
+  [
+    /(?<!\breal\s+)$/i,
+    new RegExp(String.raw`^(?:\s+(?:${ROLE_WORD}|(?:protocol|router|speaker|responder|resolver|v\d)\b)|://)`, 'i'),
+  ],
+  // "echo on port 7", also as a second instance, and "connect to daytime at 192.0.2.1".
+  [
+    /(?:^|\d[,;.]?\s+(?:(?:and|plus)\s+)?|\bconnect\s+to\s+)\s*(?:(?:please|run|start|open|speak|an?|tcp|udp)\s+)*$/i,
+    new RegExp(String.raw`^(?:${PLACE}|\s+over\s+(?:tcp|udp)\b|\s+from\s+\S*(?:\.[a-z]|/))`, 'i'),
+  ],
+  [/^\s*(?:(?:please|run|start|speak|an?|tcp|udp)\s+)*$/i, /^\s*(?::\s|\.?\s*$)/],
+  // "via DoT", and "192.0.2.1:13 over daytime".
+  [
+    /(?:\b(?:via|using|speaks?|speaking)|[:.]\d+\s+(?:over|with))\s+$/i,
+    new RegExp(String.raw`^(?:${PLACE}|\s*(?:[,;:.]|$)|\s+and\b)`, 'i'),
+  ],
+];
 export const QUOTED = /"([^"]*)"|“([^”]*)”|`([^`]*)`|(?<!\w)'([^']*)'(?!\w)/g;
 
 /** The same length as `text`, with what is in quotes blanked: that is content, and holds no hints. */
@@ -33,22 +56,32 @@ function isTypo(word: string, name: string): boolean {
   return editDistance(name, word) === 1 && [...word].every((letter) => name.includes(letter));
 }
 
+/** Whether an everyday word is meant as a protocol here. Its spelling may tell, as that of "DoT" does. */
+function readsAsName(sentence: string, { text, index }: { text: string; index: number }): boolean {
+  const [front, back] = [sentence.slice(0, index), sentence.slice(index + text.length)];
+  const isMarked =
+    /[a-z][A-Z]/.test(text) || (/^[A-Z]+$/.test(text) && /^\s*$|\b(?:over|via|with|using)\s+$/.test(front));
+  return isMarked || NAMING.some(([before, after]) => after.test(back) && before.test(front));
+}
+
 /** Every protocol that `text` names, in order. */
 export function mentionsIn(text: string): Mention[] {
   const names = protocolNames();
   const ours = PROTOCOLS.flatMap((entry) => {
     const phrases: [string, number, Fields?][] = [
-      [entry.name, 2],
+      [entry.name, entry.everyday ? EVERYDAY : 2],
       ...Object.entries(entry.aliases ?? {}).map(([alias, params]): [string, number, Fields] => [alias, 2, params]),
       ...entry.keywords.map((keyword): [string, number] => [keyword, 1]),
     ];
     return phrases.flatMap(([phrase, weight, params]) =>
-      find(text, phrase).map((place) => {
-        const isTopic = /\babout\s+$/i.test(text.slice(0, place.index));
-        // The scheme of a web address says only what carries the protocol.
-        const isScheme = /^https?:\/\//i.test(text.slice(place.index));
-        return { ...place, entry, params, weight: entry.generic ? 0 : isTopic ? 0.5 : isScheme ? 1.5 : weight };
-      }),
+      find(text, phrase)
+        .filter((place) => weight !== EVERYDAY || readsAsName(text, place))
+        .map((place) => {
+          const isTopic = /\babout\s+$/i.test(text.slice(0, place.index));
+          // The scheme of a web address says only what carries the protocol.
+          const isScheme = /^https?:\/\//i.test(text.slice(place.index));
+          return { ...place, entry, params, weight: entry.generic ? 0 : isTopic ? 0.5 : isScheme ? 1.5 : weight };
+        }),
     );
   });
   const absent = WELL_KNOWN.filter((name) => !names.includes(name)).flatMap((name) =>
@@ -58,15 +91,20 @@ export function mentionsIn(text: string): Mention[] {
       return { ...place, weight: before ? 2 : 0.5 };
     }),
   );
+  const distinct = names.filter((name) => !PROTOCOLS.some((entry) => entry.everyday && entry.name === name));
   const misspelt = [...text.matchAll(new RegExp(String.raw`\b(\w{3,})\s+${ROLE_WORD}`, 'gi'))]
     .map((found) => ({ text: String(found[1]), index: found.index, weight: -1 }))
-    .filter((word) => names.some((name) => isTypo(word.text.toLowerCase(), name)));
+    .filter((word) => distinct.some((name) => isTypo(word.text.toLowerCase(), name)));
   const all: Mention[] = [...ours, ...absent];
   const endOf = (mention: Mention): number => mention.index + mention.text.length;
   // "HTTP proxy" is one name, and in "HTTP JSON-RPC" the first word is only the carrier.
+  // In "TLS echo server" the second only says what the first does.
   const yields = (inner: Mention, other: Mention): boolean =>
     (other.text.length > inner.text.length && other.index <= inner.index && endOf(other) >= endOf(inner)) ||
-    (/^http$/i.test(inner.text) && other.weight === 2 && other.index === endOf(inner) + 1);
+    (/^http$/i.test(inner.text) && other.weight === 2 && other.index === endOf(inner) + 1) ||
+    (inner.weight === EVERYDAY &&
+      inner.index === endOf(other) + 1 &&
+      !PLAIN_CARRIERS.includes(String(other.entry?.name)));
   // A longer name weighs as much as the one that it starts with.
   const weightAt = ({ index }: Mention): number =>
     Math.max(...all.filter((other) => other.index === index).map(({ weight }) => weight));

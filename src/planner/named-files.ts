@@ -10,8 +10,8 @@ import type { Mention } from './mentions.ts';
 
 const FILE = /["'“`]([^"'”`]+\.\w+)["'”`]|(?<![^\s(,])([^\s"'`,;()]+\.[a-z]\w*)(?=[.,;:)]*(?:\s|$))/gi;
 const ABOUT_A_FILE =
-  /\b(?:spec(?:ification)?s?|proto(?:buf)?|definitions?|described|defined|manifests?|objects|entries|records|messages|accounts|users|people|retained|topics|cluster|broker|provider|(?:rest\s+)?api|mock(?:s|ing)|implement\w*|according|holding|holds|that has)\b/gi;
-const SOURCE_ENDINGS = ['.proto', '.yaml', '.yml', '.json', '.ldif'];
+  /\b(?:spec(?:ification)?s?|proto(?:buf)?|definitions?|described|defined|manifests?|zones?|hosts|objects|entries|records|messages|accounts|users|people|retained|topics|cluster|broker|provider|(?:rest\s+)?api|mock(?:s|ing)|implement\w*|according|holding|holds|that has)\b/gi;
+const SOURCE_ENDINGS = ['.proto', '.yaml', '.yml', '.json', '.ldif', '.zone'];
 const OPENING_BYTES = 16_384;
 
 /** With a leading slash it may as well be a URL's path, so it must exist. */

@@ -8,7 +8,7 @@ import type { PlannerOptions } from './drafting.ts';
 import { type Hints, readHints, splitInstances } from './hints.ts';
 import { protocolOfFiles, takeAddressFile, takeSource } from './named-files.ts';
 import { takeSettings } from './said-settings.ts';
-import { hostsIn, takeTargets } from './target-hints.ts';
+import { destinationsIn, hostsIn, takeTargets } from './target-hints.ts';
 
 const MAX_SENTENCE_LENGTH = 8000;
 
@@ -66,12 +66,14 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   }
   findProtocol(entry.name, role);
   const word = protocol?.text ?? '';
-  const settings = hints.complete
-    ? { params: {}, rest: hints.rest }
-    : takeSettings(hints.rest, (await (role === 'server' ? loadServer : loadClient)(entry)).params, word);
+  // A client's "over UDP" is a setting, though it leaves nothing for a model.
+  const settings =
+    hints.complete && role === 'server'
+      ? { params: {}, rest: hints.rest }
+      : takeSettings(hints.rest, (await (role === 'server' ? loadServer : loadClient)(entry)).params, word);
   const source = takeSource(entry, settings.rest, word, root, role === 'server' && !hints.complete);
   const { targets, rest } = !entry.reachesTargets
-    ? { targets: [], rest: source.rest }
+    ? { targets: entry.forwardsByRule && !remote ? destinationsIn(source.rest) : [], rest: source.rest }
     : remote
       ? { targets: hostsIn(source.rest), rest: source.rest }
       : takeTargets(source.rest, word);

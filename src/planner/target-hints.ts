@@ -19,6 +19,16 @@ export function hostsIn(text: string): string[] {
   );
 }
 
+/** The hosts that a sentence has things forwarded to. */
+export function destinationsIn(sentence: string): string[] {
+  const named = clausesOf(sentence).flatMap((clause) => {
+    const plain = outsideQuotes(clause);
+    const [, verb, hosts = ''] = /^(.*\b(?:forward|relay|send|pass)\w*\b).*?\bto\s+(\S+)/is.exec(plain) ?? [];
+    return verb && !DENIES.test(verb) ? hostsIn(hosts.replace(/^(?:tcp|udp):\/\//i, '')) : [];
+  });
+  return [...new Set(named)];
+}
+
 /** A small model keeps the path of a URL, and loses its host. */
 export function withHost(rule: WrittenRule, { events }: ServerDefinition, sentence: string): WrittenRule {
   const { host, path } = rule.when;

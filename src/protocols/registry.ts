@@ -16,6 +16,8 @@ export interface Entry
     | 'aliases'
     | 'command'
     | 'generic'
+    | 'everyday'
+    | 'forwardsByRule'
     | 'local'
     | 'reads'
     | 'fileMark'

@@ -21,9 +21,11 @@ for (const entry of PAIRS.filter(({ server, client }) => server && client)) {
   const [first] = fixed;
   const secure = speaksTls(definition);
   const [main, mainSpec] = Object.entries(definition.events).find(([, spec]) => spec.kind === 'request');
+  const isSilent = ({ type }) => about.neverReplies && mainSpec.answers[type].effect;
   const goodActions = fixed
     .flatMap(({ server }) => server.event_handlers)
-    .find(({ event_pattern, handler }) => event_pattern === main && handler.actions).handler.actions;
+    .find(({ event_pattern, handler }) => event_pattern === main && handler.actions && !handler.actions.some(isSilent))
+    .handler.actions;
 
   async function open(written, { change = {}, params = {}, ...options } = {}) {
     const example = placed(written, scratch());
@@ -44,8 +46,17 @@ for (const entry of PAIRS.filter(({ server, client }) => server && client)) {
   }
 
   async function expectWorks(rig, example, fields) {
+    const before = rig.requests().length;
     expect(await rig.talk(fields)).toEqual({ failure: undefined });
     await until(() => rig.printed().includes(example.prints));
+    // A client that waits for no reply prints whatever the server does.
+    if (about.neverReplies)
+      await until(() =>
+        rig
+          .requests()
+          .slice(before)
+          .some(({ answered_by }) => answered_by === 'rule'),
+      );
   }
 
   /** Has the example's client talk to a server that cannot answer, and gives the decisions. */
@@ -138,7 +149,9 @@ for (const entry of PAIRS.filter(({ server, client }) => server && client)) {
     });
 
     test('holds no more peers than its cap', async () => {
-      const rig = await open(first, { params: { max_connections: 2 } });
+      // A server that answers at once and hangs up is made to keep its peers.
+      const change = about.readsNothing ? { faults: [{ delay_ms: 600_000 }] } : {};
+      const rig = await open(first, { params: { max_connections: 2 }, change });
       if (await accepts(rig.address)) {
         await Promise.all([1, 2, 3, 4].map(() => openStream(rig.address)));
         await until(() => rig.lines.some((line) => line.includes('max_connections')));

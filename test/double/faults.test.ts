@@ -142,7 +142,12 @@ test('datagrams are dropped and cut, and faults go on and off with no restart', 
   expect(rig.engine.servers).toEqual([rig.server]);
 });
 
-describe.for(PAIRS.filter(({ client, local }) => client && !local))('$name', (entry) => {
+// A fault spoils a reply, so a server that sends none has nothing to show.
+const replying = [];
+for (const entry of PAIRS.filter(({ client, local }) => client && !local))
+  if (!(await entry.about()).default.neverReplies) replying.push(entry);
+
+describe.for(replying)('$name', (entry) => {
   async function printedUnder(fault) {
     const [example] = (await entry.about()).default.examples;
     const rig = testEngine();

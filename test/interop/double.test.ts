@@ -11,6 +11,7 @@ import { testEngine } from '../support/engine.ts';
 import { NETGET, run, startNetget } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { dial, freePort, listen } from '../support/sockets.ts';
+import { until } from '../support/waiting.ts';
 import { ALL_BYTES, daemon, output, PYTHON, python } from './peers.ts';
 import { startMariadb, startPostgres } from './real-databases.ts';
 
@@ -192,6 +193,8 @@ const DISSECTORS = {
   finger: 'finger',
   gopher: 'gopher',
   whois: 'whois',
+  dot: 'tls',
+  doh: 'http',
 };
 
 test.for([
@@ -205,12 +208,14 @@ test.for([
 ])('tshark reads the captures of %s on %s cleanly', async ([name, host]) => {
   const capture = scratch();
   const rig = testEngine({ capture });
-  const [example] = (await PROTOCOLS.find((entry) => entry.name === name).about()).default.examples;
+  const { examples, neverReplies } = (await PROTOCOLS.find((entry) => entry.name === name).about()).default;
+  const [example] = examples;
   const { port, server } = await rig.serve({ ...exampleActions(name, example, 0)[0], host });
   await rig.connect({
     ...exampleActions(name, example, port)[1],
     remote_addr: host === '::1' ? `[::1]:${port}` : `${host}:${port}`,
   });
+  if (neverReplies) await until(() => rig.journal.some(({ role }) => role === 'server'));
   await rig.engine.close();
   expect(readdirSync(capture).map((file) => file.replace(/-\d+/, ''))).toEqual([
     `client-${example.client.protocol ?? name}.pcap`,
@@ -257,7 +262,7 @@ test.for([
     expect(
       new Set(frames.filter(([layers]) => layers.includes(`:${dissector}`)).map(([, source]) => isFromServer(source)))
         .size,
-    ).toBe(2);
+    ).toBe(neverReplies ? 1 : 2);
   }
 });
 

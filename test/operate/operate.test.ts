@@ -8,6 +8,7 @@ import { PAIRS } from '../../scripts/pairs.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
 import { loadServer } from '../../src/protocols/registry.ts';
 import { readProxyHeader } from '../../src/transport/proxy-protocol.ts';
+import { speaksTls } from '../conformance/addresses.ts';
 import { rule, serve } from '../support/engine.ts';
 import { netget, startNetget } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
@@ -118,7 +119,7 @@ describe('--stealth', () => {
       const startup_params = {
         ...client.startup_params,
         reply_timeout_secs: 2,
-        ...(client.protocol === 'tls' && { accept_invalid_certs: true }),
+        ...(speaksTls(await loadServer(entries[at >> 1])) && { accept_invalid_certs: true }),
       };
       clients.push({ ...client, startup_params, remote_addr: `127.0.0.1:${await listen(relay)}` });
     }

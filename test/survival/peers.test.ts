@@ -21,7 +21,7 @@ const times = (count, make) => Array.from({ length: count }, (_, index) => make(
 async function scenesOf(entry) {
   const stage = new Stage();
   const scenes = {};
-  const { examples, encrypts } = (await entry.about()).default;
+  const { examples, encrypts, oneRequest, neverReplies } = (await entry.about()).default;
   for (const example of examples) {
     if (!example.server.event_handlers?.every(({ handler }) => handler.type === 'static')) continue;
     const server = await stage.open(exampleActions(entry.name, example, 0)[0]);
@@ -30,7 +30,7 @@ async function scenesOf(entry) {
       if (first < 0) continue;
       const opening = saidBy('client', turns.slice(0, first));
       const requests = turns.filter(({ asks }) => asks).map(({ bytes }) => bytes);
-      scenes[over] ??= { over, example, opening, requests, encrypts };
+      scenes[over] ??= { over, example, opening, requests, encrypts, oneRequest, neverReplies };
     }
     if (Object.keys(scenes).length >= (encrypts ? 1 : server.definition.listeners.length)) break;
   }
@@ -44,7 +44,7 @@ function wordy(handlers) {
   return handlers.map((rule) => ({ ...rule, handler: JSON.parse(JSON.stringify(rule.handler), lengthen) }));
 }
 
-async function open(protocol, { over, example, opening, requests, encrypts }, { params, change } = {}) {
+async function open(protocol, { over, example, opening, requests, encrypts, neverReplies }, { params, change } = {}) {
   const leaks = watchForLeaks();
   const stage = new Stage();
   onTestFinished(() => stage.engine.close());
@@ -75,6 +75,12 @@ async function open(protocol, { over, example, opening, requests, encrypts }, { 
       answers.clear();
       const failure = await stage.talk(clientFor(server.address.port)).catch(({ message }) => message);
       return !failure && answers.size > 0;
+    }
+    if (over === 'datagrams' && neverReplies) {
+      const total = () => [...answers.values()].reduce((sum, count) => sum + count, 0);
+      const before = total();
+      await sayInDatagrams(server, whole, 20);
+      return total() > before;
     }
     if (over === 'datagrams') return (await sayInDatagrams(server, whole, 1000)).length > 0;
     const peer = await join();
@@ -115,7 +121,7 @@ function overStreams(protocol, scene) {
     await rig.expectWhole();
   });
 
-  test('a peer that asks for ever and never reads is dropped', async () => {
+  test.skipIf(scene.neverReplies)('a peer that asks for ever and never reads is dropped', async () => {
     const change = { event_handlers: wordy(scene.example.server.event_handlers) };
     const rig = await open(protocol, scene, { params: { idle_timeout_secs: 0.3 }, change });
     const { socket, closed, answers } = await rig.join({ reads: false });
@@ -140,7 +146,8 @@ function overStreams(protocol, scene) {
       const peers = await Promise.all(times(10, () => rig.join()));
       for (const [index, { socket, tcp, answers }] of peers.entries()) {
         const reset = () => tcp.destroyed || tcp.resetAndDestroy();
-        if (index % 2) socket.on('data', () => answers() > 0 && reset()).write(pipeline);
+        if (index % 2 && scene.neverReplies) socket.write(pipeline, () => until(() => answers() > 0).then(reset));
+        else if (index % 2) socket.on('data', () => answers() > 0 && reset()).write(pipeline);
         else socket.write(rig.whole.subarray(0, 1 + dice.below(rig.whole.length)), () => setImmediate(reset));
       }
       expect(await rig.isServed()).toBe(true);
@@ -152,12 +159,17 @@ function overStreams(protocol, scene) {
   test('a flood past the connection cap does not disturb a peer that is already in', async () => {
     const rig = await open(protocol, scene, { params: { max_connections: 8 } });
     const resident = await rig.join();
-    resident.socket.write(rig.whole);
-    await until(() => resident.answers() === 1);
+    // Where a connection has one request, the flood comes in the middle of it.
+    const [before, after] = scene.oneRequest
+      ? [rig.whole.subarray(0, 1), rig.whole.subarray(1)]
+      : [rig.whole, repeater(scene, { firstOnly: true })()];
+    const answered = scene.oneRequest ? 0 : 1;
+    resident.socket.write(before);
+    await until(() => rig.server.traffic.bytesRead > 0 && resident.answers() === answered);
     const flood = await Promise.all(times(100, () => rig.join()));
     await until(() => flood.filter(({ socket }) => !socket.destroyed).length === 7);
-    resident.socket.write(repeater(scene, { firstOnly: true })());
-    await until(() => resident.answers() === 2);
+    resident.socket.write(after);
+    await until(() => resident.answers() === answered + 1);
     expect(rig.server.peers.size).toBeLessThanOrEqual(8);
     for (const { socket } of [resident, ...flood]) socket.destroy();
     await rig.expectWhole();
@@ -268,7 +280,8 @@ for (const entry of PAIRS.filter(({ local }) => !local)) {
     }
 
     const { example } = scenes[0] ?? {};
-    test.runIf(example?.client)('deep nesting inside a well-framed request is survived', async () => {
+    const hasFields = Object.keys(example?.client?.steps[0] ?? {}).length > 1;
+    test.runIf(hasFields)('deep nesting inside a well-framed request is survived', async () => {
       const rig = await open(entry.name, scenes[0]);
       const [, client] = exampleActions(entry.name, example, rig.server.address.port);
       const { type, ...fields } = client.steps[0];

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import type { DecodedPacket } from 'dns-packet';
 import { unlessAborted } from '../../base/maybe-async.ts';
 import type { Address } from '../../transport/address.ts';
@@ -38,15 +39,20 @@ export const overDatagrams: Exchange = async (server, query, accept, signal) => 
   }
 };
 
-export const overStream: Exchange = async (server, query, accept, signal) => {
-  const stream = new Connection(await connectTcp(server, signal));
-  try {
-    stream.write(frame(query));
-    const message = await unlessAborted(stream.readFrame(TCP_FRAME), signal);
-    const response = message && accept(message);
-    if (!response) throw new Error('the server sent no response to the query');
-    return response;
-  } finally {
-    stream.destroy();
-  }
-};
+/** Each query has a connection of its own, which `dial` makes. */
+export function overDialled(dial: (server: Address, signal: AbortSignal) => Promise<Socket>): Exchange {
+  return async (server, query, accept, signal) => {
+    const stream = new Connection(await dial(server, signal));
+    try {
+      stream.write(frame(query));
+      const message = await unlessAborted(stream.readFrame(TCP_FRAME), signal);
+      const response = message && accept(message);
+      if (!response) throw new Error('the server sent no response to the query');
+      return response;
+    } finally {
+      stream.destroy();
+    }
+  };
+}
+
+export const overStream: Exchange = overDialled(connectTcp);

@@ -14,6 +14,7 @@ const MAX_LABEL_BYTES = 63;
 const DOT = 0x2e;
 const RESPONSE_FLAG = 0x8000;
 const OPCODE_MASK = 0x7800;
+const NONE: readonly Buffer[] = [];
 
 export interface Query {
   id: number;
@@ -30,7 +31,9 @@ export interface Query {
 export interface Reply {
   rcode: number;
   answers?: Answer[];
-  authorities?: Answer[];
+  authorities?: readonly Answer[];
+  /** For a referral alone: the addresses of the name servers in `authorities`. */
+  glue?: readonly Answer[];
 }
 
 export function frame(message: Buffer): Buffer {
@@ -110,7 +113,11 @@ function bytesOf(record: Answer): Buffer {
 }
 
 /** A reply that does not fit `maxBytes` keeps the whole records that do, and is marked truncated. */
-export function writeReply(query: Query, { rcode, answers = [], authorities = [] }: Reply, maxBytes: number): Buffer {
+export function writeReply(
+  query: Query,
+  { rcode, answers = [], authorities = [], glue }: Reply,
+  maxBytes: number,
+): Buffer {
   const { questionBytes, edns } = query;
   const option = edns && bytesOf(ednsRecord(rcode, edns.flags & packet.DNSSEC_OK));
   let room = maxBytes - HEADER_BYTES - (questionBytes?.length ?? 0) - (option?.length ?? 0);
@@ -122,19 +129,23 @@ export function writeReply(query: Query, { rcode, answers = [], authorities = []
   const given = fitting(answers);
   // The authority section is a courtesy, and losing it is no truncation (RFC 2181, 9).
   const courtesy = fitting(authorities);
+  const extra = glue ? fitting(glue) : NONE;
+  // A referral is useless in part (RFC 9471), and is another zone's word.
+  const isCut = given.length < answers.length || (glue && room < 0);
+  const isOurs = (rcode === RCODE.NOERROR || rcode === RCODE.NXDOMAIN) && !(glue && answers.length === 0);
   const flags =
     RESPONSE_FLAG |
     (query.flags & (OPCODE_MASK | packet.CHECKING_DISABLED)) |
     (query.flags & packet.RECURSION_DESIRED ? packet.RECURSION_DESIRED | packet.RECURSION_AVAILABLE : 0) |
-    (rcode === RCODE.NOERROR || rcode === RCODE.NXDOMAIN ? packet.AUTHORITATIVE_ANSWER : 0) |
-    (given.length < answers.length ? packet.TRUNCATED_RESPONSE : 0) |
+    (isOurs ? packet.AUTHORITATIVE_ANSWER : 0) |
+    (isCut ? packet.TRUNCATED_RESPONSE : 0) |
     (rcode & 0xf);
   const out = new ByteWriter().u16(query.id).u16(flags);
   out
     .u16(questionBytes ? 1 : 0)
     .u16(given.length)
     .u16(courtesy.length)
-    .u16(option ? 1 : 0);
-  for (const part of [questionBytes, ...given, ...courtesy, option]) if (part) out.bytes(part);
+    .u16(extra.length + (option ? 1 : 0));
+  for (const part of [questionBytes, ...given, ...courtesy, ...extra, option]) if (part) out.bytes(part);
   return out.done();
 }

@@ -2,11 +2,12 @@ import { isIPv4, isIPv6 } from 'node:net';
 import { domainToASCII } from 'node:url';
 import type { Answer } from 'dns-packet';
 import { z } from 'zod';
+import { ipBytes } from '../../wire/addresses.ts';
 import { checked, hidden, Invalid } from '../vocabulary.ts';
 
 export const RECORD_TYPES = ['A', 'AAAA', 'CNAME', 'MX', 'TXT', 'NS', 'SOA', 'SRV', 'PTR'] as const;
 const MAX_TXT_BYTES = 60_000;
-const DEFAULT_TTL = 300;
+export const DEFAULT_TTL = 300;
 
 /** A name as events have it: lower case, international names in punycode, and no final dot. */
 export function normalName(name: string): string {
@@ -22,6 +23,14 @@ export function checkName(name: string, field: string): string {
     throw new Invalid([field], 'is not a domain name: labels have 1 to 63 characters and no spaces, 253 in all');
   }
   return normal || '.';
+}
+
+/** The name under which an IP address has its PTR record. */
+export function reverseName(address: string): string {
+  const bytes = ipBytes(address);
+  return bytes.length === 4
+    ? `${bytes.reverse().join('.')}.in-addr.arpa`
+    : `${[...bytes.toString('hex')].reverse().join('.')}.ip6.arpa`;
 }
 
 /** The parts of a value such as "10 mail.example.com", as `form` names them. */

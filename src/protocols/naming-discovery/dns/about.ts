@@ -7,16 +7,19 @@ const ASK = 'send_dns_query';
 export default {
   summary: 'The Domain Name System, over UDP and TCP',
   keywords: ['name server', 'nameserver', 'resolver', 'nxdomain'],
+  fileMark: String.raw`^\$ORIGIN\s|\sIN\s+SOA\s`,
   supports: [
     'A, AAAA, CNAME, MX, TXT, NS, SOA, SRV and PTR',
     'UDP and TCP on one port',
     'EDNS up to 1,232 bytes',
     'truncation',
+    'data from zone files and hosts files, with wildcards and delegations',
   ],
   lacks: ['recursion', 'DNSSEC', 'zone transfers and updates', 'name compression in replies'],
   notes: [
     'A handler may give all the records of a name: the server sends those of the asked type. When none is left the answer is empty (NOERROR with an SOA), which tells a resolver that the name exists. The same holds for a name that has a rule only for another type. Other names get NXDOMAIN, or go to the model when there is an instruction. A failure gets SERVFAIL.',
-    'A CNAME whose target has a rule on the same server is followed, up to 8 deep.',
+    '`data` fills a [store](../dns.md) from a zone file or a hosts file, which answers where no handler does.',
+    'A CNAME whose target has a rule or is in the store is followed, up to 8 deep.',
   ],
   peers: { server: ['dig', 'kdig', 'unbound'], client: ['unbound'] },
   examples: [
