@@ -28,7 +28,7 @@ const FILTERS = [
 ];
 
 /** `check` may throw only a refusal of that kind. */
-function spoiling(
+export function spoiling(
   corpus: string[],
   refusals: (new (...all: never[]) => Error)[],
   check: (text: string) => unknown,

@@ -32,6 +32,7 @@ import * as samples from './samples.ts';
 import { keystrokes, sftpPackets, shellLines } from './shell-targets.ts';
 import { Stage } from './stage.ts';
 import { type Session, SLIP, showBytes, type Target } from './target.ts';
+import { ZONE_TARGETS } from './zone-targets.ts';
 
 const STORE_BYTES = 16 * 1024 * 1024;
 /** The YAML library takes seconds over long runs of errors, and that is not what is under test. */
@@ -217,6 +218,7 @@ export const PARSER_TARGETS: Target[] = Object.entries({
   'model-replies': async () => overText(samples.MODEL_REPLIES, jsonIn),
   xml: async () => overText(samples.XML, rewriteXml),
   ...IDENTITY_TARGETS,
+  ...ZONE_TARGETS,
   proto: async () =>
     overText(
       PROTOS.map((file) => readFileSync(file, 'utf8').replace('common.Money', 'Query')),

@@ -94,19 +94,22 @@ export class Client extends Instance<ClientSetup> {
     const tap =
       this.world.capture && !this.setup.definition.local ? await this.world.holdings.capture(this) : undefined;
     const { steps, event_handlers, scheduled_tasks, instruction } = this.setup.action;
-    const connecting = this.setup.definition
-      .connect({
-        target: { ...this.address, tap },
-        params: this.params as { reply_timeout_secs: number },
-        signal: this.connection.signal,
-        hasSteps: this.#steps.length > 0,
-        isBare: ![steps, event_handlers, scheduled_tasks, instruction].some((given) => given?.length),
-        report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
-        mayReach: (address) => isAllowed(address, [this.address.host, ...this.setup.reach.allowTargets]),
-        idle: () => this.idle(),
-        ended: (error) => void this.#ended(error),
-        warn: (message) => this.warn(message),
-      })
+    // It waits a turn, so that a reaction to an event that is reported at once queues behind the connection.
+    const connecting = Promise.resolve()
+      .then(() =>
+        this.setup.definition.connect({
+          target: { ...this.address, tap },
+          params: this.params as { reply_timeout_secs: number },
+          signal: this.connection.signal,
+          hasSteps: this.#steps.length > 0,
+          isBare: ![steps, event_handlers, scheduled_tasks, instruction].some((given) => given?.length),
+          report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
+          mayReach: (address) => isAllowed(address, [this.address.host, ...this.setup.reach.allowTargets]),
+          idle: () => this.idle(),
+          ended: (error) => void this.#ended(error),
+          warn: (message) => this.warn(message),
+        }),
+      )
       .then((dialogue) => {
         this.#dialogue = dialogue;
       });

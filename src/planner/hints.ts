@@ -196,7 +196,9 @@ export function readHints(sentence: string): Hints {
     Boolean(
       entry?.generic || (entry?.name === 'http' && chief?.entry?.hasTls && /\bover\s+$/i.test(plain.slice(0, index))),
     );
-  const named = mentions.filter((one) => one.entry && (one.entry === chief?.entry || isCarrier(one)));
+  const named = mentions.filter(
+    (one) => one.entry && (one.entry === chief?.entry || one.index === chief?.index || isCarrier(one)),
+  );
   const known = new Set(named.flatMap(({ text }) => text.toLowerCase().split(/[\s.]+/)));
   const words = rest.toLowerCase().split(/[\s,.:;!()]+/);
   return {

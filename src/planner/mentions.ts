@@ -103,6 +103,7 @@ export function mentionsIn(text: string): Mention[] {
     (other.text.length > inner.text.length && other.index <= inner.index && endOf(other) >= endOf(inner)) ||
     (/^http$/i.test(inner.text) && other.weight === 2 && other.index === endOf(inner) + 1) ||
     (inner.weight === EVERYDAY &&
+      inner.entry !== other.entry &&
       inner.index === endOf(other) + 1 &&
       !PLAIN_CARRIERS.includes(String(other.entry?.name)));
   // A longer name weighs as much as the one that it starts with.

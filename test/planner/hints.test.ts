@@ -44,7 +44,7 @@ test('leaves everything but the address for the model', () => {
 
 test('is complete only when no word is left over', () => {
   expect(readHints('Please start a DNS server on port 5353.').complete).toBe(true);
-  expect(readHints('TCP echo server on port 7').complete).toBe(false);
+  expect(readHints('TCP chat server on port 7').complete).toBe(false);
 });
 
 test('splits where a second instance has its own address', () => {

@@ -31,7 +31,7 @@ test('does not drop words that only a model could read', async () => {
 });
 
 test.for([
-  ['act as a Cassandra server', /no protocol "Cassandra".*Known: dns, .*http/],
+  ['act as a Cassandra server', /no protocol "Cassandra".*Known: .*dns, .*http/],
   ['a ZooKeeper server on TCP port 2181', /no protocol "ZooKeeper"/],
   ['htpp server on port 80', /Did you mean http/],
   ['HTTP on port 99999', /no port 99999/],

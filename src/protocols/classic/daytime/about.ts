@@ -16,7 +16,7 @@ export default {
     'Where no handler answers it sends a line such as `Tue, 01 Jan 2030 12:00:00 GMT`. A failure gets nothing. A client with no steps asks once.',
     LOOP_NOTE,
   ],
-  peers: { server: ['nc', 'socat'], client: ['inetutils-inetd', 'Twisted'] },
+  peers: { server: ['nc', 'socat'], client: ['inetutils-inetd'] },
   examples: [
     {
       server: {

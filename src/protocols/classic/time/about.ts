@@ -16,7 +16,7 @@ export default {
     "Where no handler answers it sends the host's time, moved by `offset`. A failure gets nothing. A client with no steps asks once, and never sets the clock.",
     LOOP_NOTE,
   ],
-  peers: { server: ['rdate', 'busybox rdate'], client: ['inetutils-inetd', 'Twisted'] },
+  peers: { server: ['rdate', 'busybox rdate'], client: ['inetutils-inetd'] },
   examples: [
     {
       server: {

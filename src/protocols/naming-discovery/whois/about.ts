@@ -12,7 +12,7 @@ export default {
   notes: [
     'Where no handler answers, there is no match. Lines end in CRLF, and other control characters are escaped. The client reads up to 16 MiB.',
   ],
-  peers: { server: ['whois', 'busybox whois'], client: [] },
+  peers: { server: ['whois', 'python-whois'] },
   examples: [
     {
       server: {

@@ -43,7 +43,8 @@ const PARAMETER = new RegExp(String.raw` (${NAME})="((?:[^"\\]|\\.)*)"`, 'ys');
 const STAMP = new RegExp(
   String.raw`^((?:${MONTHS.join('|')}) [ \d]?\d \d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT\S+) (?:([\w.:-]*\w) )?`,
 );
-const TAG = /^([^\s[\]:]{1,48})(?:\[([^\s\]]{1,128})\])?:(?: |$)/;
+/** A relay that turns RFC 5424 into this form leaves out the colon after a process id. */
+const TAG = /^([^\s[\]:]{1,48})(?:\[([^\s\]]{1,128})\]:?|:)(?: |$)/;
 
 export type StructuredData = Record<string, Record<string, string | string[]>>;
 
