@@ -91,9 +91,10 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
 }
 
 /** A shell command that reaches the server, and one of its rules if it has any. */
-export function commandToTry({ setup: { action, definition, params }, address }: Server): string {
+export function commandToTry({ setup: { action, definition, params }, address, store }: Server): string {
   const samples = ((action.event_handlers ?? []) as Listed[]).map(({ match }) => sampleFor(match));
   const allowed = action.allow_targets?.find((target) => !target.includes('*'));
-  const sample = samples.find((fields) => leavesOf(fields).length > 0) ?? (allowed ? { host: allowed } : {});
+  const sample =
+    samples.find((fields) => leavesOf(fields).length > 0) ?? (allowed ? { host: allowed } : (store?.sample ?? {}));
   return definition.tryWith(dialAddress(address), params, sample);
 }

@@ -50,7 +50,11 @@ export async function prepareClient(action: OpenClient, shop: Workshop, shelf?: 
       throw new FieldError(['type'], `${step.type} is not something that a client sends`);
     return step;
   };
-  const steps = (action.steps ?? []).map((step, index) => under(['steps', index], () => read(step)));
+  const isBare = !action.event_handlers?.length && !action.scheduled_tasks?.length && !action.instruction;
+  const obvious = isBare ? definition.obviousStep?.(target) : undefined;
+  const steps = (action.steps ?? (obvious ? [obvious] : [])).map((step, index) =>
+    under(['steps', index], () => read(step)),
+  );
   const basis = { ...placed, reach };
   const listens = action.listen ?? (definition.hearsUnasked && steps.length === 0);
   return { ...basis, ...(await compile(basis, shop, shelf)), target, steps, read, listens };
@@ -93,7 +97,6 @@ export class Client extends Instance<ClientSetup> {
     if (this.setup.definition.part) await this.obtain(this.setup.definition.part);
     const tap =
       this.world.capture && !this.setup.definition.local ? await this.world.holdings.capture(this) : undefined;
-    const { steps, event_handlers, scheduled_tasks, instruction } = this.setup.action;
     // It waits a turn, so that a reaction to an event that is reported at once queues behind the connection.
     const connecting = Promise.resolve()
       .then(() =>
@@ -102,7 +105,6 @@ export class Client extends Instance<ClientSetup> {
           params: this.params as { reply_timeout_secs: number },
           signal: this.connection.signal,
           hasSteps: this.#steps.length > 0,
-          isBare: ![steps, event_handlers, scheduled_tasks, instruction].some((given) => given?.length),
           report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
           mayReach: (address) => isAllowed(address, [this.address.host, ...this.setup.reach.allowTargets]),
           idle: () => this.idle(),

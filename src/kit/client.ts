@@ -22,8 +22,6 @@ export interface Link<E extends Events = Events, P = Fields> {
   readonly params: P & { reply_timeout_secs: number };
   /** With none, a client whose address says what to listen to starts by itself. */
   readonly hasSteps: boolean;
-  /** It has no steps, handlers, tasks or instruction, so a client with one obvious errand does that. */
-  readonly isBare?: boolean;
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
   /**
@@ -78,6 +76,8 @@ export interface ClientDefinition extends InterfaceUse {
   legacy: Legacy;
   /** The server may speak unasked, so a client with no steps stays to listen. */
   hearsUnasked: boolean;
+  /** The step of a client that is given no steps, handlers, tasks or instruction. */
+  obviousStep?(target: Target): Action;
   connect(link: Link): Promise<Dialogue>;
 }
 
@@ -117,6 +117,7 @@ export function defineClient<E extends Events, A extends Actions, F extends z.Zo
     actions: A;
     legacy?: Legacy;
     hearsUnasked?: boolean;
+    obviousStep?(target: Target): Action;
     forwarding?: Forwarding;
     connect(link: Link<E, ParamsOf<F>>): Promise<Dialogue<ActionOf<A>>>;
   },
@@ -139,6 +140,7 @@ export function defineClient<E extends Events, A extends Actions, F extends z.Zo
     forwarding: client.forwarding,
     legacy: client.legacy ?? {},
     hearsUnasked: client.hearsUnasked ?? false,
+    obviousStep: client.obviousStep,
     connect: client.connect as unknown as ClientDefinition['connect'],
   };
 }

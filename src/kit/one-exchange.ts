@@ -1,7 +1,7 @@
 // For clients that have a connection or a socket for each request, and whose server ends the reply by hanging up.
 import { z } from 'zod';
 import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
-import { formatAddress } from '../transport/address.ts';
+import { type Address, formatAddress } from '../transport/address.ts';
 import { Connection } from '../transport/connection.ts';
 import { connectTcp } from '../transport/tcp.ts';
 import { connectUdp } from '../transport/udp.ts';
@@ -21,7 +21,7 @@ export const requestLine = z
   .max(1000)
   .regex(/^\P{Cc}*$/u, 'must be one line, with no control characters');
 
-export function lateReply({ params }: Caller): Error {
+function lateReply({ params }: Caller): Error {
   return new Error(`no whole reply in ${params.reply_timeout_secs} s, which is reply_timeout_secs`);
 }
 
@@ -82,14 +82,12 @@ export async function askOverUdp(
   }
 }
 
-/** Reports the `opening` event. A client that was told nothing to do then performs `unasked`. */
+/** The dialogue of a client that has nothing to open or to close. */
 export async function eachAlone<A>(
-  link: Pick<Link<never, unknown>, 'target' | 'isBare'> & { report(event: never, fields: never): unknown },
+  link: { target: Address; report(event: never, fields: never): unknown },
   opening: string,
   perform: (action: A) => Promise<void>,
-  unasked?: NoInfer<A>,
 ): Promise<Dialogue<A>> {
   void link.report(opening as never, { remote_addr: formatAddress(link.target) } as never);
-  if (unasked && link.isBare) await perform(unasked);
   return { perform, close() {} };
 }

@@ -14,6 +14,8 @@ export interface Store {
   readonly isBlank?: boolean;
   /** Whether its data has passwords, against which logins are checked. */
   readonly holdsPasswords?: boolean;
+  /** The fields of an event that it can answer, for the command that tries its server. */
+  readonly sample?: Fields;
   /** Frees its processes and temporary files. */
   close(): Promise<void>;
 }

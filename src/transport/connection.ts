@@ -16,7 +16,9 @@ const MAX_ANSWER_MS = 86_400_000;
  */
 export function closeGently(socket: Duplex, lastWords: string | Buffer = ''): void {
   if (socket.destroyed) return;
-  socket.end(lastWords, () => {
+  // An empty write never completes on a TLS connection that was reset.
+  if (lastWords.length > 0) socket.write(lastWords);
+  socket.end(() => {
     const timer = setTimeout(() => socket.destroy(), LINGER_MS).unref();
     socket.once('close', () => clearTimeout(timer));
   });

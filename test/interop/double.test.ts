@@ -208,13 +208,15 @@ test.for([
 ])('tshark reads the captures of %s on %s cleanly', async ([name, host]) => {
   const capture = scratch();
   const rig = testEngine({ capture });
-  const { examples, neverReplies } = (await PROTOCOLS.find((entry) => entry.name === name).about()).default;
+  const { examples, neverReplies, oneRequest } = (await PROTOCOLS.find((entry) => entry.name === name).about()).default;
   const [example] = examples;
   const { port, server } = await rig.serve({ ...exampleActions(name, example, 0)[0], host });
   await rig.connect({
     ...exampleActions(name, example, port)[1],
     remote_addr: host === '::1' ? `[::1]:${port}` : `${host}:${port}`,
   });
+  // tshark reads such a message only once its sender has hung up.
+  if (oneRequest) await until(() => server.peers.size === 0);
   if (neverReplies) await until(() => rig.journal.some(({ role }) => role === 'server'));
   await rig.engine.close();
   expect(readdirSync(capture).map((file) => file.replace(/-\d+/, ''))).toEqual([

@@ -1,6 +1,7 @@
 // The store of DNS, DoT and DoH: names and their records, which are looked up as RFC 1034, 4.3.2 says.
 import packet, { type Answer } from 'dns-packet';
 import { messageOf, RunError } from '../../base/errors.ts';
+import type { Fields } from '../../base/json.ts';
 import { sourceFault } from '../../base/source.ts';
 import type { Seed } from '../../stores/data/seed.ts';
 import type { Store, StoreOptions } from '../../stores/store.ts';
@@ -72,6 +73,12 @@ export class Zones implements Store {
 
   get isBlank(): boolean {
     return this.#names.size === 0;
+  }
+
+  get sample(): Fields | undefined {
+    for (const [domain, [first]] of this.#names)
+      if (first && !domain.includes('*')) return { domain, query_type: first.type };
+    return undefined;
   }
 
   async fill(seed: Seed): Promise<void> {

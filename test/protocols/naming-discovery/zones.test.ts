@@ -1,11 +1,14 @@
 import { fileURLToPath } from 'node:url';
 import packet from 'dns-packet';
 import { expect, test } from 'vitest';
+import { dial } from '../../../scripts/fuzz/conversation.ts';
+import { commandToTry } from '../../../src/engine/announce.ts';
 import { fromWire, reverseName } from '../../../src/kit/dns/records.ts';
 import { rule, serve } from '../../support/engine.ts';
 import { fakeOllama } from '../../support/fake-ollama.ts';
 import { scratch } from '../../support/scratch.ts';
 import { datagrams } from '../../support/sockets.ts';
+import { until } from '../../support/waiting.ts';
 
 const ZONE = fileURLToPath(new URL('../../interop/example.zone', import.meta.url));
 const SOA = '@ SOA ns host 1 2 3 4 5\n';
@@ -57,6 +60,7 @@ test('a hosts file gives addresses and reverse names', async () => {
     '# names\r\n192.0.2.1\tApp.test app # two\r\n192.0.2.1 later.test\n192.0.2.2 app.test\nfe80::1%lo0 six.test\n0.0.0.0 ads.test';
   const rig = await fromFiles({ names: hosts });
   expect(await ask(rig, 'app.test')).toBe('NOERROR 192.0.2.1 192.0.2.2');
+  expect(commandToTry(rig.server)).toMatch(/ app\.test A$/);
   expect(await ask(rig, 'app')).toBe('NOERROR 192.0.2.1');
   expect(await ask(rig, '1.2.0.192.in-addr.arpa', 'PTR')).toBe('NOERROR app.test');
   expect(await ask(rig, `1.${'0.'.repeat(28)}8.e.f.ip6.arpa`, 'PTR')).toBe('NOERROR six.test');
@@ -180,4 +184,12 @@ test('the DoH client falls back to HTTP/1.1, and fails on an HTTP error', async 
     rig.connect({ protocol: 'doh', remote_addr: `https://127.0.0.1:${rig.port}${path}`, steps });
   expect([(await connect('')).failure, rig.printed()]).toEqual([undefined, 'a.test A: no records\n']);
   expect((await connect('/other')).failure.message).toContain('/other answers with HTTP status 404');
+});
+
+test('DoT lets go of a peer that resets in the middle of a query, however long it may idle', async () => {
+  const { server } = await serve({ protocol: 'dot', startup_params: { idle_timeout_secs: 3600 } });
+  const { socket, tcp, closed } = dial(server);
+  socket.resume().write(Buffer.of(0, 30, 1), () => tcp.resetAndDestroy());
+  await closed;
+  await until(() => server.peers.size === 0);
 });

@@ -18,11 +18,12 @@ export default defineClient({
     }),
   },
   actions: { query_daytime: action({ about: 'Ask for the date and time.' }) },
+  obviousStep: () => ({ type: 'query_daytime' }),
   connect(link) {
     async function perform(): Promise<void> {
       const text = fromCrlf(await hearOnce(link));
       await link.report('daytime_response_received', { text: text.trim() }, text);
     }
-    return eachAlone(link, 'daytime_connected', perform, { type: 'query_daytime' });
+    return eachAlone(link, 'daytime_connected', perform);
   },
 });

@@ -18,11 +18,12 @@ export default defineClient({
     }),
   },
   actions: { query_qotd: action({ about: 'Ask for a quote.' }) },
+  obviousStep: () => ({ type: 'query_qotd' }),
   connect(link) {
     async function perform(): Promise<void> {
       const text = fromCrlf(await hearOnce(link));
       await link.report('qotd_response_received', { text: text.trim() }, text);
     }
-    return eachAlone(link, 'qotd_connected', perform, { type: 'query_qotd' });
+    return eachAlone(link, 'qotd_connected', perform);
   },
 });

@@ -20,6 +20,7 @@ export default defineClient({
     }),
   },
   actions: { query_time: action({ about: 'Ask for the time.' }) },
+  obviousStep: () => ({ type: 'query_time' }),
   connect(link) {
     async function perform(): Promise<void> {
       const reply = await hearOnce(link);
@@ -31,6 +32,6 @@ export default defineClient({
       const offset_secs = unix_time - Math.floor(Date.now() / 1000);
       await link.report('time_response_received', { time, unix_time, offset_secs }, `${time}\n`);
     }
-    return eachAlone(link, 'time_connected', perform, { type: 'query_time' });
+    return eachAlone(link, 'time_connected', perform);
   },
 });

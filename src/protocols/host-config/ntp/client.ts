@@ -54,6 +54,7 @@ export default defineClient({
   },
   actions: { query_time: action({ about: 'Ask for the time.' }) },
   legacy: { analyze_response: () => ({ type: 'wait_for_more' }) },
+  obviousStep: () => ({ type: 'query_time' }),
   connect(link) {
     async function perform(): Promise<void> {
       // A random transmit time is one that a forger cannot guess. The true one stays here.
@@ -103,6 +104,6 @@ export default defineClient({
         `${fields.time} offset ${offset} s, delay ${fields.delay_secs.toFixed(3)} s, ${state}\n`,
       );
     }
-    return eachAlone(link, 'ntp_connected', perform, { type: 'query_time' });
+    return eachAlone(link, 'ntp_connected', perform);
   },
 });

@@ -20,10 +20,10 @@ const events = {
     about: `A peer logs a message, whose severity is ${SEVERITIES.join(', ')}.`,
     fields: {
       severity: z.string(),
-      facility: z.string().describe('Such as auth, daemon or local0.'),
-      hostname: optionalText,
       appname: optionalText,
       message: z.string(),
+      facility: z.string().describe('Such as auth, daemon or local0.'),
+      hostname: optionalText,
       source_ip: z.string(),
       timestamp: hidden(optionalText.describe('As the sender wrote it.')),
       procid: hidden(optionalText),
@@ -123,7 +123,8 @@ export default defineServer({
     ),
   ],
   tryWith({ host, port }, _params, { facility = 'user', severity = 'notice', appname, message = 'hello' }) {
-    const level = ['emerg', 'alert', 'crit', 'err'][SEVERITIES.indexOf(usualName(String(severity)) as never)] ?? severity;
+    const level =
+      ['emerg', 'alert', 'crit', 'err'][SEVERITIES.indexOf(usualName(String(severity)) as never)] ?? severity;
     const tag = appname ? ['-t', appname] : [];
     return ['logger', '-n', host, '-P', port, '-p', `${facility}.${level}`, ...tag, message]
       .map(String)

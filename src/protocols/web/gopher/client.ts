@@ -56,6 +56,7 @@ export default defineClient({
     }),
   },
   actions,
+  obviousStep: ({ path }) => stepOfPath(path),
   connect(link) {
     async function perform({ selector, search, binary }: Step): Promise<void> {
       const bytes = await askOverTcp(link, `${selector}${search ? `\t${search}` : ''}\r\n`);
@@ -67,6 +68,6 @@ export default defineClient({
       const fields = { selector, ...describeBytes(Buffer.from(text)), ...(items && { items }) };
       await link.report('gopher_response_received', fields, printable(printed));
     }
-    return eachAlone(link, 'gopher_connected', perform, stepOfPath(link.target.path));
+    return eachAlone(link, 'gopher_connected', perform);
   },
 });

@@ -120,5 +120,5 @@ export default defineServer({
   stateless: true,
   listeners: [overTcp(serve)],
   tryWith: (address, _params, { selector = '/' }) =>
-    `curl ${shellWord(`gopher://${formatAddress(address)}/${selector === '/' ? '' : `0${encodeURI(withSlash(String(selector)))}`}`)}`,
+    `curl -sS ${shellWord(`gopher://${formatAddress(address)}/${selector === '/' ? '' : `0${encodeURI(withSlash(String(selector)))}`}`)}`,
 });
