@@ -39,7 +39,14 @@ function servedPath(said: string, word: string, root: string, { isIncidental, ho
     : undefined;
 }
 
-export function readFolderHints(sentence: string, protocolWord: string, root: string, store: StoreKind): DataHints {
+/** `hasFiles` says that data files were already taken out of the sentence. */
+export function readFolderHints(
+  sentence: string,
+  protocolWord: string,
+  root: string,
+  store: StoreKind,
+  hasFiles = false,
+): DataHints {
   const { users, withoutLogins } = store.isIncidental
     ? { users: {} as DataHints['users'], withoutLogins: sentence }
     : strikeLogins(sentence);
@@ -54,8 +61,9 @@ export function readFolderHints(sentence: string, protocolWord: string, root: st
     if (path !== undefined) files.push(path);
     return path === undefined;
   });
-  const inventsMisses = files.length > 0 && others.some((clause) => ON_MISS.test(outsideQuotes(clause)));
-  if (files.length === 0 && left === sentence) return { users, files, wanted: '', inventsMisses, rest: sentence };
+  const inventsMisses = (hasFiles || files.length > 0) && others.some((clause) => ON_MISS.test(outsideQuotes(clause)));
+  if (files.length === 0 && left === sentence && !inventsMisses)
+    return { users, files, wanted: '', inventsMisses, rest: sentence };
   const rest = others.filter(
     (clause) => !saysNothing(clause, protocolWord) && !(inventsMisses && ON_MISS.test(clause)),
   );

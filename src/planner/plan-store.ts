@@ -36,7 +36,7 @@ export async function planStore(
   const { users, files, wanted, inventsMisses, rest } =
     holds === 'tables' || holds === 'keys'
       ? readDataHints(sentence, word, root, held !== undefined)
-      : readFolderHints(named.rest, word, root, store);
+      : readFolderHints(named.rest, word, root, store, named.files.length > 0);
   const hasLogins = Object.keys(users).length > 0;
   if (hasLogins && !('users' in params.shape)) throw new UsageError(`${entry.name} has no logins.`);
   options.log.secrets.addFrom({ users });

@@ -54,6 +54,10 @@ test.for([
   ['DNS server on port 8853 with TLS', { protocol: 'dot', port: 8853 }],
   ['DNS-over-HTTPS server', { protocol: 'doh' }],
   ['DNS server from example.zone', { protocol: 'dns', data: 'example.zone' }],
+  [
+    'DNS server from example.zone, and make up unknown names',
+    { protocol: 'dns', data: 'example.zone', on_miss: 'model' },
+  ],
   ['dot on port 8853 from example.zone', { protocol: 'dot', port: 8853, data: 'example.zone' }],
   ['DoH server with the zone file example.zone', { protocol: 'doh', data: 'example.zone' }],
   ['DNS server from the zone file db.example.test', { protocol: 'dns', data: 'db.example.test' }],

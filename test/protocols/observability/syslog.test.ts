@@ -86,9 +86,9 @@ test('forwards only to allow_targets', async () => {
   ).rejects.toThrow('is not in allow_targets');
   const rig = await serve({ protocol: 'syslog', allow_targets, event_handlers: forward('{{event.message}}') });
   const peer = await datagrams(rig.port);
-  for (const { port } of [other, allowed]) await peer.send(`<11>127.0.0.1:${port}`);
+  for (const { port } of [other, peer, allowed]) await peer.send(`<11>127.0.0.1:${port}`);
   await until(() => allowed.received.length > 0);
-  expect([allowed.received.map(String), other.received, rig.journal[0].decision]).toEqual([
+  expect([allowed.received.map(String), [...other.received, ...peer.received], rig.journal[0].decision]).toEqual([
     ['<11>from 127.0.0.1'],
     [],
     'bad_action',

@@ -101,6 +101,11 @@ function take(peer: SyslogPeer, framed: Buffer, relay: Relay): MaybeAsync<void> 
       if (step.type === 'store_syslog_message') peer.appendToLog('syslog', step.message ?? raw_message);
       const target = step.type === 'forward_syslog' && collectorAt(step.target);
       if (!target) return [];
+      // An action may always name its peer. But a datagram's source can be forged, and syslog never replies.
+      if (!peer.mayReach(target)) {
+        peer.warn(`did not forward: ${formatAddress(target)} is not in allow_targets`);
+        return [];
+      }
       const { message = raw_message } = step;
       const head = Buffer.from(priorityIn(message) ? '' : `<${priority}>`);
       return relay.forward(target, Buffer.concat([head, message === raw_message ? bytes : Buffer.from(message)]));
