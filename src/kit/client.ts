@@ -76,6 +76,8 @@ export interface ClientDefinition extends InterfaceUse {
   legacy: Legacy;
   /** The server may speak unasked, so a client with no steps stays to listen. */
   hearsUnasked: boolean;
+  /** The step of a client that is given no steps, handlers, tasks or instruction. */
+  obviousStep?(target: Target): Action;
   connect(link: Link): Promise<Dialogue>;
 }
 
@@ -115,6 +117,7 @@ export function defineClient<E extends Events, A extends Actions, F extends z.Zo
     actions: A;
     legacy?: Legacy;
     hearsUnasked?: boolean;
+    obviousStep?(target: Target): Action;
     forwarding?: Forwarding;
     connect(link: Link<E, ParamsOf<F>>): Promise<Dialogue<ActionOf<A>>>;
   },
@@ -137,6 +140,7 @@ export function defineClient<E extends Events, A extends Actions, F extends z.Zo
     forwarding: client.forwarding,
     legacy: client.legacy ?? {},
     hearsUnasked: client.hearsUnasked ?? false,
+    obviousStep: client.obviousStep,
     connect: client.connect as unknown as ClientDefinition['connect'],
   };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { toBytes } from '../../../kit/bytes.ts';
-import type { Legacy } from '../../../kit/server.ts';
-import { type Action, action, hidden, Invalid, request } from '../../../kit/vocabulary.ts';
+import { toBytes } from '../bytes.ts';
+import type { Legacy } from '../server.ts';
+import { type Action, action, hidden, Invalid, request } from '../vocabulary.ts';
 import { normalName, recordSchema } from './records.ts';
 
 export const answers = {
@@ -39,7 +39,7 @@ export const events = {
       domain: z.string().describe('In lower case, with no final dot.'),
       query_type: z.string().describe('Such as A or MX.'),
       query_id: hidden(z.int()),
-      transport: hidden(z.enum(['udp', 'tcp'])),
+      transport: hidden(z.enum(['udp', 'tcp', 'tls', 'https'])),
       dnssec_ok: hidden(z.boolean()),
       client_ip: hidden(z.string()),
       client_port: hidden(z.int()),
@@ -55,6 +55,7 @@ export const events = {
     },
     answers,
     one: true,
+    aliases: ['dot_query', 'doh_query'],
     keys: ['domain'],
     normalize: { domain: normalName, query_type: (type) => type.toUpperCase() },
   }),
