@@ -1,10 +1,12 @@
 import { isFields, leavesOf, mapStrings } from './json.ts';
 
-const SECRET_NAME = /passw|passphrase|secret|token(?!_url$)|api[-_]?key|authorization|cookie|^users$/i;
+const SECRET_NAME = /passw|passphrase|secret|token(?!_url$)|api[-_]?key|authorization|cookie|community$|^users$/i;
 /** These describe data, so a `password` in them is a field's name, and what is under it is no secret. */
 const DESCRIPTION_NAME = /(?:^|_)(?:spec|schema|tools|prompts)$/;
 // Hiding every "a" or "12" would destroy the log and reveal the secret by its gaps.
 const MIN_LENGTH = 4;
+/** SNMP's customary communities are everyday words, which everyone knows. */
+const CUSTOMARY = ['public', 'private'];
 export const HIDDEN = '[redacted]';
 
 export function isSecretName(name: string | number): boolean {
@@ -25,6 +27,7 @@ export class Secrets {
   addFrom(parameters: unknown): void {
     if (!isFields(parameters) && !Array.isArray(parameters)) return;
     for (const [name, value] of Object.entries(parameters)) {
+      if (name.endsWith('community') && CUSTOMARY.includes(value as string)) continue;
       if (isSecretName(name)) for (const leaf of leavesOf(value)) this.add(leaf);
       else if (!DESCRIPTION_NAME.test(name)) this.addFrom(value);
     }
