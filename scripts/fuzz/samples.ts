@@ -129,6 +129,16 @@ const XML_VALUES = [1, 0.5, true, null, ['é'], { a: { $base64: 'AA==' }, b: { $
 
 /** Steps against a bare server, for parts of a protocol that its examples do not reach. A protocol needs none. */
 export const DEEPER_STEPS: Record<string, Action[]> = {
+  dhcp: [
+    { type: 'dhcp_get_lease', hostname: 'alpha', options: [{ code: 119, data: '016100c000', encoding: 'hex' }] },
+    { type: 'dhcp_inform', current_ip: '192.0.2.9' },
+    { type: 'dhcp_release' },
+  ],
+  snmp: [
+    { type: 'send_snmp_getbulk', oids: ['sysName', 'system'], non_repeaters: 1 },
+    { type: 'send_snmp_set', variables: [{ oid: 'sysName.0', type: 'counter64', value: 1 }] },
+    { type: 'send_trap', inform: true, variables: [{ oid: '1.3.9', type: 'ipaddress', value: '192.0.2.1' }] },
+  ],
   oauth2: OAUTH_STEPS,
   etcd: [
     { type: 'etcd_put', key: 'a', value: 'b', ttl_secs: 60 },

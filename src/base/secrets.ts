@@ -28,7 +28,10 @@ export class Secrets {
     if (!isFields(parameters) && !Array.isArray(parameters)) return;
     for (const [name, value] of Object.entries(parameters)) {
       if (name.endsWith('community') && CUSTOMARY.includes(value as string)) continue;
-      if (isSecretName(name)) for (const leaf of leavesOf(value)) this.add(leaf);
+      // A user may have settings beside its passwords, such as the name of a cipher.
+      if (name === 'users' && isFields(value))
+        for (const login of Object.values(value)) this.addFrom(isFields(login) ? login : { password: login });
+      else if (isSecretName(name)) for (const leaf of leavesOf(value)) this.add(leaf);
       else if (!DESCRIPTION_NAME.test(name)) this.addFrom(value);
     }
   }

@@ -16,8 +16,10 @@ export function takeSettings(
   let rest = sentence;
   for (const [name, field] of Object.entries<z.ZodType>(schema.shape)) {
     const wording = wordingOf(field);
-    const found = wording?.pattern.exec(outsideQuotes(rest));
+    const found = wording && new RegExp(wording.pattern, `${wording.pattern.flags}d`).exec(outsideQuotes(rest));
     if (!wording || !found) continue;
+    // A setting is never looked for inside quotes, but its value may be in them.
+    for (const [group, span] of found.indices?.entries() ?? []) if (span) found[group] = rest.slice(...span);
     const text = String(found[1]);
     const readings = wording.read ? [wording.read(found)] : [text, Number(text)];
     params[name] = readings.find((value) => field.safeParse(value).success);

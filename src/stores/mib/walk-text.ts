@@ -97,7 +97,7 @@ export function readWalk(source: Source): Variable[] {
         if (++at >= lines.length) throw sourceFault(source, number, 'a string has no closing quote');
         last = String(lines[at]);
       }
-      if (!parts.at(-1)?.trimEnd().endsWith('"'))
+      if (!/^[^"]*"[^"]*"\s*$/.test(parts.join('').replace(/\\./g, '')))
         throw sourceFault(source, number, 'text follows the closing quote of a string');
     } else {
       const isText = opening.startsWith('STRING:');

@@ -8,7 +8,7 @@ const gives = (oid: string, type: string, value: string): ReturnType<typeof rule
 
 export default {
   summary: 'SNMP: an agent that also takes traps, and a manager',
-  keywords: ['snmp agent', 'snmpd', 'trap receiver', 'snmpv2', 'snmpv2c'],
+  keywords: ['snmp agent', 'snmpd', 'trap receiver', 'snmpv2', 'snmpv2c', 'snmpv3'],
   fileMark: String.raw`^(?:\.1|iso)\.3\.6\.1[\d.]+ = |^SNMPv2-MIB::\S+ = `,
   task: {
     sentence: 'Every 2 minutes send a linkDown trap to 192.0.2.9',
@@ -53,10 +53,15 @@ export default {
     },
     {
       server: {
-        sentence: `SNMP agent where ${GAUGE} is the number 5`,
+        sentence: `SNMP agent for the user name with password alpha-secret, where ${GAUGE} is the number 5`,
+        startup_params: { users: { name: 'alpha-secret' } },
         event_handlers: [gives(GAUGE, 'integer', '5')],
       },
-      client: { sentence: 'walk 1.3.6.1.4', steps: [{ type: 'send_snmp_walk', oid: '1.3.6.1.4' }] },
+      client: {
+        sentence: 'walk 1.3.6.1.4',
+        startup_params: { username: 'name', password: 'alpha-secret' },
+        steps: [{ type: 'send_snmp_walk', oid: '1.3.6.1.4' }],
+      },
       prints: `.${GAUGE} = INTEGER: 5`,
     },
   ],

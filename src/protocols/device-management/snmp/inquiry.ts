@@ -13,7 +13,7 @@ import { type events, type Reply, type SendTrap, variablesOf } from './vocabular
 const EVENT = 'snmp_request';
 /** A model never runs out of things to invent, so a walk ends after this many of its answers. */
 const MAX_MODEL_CALLS = 32;
-const MAX_WALKS = 16;
+const MAX_WALKS = 128;
 /** OIDs in a row that turn out to have no value. */
 const MAX_SKIPPED = 4096;
 
@@ -135,12 +135,14 @@ export class Inquiry {
     const offered = values.variables.filter((one) => isAfter(one.oid)).sort((a, b) => compareOids(a.oid, b.oid));
     const named = peer.namedInRules(EVENT, 'oid').filter((one) => parseOid(one) === one && isAfter(one));
     const least = [...named, ...offered.slice(0, 1).map((one) => one.oid)].sort(compareOids)[0];
-    mine.delete(oid);
+    // A step is asked for again when its reply was cut or lost. The values are then fresh, and the count goes on.
+    walk.ahead = [];
     if (least === undefined) return undefined;
     if (values.isInvented || walk.calls > 0) {
       const ahead = offered.filter((one) => one.oid !== least);
       const calls =
         values.isInvented && offered.length === 0 ? MAX_MODEL_CALLS : walk.calls + Number(values.isInvented);
+      mine.delete(least);
       walks.set(peer, mine.set(least, { ahead, calls }));
       if (mine.size > MAX_WALKS) mine.delete(String(mine.keys().next().value));
     }

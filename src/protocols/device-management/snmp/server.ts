@@ -21,7 +21,7 @@ const INFORM_PATIENCE = { ms: 10_000, resendMs: 2000 };
 function trapSender(own: Agent, access: Access, tap: Tap | undefined): (trap: SendTrap) => void {
   let unsent = 0;
   async function deliver(trap: SendTrap): Promise<void> {
-    const { version, community = 'public' } = trap;
+    const { version, community = own.params.trap_community ?? 'public' } = trap;
     const user = trap.user === undefined ? undefined : access.account(trap.user)?.user;
     const target = parseTarget(trap.target, TRAP_PORT);
     if (!target) throw new Error('that is no address');

@@ -19,7 +19,10 @@ export const communityField = (): z.ZodOptional<z.ZodString> => z.string().min(1
 /** The arguments of `said` for a community, which `kind` leads. */
 export function communityIn(kind: string): [RegExp, (found: RegExpExecArray) => string] {
   const value = String.raw`(?:"([^"]+)"|'([^']+)'|(\S*[^\s,;.:]))`;
-  const pattern = new RegExp(String.raw`\b(?:the\s+)?${kind}community(?:\s+string)?\s+(?:is\s+)?${value}`, 'i');
+  const pattern = new RegExp(
+    String.raw`\b(?:the\s+)?${kind}(?<!\b(?:an?|any|each|every|other|wrong)\s+)community(?:\s+string)?\s+(?:is\s+)?${value}`,
+    'i',
+  );
   return [pattern, (found) => String(found[1] ?? found[2] ?? found[3])];
 }
 
@@ -102,7 +105,9 @@ export const pushes = {
       target: z.string().describe('A host in allow_targets, with a port unless that is 162.'),
       ...trapFields,
       version: hidden(versionField.optional().describe('The default is v2c, or v3 with a `user`.')),
-      community: hidden(communityField().describe('The default is public.')),
+      community: hidden(
+        communityField().describe('The default is trap_community, which unlike this is kept out of logs.'),
+      ),
       user: hidden(z.string().optional().describe('One of `users`.')),
     },
     check({ version, inform, user }) {

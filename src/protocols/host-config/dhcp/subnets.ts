@@ -55,7 +55,7 @@ export const params = {
       .optional()
       .describe(`The addresses to lease. The default is the interface's subnet, or ${EXAMPLE_NETWORK} with none.`),
     wording(
-      String.raw`(?:\b(?:leas(?:e|es|ing)|hand(?:s|ing)?\s+out|giv(?:e|es|ing)\s+out|offer(?:s|ing)?|assign(?:s|ing)?|serv(?:es|ing)|address(?:es)?|ips|that|the|a|pool|range|subnet|network|from|between|in|of|is)\s+){0,8}\b(?:(${IP})\s*(?:-|–|to|through|(?<=between\s+\S+\s+)and)\s*(${IP}|\.?\d{1,3}\b)|(?<=(?:pool|range|subnet|network|from|out|leas\w+|serv\w+|for)\s+(?:of\s+)?)(${IP}/\d+))`,
+      String.raw`(?:\b(?:leas(?:e|es|ing)|hand(?:s|ing)?\s+out|giv(?:e|es|ing)\s+out|offer(?:s|ing)?|assign(?:s|ing)?|serv(?:es|ing)|address(?:es)?|ips|that|the|a|pool|range|subnet|network|from|between|in|of|is)\s+){0,8}\b(?:(${IP})\s*(?:-|–|to|through|(?<=between\s+\S+\s+)and)\s*(${IP}|\.?\d{1,3}\b(?![:-]\w|\.\d))|(?<=(?:pool|range|subnet|network|from|out|leas\w+|serv\w+|for)\s+(?:of\s+)?)(${IP}/\d+))`,
     ),
     ([, from, to, network]) => network ?? `${from}-${to?.replace(/^\./, '')}`,
   ),
@@ -69,7 +69,7 @@ export const params = {
   ),
   domain_name: said(
     settingFields.domain_name.clone(),
-    setting(String.raw`domain(?:\s+name)?${IS}(?!search\b|name\b)([\w.-]*\w)`),
+    setting(String.raw`domain(?:\s+name)?${IS}([\w-]+(?:\.[\w-]+)+|lan|local|home|internal)\b`),
   ),
   lease_time: said(
     settingFields.lease_time.clone(),
