@@ -35,6 +35,7 @@ async function entryFor(family: string, name: string): Promise<string> {
     addressFile,
     onlyByName,
     reachesTargets,
+    namesPorts,
   } = about;
   const server: ServerDefinition | undefined =
     maturity.server && (await import(new URL(`${folder}/server.ts`, ROOT).href)).default;
@@ -51,6 +52,7 @@ async function entryFor(family: string, name: string): Promise<string> {
     addressFile,
     onlyByName,
     reachesTargets,
+    namesPorts,
     hasTls,
     onInterface: server?.onInterface,
   };

@@ -59,6 +59,8 @@ export interface About {
   task?: { sentence: string; action: Action };
   /** It leads on to other hosts, so those that a sentence lets through go in `allow_targets`. */
   reachesTargets?: boolean;
+  /** It tells of other services, so a port in a sentence is its own only straight after its name or after "listen". */
+  namesPorts?: boolean;
   /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */
   byDefault?: string;
   /** It agrees on new keys for each connection, so its recorded bytes work only up to there. Tests then use its client. */

@@ -23,7 +23,8 @@ export interface Hints {
   complete: boolean;
 }
 
-const IP = String.raw`\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:.]+\]|(?<![\w:])::1?(?![\w:])|localhost\b`;
+/** Four numbers of a longer row, such as an OID, are no address. */
+const IP = String.raw`(?<!\d\.?)\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|\[[\da-f:.]+\]|(?<![\w:])::1?(?![\w:])|localhost\b`;
 const NAME = String.raw`(?:[a-z\d][\w-]*\.)+[a-z][\w-]*`;
 const PORT = String.raw`(\d+)(?![\w]|\.\d)`;
 const CLIENT_VERB =
@@ -98,6 +99,15 @@ function serverAddress(reading: Reading, head: number): Pick<Hints, 'host' | 'po
     reading.take(String.raw`(?<=\b(?:on|to)\s+\w+)\s+port\s*${PORT}`) ??
     [];
   return { host: host?.replace(/^\[|\]$/g, '') ?? everywhere, port: port === undefined ? undefined : Number(port) };
+}
+
+/** For a protocol that tells of other services, whose addresses and ports are content. */
+function addressAfterName(reading: Reading, { index, text }: Mention): Pick<Hints, 'host' | 'port'> {
+  const name = String.raw`(?<=^[^]{${index + text.length}}(?:[\s\0]|server|responder)*)(?:\b(?:on|at)\s+)?`;
+  const lead = String.raw`(?:${name}|\blisten(?:s|ing)?\s+(?:on|at)\s+)`;
+  const [host, joined] = reading.take(`${lead}(${IP})(?::${PORT})?`) ?? [];
+  const [port] = joined ? [joined] : (reading.take(String.raw`${lead}(?:port\s*|:)?${PORT}`) ?? []);
+  return { host: host?.replace(/^\[|\]$/g, ''), port: port === undefined ? undefined : Number(port) };
 }
 
 function clientAddress(reading: Reading, entry: Entry | undefined): string | undefined {
@@ -178,7 +188,8 @@ export function readHints(sentence: string): Hints {
   const address = local
     ? localAddress(reading, role, local !== true)
     : role === 'server'
-      ? onInterface !== 'only' && serverAddress(reading, head)
+      ? onInterface !== 'only' &&
+        (protocol?.entry?.namesPorts ? addressAfterName(reading, protocol) : serverAddress(reading, head))
       : {
           remote:
             command?.remote ??

@@ -23,6 +23,7 @@ export interface Entry
     | 'addressFile'
     | 'onlyByName'
     | 'reachesTargets'
+    | 'namesPorts'
   > {
   name: string;
   family: string;

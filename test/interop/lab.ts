@@ -99,8 +99,11 @@ export async function dissect(folder, ours, ...fields) {
     const lines = (await output('tshark', args)).split('\n').filter(Boolean);
     rows.push(...lines.map((line) => line.split('\t')));
   }
-  const isMarked = ([layers, severities]) =>
-    layers.includes('malformed') || severities.split(',').some((one) => Number(one) >= WARNING);
+  // Every message of multicast DNS has the id 0, so tshark takes each for a repeat of the first.
+  const excused = (layers, messages) => Number(layers.endsWith(':mdns') && /DNS \w+ retransmission/.test(messages));
+  const isMarked = ([layers, severities, messages]) =>
+    layers.includes('malformed') ||
+    severities.split(',').filter((one) => Number(one) >= WARNING).length > excused(layers, messages);
   expect(rows.filter(isMarked)).toEqual([]);
   expect(rows.length, `packets that match ${ours}`).toBeGreaterThan(0);
   return rows.map((row) => row.slice(3));
