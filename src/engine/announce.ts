@@ -64,6 +64,7 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
   else if (instance.store?.holdsPasswords) log.info('  logins: those with a password in the data');
   else if (
     'users' in definition.params.shape &&
+    !('community' in definition.params.shape) &&
     !handlers.some((one) => definition.events[one.event_pattern]?.kind === 'gate')
   ) {
     const everyPeer = Object.values(definition.events).some(({ always }) => always);

@@ -111,6 +111,8 @@ interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   housekeeping?: boolean;
   /** `*` does not match it, since it is beside the protocol's main work. */
   onlyByName?: boolean;
+  /** Its answer is a list of things to offer, so the fixed rules that a model writes for it become one. */
+  gathers?: boolean;
   /** The planner is not told of it. */
   unplanned?: boolean;
 }

@@ -13,6 +13,7 @@ import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
 import { restsOnStore } from '../kit/server.ts';
+import type { Events } from '../kit/vocabulary.ts';
 import { withCounts } from './counts.ts';
 import { asksForTheClock, asksToInvent, coversEverything, mayCoverTheRest } from './cues.ts';
 import { mendedForDatabase } from './database-rules.ts';
@@ -59,6 +60,20 @@ function toTask(written: WrittenTask, { definition, kinds, sentence }: Brief): F
     actions: body.actions,
     ...(body.type === 'script' && { script_inline: body.code, script_runtime: body.language, script_resident: true }),
     ...(body.type === 'llm' && { instruction: sentence }),
+  });
+}
+
+/** A model writes a rule for each thing to offer, and only the first of them would ever answer. */
+function gathered(handlers: readonly WrittenHandler[], events: Events): WrittenHandler[] {
+  const isPart = (one: WrittenHandler): boolean =>
+    Boolean(events[one.event_pattern]?.gathers) && one.handler.type === 'static' && !one.match && !isPassing(one);
+  return handlers.flatMap((one) => {
+    if (!isPart(one)) return one;
+    const parts = handlers.filter((other) => isPart(other) && other.event_pattern === one.event_pattern);
+    const actions = new Map(
+      parts.flatMap(({ handler }) => handler.actions).map((action) => [JSON.stringify(action), action]),
+    );
+    return one === parts[0] ? { ...one, handler: { ...one.handler, actions: [...actions.values()] } } : [];
   });
 }
 
@@ -148,7 +163,9 @@ export class ServerDraft {
       ),
     );
     const hasCounts = this.#earlier.some(isPassing);
-    for (const handler of inMatchOrder(hasCounts ? written : withCounts(written, sentence))) {
+    for (const handler of inMatchOrder(
+      gathered(hasCounts ? written : withCounts(written, sentence), definition.events),
+    )) {
       // A reply about a part of the sentence cannot know what everything else should get.
       if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
       if (this.#hidesTheStore(handler, plan.rules.length > 1 || Boolean(this.users))) continue;
@@ -161,7 +178,7 @@ export class ServerDraft {
         faults.push(`the rule for ${JSON.stringify(handler.match ?? {})} fails: ${messageOf(error)}`);
       }
     }
-    this.handlers = inMatchOrder([...this.#earlier, ...sound]);
+    this.handlers = inMatchOrder(gathered([...this.#earlier, ...sound], definition.events));
     // Where the model answers anyway, a case that it made up while planning would only freeze a guess.
     const isAsked = ({ match }: WrittenHandler): boolean =>
       leavesOf(match).every((value) =>
@@ -182,7 +199,9 @@ export class ServerDraft {
       }
     }
     this.tasks = [...tasks.values()];
-    const widest = written.filter((handler) => this.isCatchAll(handler)).map(({ handler }) => JSON.stringify(handler));
+    const widest = gathered(written, definition.events)
+      .filter((handler) => this.isCatchAll(handler))
+      .map(({ handler }) => JSON.stringify(handler));
     if (new Set(widest).size > 1 && this.lost.length === 0)
       faults.push('two rules have an empty "when". Put in the first one\'s "when" what it is for');
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));

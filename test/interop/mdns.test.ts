@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { commandToTry } from '../../src/engine/announce.ts';
 import { rule, serve, testEngine } from '../support/engine.ts';
 import { scratch } from '../support/scratch.ts';
 import { until } from '../support/waiting.ts';
 import { dissect, FAR, lab, NEAR } from './lab.ts';
-import { eventsOf, PYTHON } from './peers.ts';
+import { eventsOf, output, PYTHON } from './peers.ts';
 
 const MDNS = { protocol: 'mdns', interface: 'eth0', port: 5353 };
 const register = (instance_name, fields) => ({
@@ -168,4 +169,9 @@ test('of two servers that want one name at once, one keeps it', async () => {
     (await far.run('dig', [`@${ip}`, '-p5353', '+short', '+timeout=1', '+tries=1', name])).stdout;
   await until(async () => (await answer(loser, 'netget-2.local')) === `${loser.ip}\n`);
   expect([await answer(winner, 'netget.local'), renamed().length]).toEqual([`${winner.ip}\n`, 1]);
+});
+
+test('a bare server answers its own Try line', async () => {
+  const { server } = await serve({ protocol: 'mdns' });
+  expect(await output('sh', ['-c', commandToTry(server)])).toMatch(/^netget.local.\s+10\s+IN\s+A\s+127.0.0.1\n$/);
 });

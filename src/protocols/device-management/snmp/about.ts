@@ -35,6 +35,7 @@ export default {
     'A set is accepted by a response, unless that gives one of its OIDs another value. It is all or nothing, and later reads see it wherever no rule answers.',
     'Communities and `users` are checked in code. A wrong community gets no reply, and a wrong user or key gets a report. With `users` and no community, v1 and v2c are off.',
     'The server takes traps and informs on its own port, so open it on 162 for a receiver. `send_trap` goes out as a push, from a task, or beside an answer, to a host in `allow_targets`. An inform is repeated for 10 s.',
+    'From another machine, a walk runs at `max_replies_per_sec`, which guards against forged requests. Raise it for a long one.',
     'The client prints variables as `snmpwalk -On` does, so its walk can be saved and served as `data`.',
   ],
   peers: { server: ['net-snmp', 'pysnmp'], client: ['net-snmp'] },

@@ -16,7 +16,7 @@ import {
   writeMessage,
   writeResponses,
 } from './messages.ts';
-import type { events } from './vocabulary.ts';
+import { type events, SERVICE_TYPES } from './vocabulary.ts';
 
 const MAX_QUESTIONS = 64;
 const MAX_NOTED = 4096;
@@ -28,10 +28,12 @@ type Asker = Peer<typeof events, unknown>;
 export class Responder {
   #catalogue: Catalogue;
   #port: number;
+  #isOnLink: boolean;
   /** When each record last went to the group in an answer. */
   #multicastAt = new Map<string, number>();
 
-  constructor(catalogue: Catalogue, port: number) {
+  constructor(catalogue: Catalogue, port: number, isOnLink: boolean) {
+    this.#isOnLink = isOnLink;
     this.#catalogue = catalogue;
     this.#port = port;
   }
@@ -42,7 +44,9 @@ export class Responder {
     const plain = (records: readonly Rr[]): Rr[] =>
       records.map((one) => ({ ...one, flush: false, ttl: Math.min(one.ttl, LEGACY_TTL) }));
     const all = [...unique((await this.#answersTo(peer, query)).flatMap(({ records }) => records)).values()];
-    if (all.length === 0) return;
+    // With no link, no other host could answer, so a list of no service types is the whole truth.
+    const isEmptyList = !this.#isOnLink && questions.some(({ name }) => fold(name) === SERVICE_TYPES);
+    if (all.length === 0 && !isEmptyList) return;
     const start = { id: query.id, flags: RESPONSE, questions: questions.map(({ name, type }) => ({ name, type })) };
     const room = (message: Partial<Message>): number => query.maxBytes - writeMessage(message).length;
     const answers = fitting(plain(all.filter(({ type }) => type !== 'NSEC')), room(start));

@@ -75,7 +75,7 @@ const listener = udpStation(MEMBERSHIP, (own: Own, socket) => {
   const host = { name: inLocal(own.params.hostname), addresses: addressesOf(socket) };
   const multicast = subnet && ((data: Buffer): void => socket.send(data, { ...GROUP, port }));
   const catalogue = new Catalogue(host, { multicast, warn: (message) => own.warn(message) });
-  const responder = new Responder(catalogue, port);
+  const responder = new Responder(catalogue, port, Boolean(subnet));
   keepOffering(own, catalogue, host.name);
   own.onStop(() => catalogue.close());
   // A probe or an answer may still come in between the goodbye and the end.
@@ -104,8 +104,9 @@ export default defineServer({
   pushes,
   stateless: true,
   listeners: [listener],
-  tryWith: ({ host, port, interface: link }, _params, { name, query_type = 'ANY' }) =>
-    link && !name
-      ? 'avahi-browse --all --resolve --terminate  # on any host of the link'
-      : `dig @${host} -p ${port} +notcp ${name ? `${shellWord(String(name))} ${shellWord(String(query_type))}` : `${SERVICE_TYPES} PTR`}`,
+  tryWith({ host, port, interface: link }, { hostname }, { name, query_type = 'ANY' }) {
+    if (link && !name) return 'avahi-browse --all --resolve --terminate  # on any host of the link';
+    const asked = name ? [name, query_type] : [inLocal(hostname), 'ANY', SERVICE_TYPES, 'PTR'];
+    return `dig @${host} -p ${port} +notcp +noall +answer ${asked.map(String).map(shellWord).join(' ')}`;
+  },
 });

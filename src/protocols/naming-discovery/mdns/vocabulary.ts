@@ -83,6 +83,7 @@ export const events = {
     fields: { hostname: z.string() },
     example: { hostname: 'netget.local' },
     answers: { register_mdns_service },
+    gathers: true,
   }),
   mdns_query: request({
     about: 'A peer asks for a name. Only a name that is no service needs a rule.',
