@@ -37,6 +37,7 @@ async function entryFor(family: string, name: string): Promise<string> {
     addressFile,
     onlyByName,
     reachesTargets,
+    namesPorts,
   } = about;
   const server: ServerDefinition | undefined =
     maturity.server && (await import(new URL(`${folder}/server.ts`, ROOT).href)).default;
@@ -55,6 +56,7 @@ async function entryFor(family: string, name: string): Promise<string> {
     addressFile,
     onlyByName,
     reachesTargets,
+    namesPorts,
     hasTls,
     onInterface: server?.onInterface,
   };

@@ -63,6 +63,8 @@ export interface About {
   reachesTargets?: boolean;
   /** Its rules may send things on, so the hosts that a sentence forwards to go in `allow_targets`. */
   forwardsByRule?: boolean;
+  /** It tells of other services, so a port in a sentence is its own only straight after its name or after "listen". */
+  namesPorts?: boolean;
   /** The code that a bare server answers with. A sentence that asks for just that needs no rule for it. */
   byDefault?: string;
   /** It agrees on new keys for each connection, so its recorded bytes work only up to there. Tests then use its client. */

@@ -25,6 +25,7 @@ export interface Entry
     | 'addressFile'
     | 'onlyByName'
     | 'reachesTargets'
+    | 'namesPorts'
   > {
   name: string;
   family: string;
