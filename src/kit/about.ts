@@ -39,8 +39,8 @@ export interface About {
   keywords: string[];
   /** Other names, each with the startup parameters that it stands for. */
   aliases?: Record<string, Fields>;
-  /** The program whose name and a host, at the start of a sentence, mean this client, and what that program does. */
-  command?: { word: string; step: Action };
+  /** The program whose name and a host, at the start of a sentence, mean this client. */
+  command?: string;
   /** It carries any format, so it yields to every other protocol that a sentence names. */
   generic?: boolean;
   /** Its name is an ordinary word too. That counts only where it reads as a protocol's, and yields to other protocols. */

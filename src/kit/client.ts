@@ -77,7 +77,7 @@ export interface ClientDefinition extends InterfaceUse {
   /** The server may speak unasked, so a client with no steps stays to listen. */
   hearsUnasked: boolean;
   /** The step of a client that is given no steps, handlers, tasks or instruction. */
-  obviousStep?(target: Target): Action;
+  obviousStep?(target: Target): Action | undefined;
   connect(link: Link): Promise<Dialogue>;
 }
 
@@ -117,7 +117,7 @@ export function defineClient<E extends Events, A extends Actions, F extends z.Zo
     actions: A;
     legacy?: Legacy;
     hearsUnasked?: boolean;
-    obviousStep?(target: Target): Action;
+    obviousStep?(target: Target): Action | undefined;
     forwarding?: Forwarding;
     connect(link: Link<E, ParamsOf<F>>): Promise<Dialogue<ActionOf<A>>>;
   },

@@ -103,12 +103,85 @@ export interface Servers {
       };
     };
   };
-  dns: {
+  daytime: {
+    params: { offset?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      daytime_request: {
+        fields: { client_ip: string; transport: "tcp" | "udp"; current_time: string };
+        answer:
+          | { type: "send_daytime_response"; offset?: string; offset_secs?: number }
+          | { type: "send_daytime_text"; text: string };
+      };
+    };
+  };
+  dhcp: {
+    params: { pool?: string; subnet_mask?: string; router?: string; dns_servers?: ReadonlyArray<string>; domain_name?: string; lease_time?: number; hostname?: string; renewal_time?: number; rebinding_time?: number; broadcast_address?: string; ntp_servers?: ReadonlyArray<string>; domain_search?: ReadonlyArray<string>; mtu?: number; time_offset?: number; routes?: ReadonlyArray<{ destination: string; router: string }>; next_server?: string; tftp_server?: string; boot_file?: string; server_ip?: string; options?: ReadonlyArray<{ code: number; data: string; encoding?: "utf8" | "hex" | "base64" }>; subnets?: ReadonlyArray<{ pool: string; subnet_mask?: string; router?: string; dns_servers?: ReadonlyArray<string>; domain_name?: string; lease_time?: number; hostname?: string; renewal_time?: number; rebinding_time?: number; broadcast_address?: string; ntp_servers?: ReadonlyArray<string>; domain_search?: ReadonlyArray<string>; mtu?: number; time_offset?: number; routes?: ReadonlyArray<{ destination: string; router: string }>; next_server?: string; tftp_server?: string; boot_file?: string; server_ip?: string; options?: ReadonlyArray<{ code: number; data: string; encoding?: "utf8" | "hex" | "base64" }> }>; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      dhcp_request: {
+        fields: { message_type: string; client_mac: string; hostname?: string; vendor_class?: string; requested_ip?: string; free_ip?: string; client_ip?: string; gateway_ip?: string; client_id?: string; xid: number; options: Record<string, string> };
+        answer:
+          | { type: "send_dhcp_offer"; offered_ip?: string; subnet_mask?: string; router?: string; dns_servers?: ReadonlyArray<string>; domain_name?: string; lease_time?: number; hostname?: string; renewal_time?: number; rebinding_time?: number; broadcast_address?: string; ntp_servers?: ReadonlyArray<string>; domain_search?: ReadonlyArray<string>; mtu?: number; time_offset?: number; routes?: ReadonlyArray<{ destination: string; router: string }>; next_server?: string; tftp_server?: string; boot_file?: string; server_ip?: string; options?: ReadonlyArray<{ code: number; data: string; encoding?: "utf8" | "hex" | "base64" }> }
+          | { type: "send_dhcp_ack"; assigned_ip?: string; subnet_mask?: string; router?: string; dns_servers?: ReadonlyArray<string>; domain_name?: string; lease_time?: number; hostname?: string; renewal_time?: number; rebinding_time?: number; broadcast_address?: string; ntp_servers?: ReadonlyArray<string>; domain_search?: ReadonlyArray<string>; mtu?: number; time_offset?: number; routes?: ReadonlyArray<{ destination: string; router: string }>; next_server?: string; tftp_server?: string; boot_file?: string; server_ip?: string; options?: ReadonlyArray<{ code: number; data: string; encoding?: "utf8" | "hex" | "base64" }> }
+          | { type: "send_dhcp_nak"; message?: string; server_ip?: string }
+          | { type: "send_dhcp_response"; data: string }
+          | { type: "ignore_request" };
+      };
+      dhcp_lease_ended: {
+        fields: { message_type: string; client_mac: string; ip: string };
+        answer: never;
+      };
+    };
+  };
+  discard: {
     params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
     sends: never;
     events: {
+      discard_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer:
+          | { type: "discard_data" }
+          | { type: "close_connection" };
+      };
+    };
+  };
+  dns: {
+    params: { max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
       dns_query: {
-        fields: { domain: string; query_type: string; query_id: number; transport: "udp" | "tcp"; dnssec_ok: boolean; client_ip: string; client_port: number };
+        fields: { domain: string; query_type: string; query_id: number; transport: "udp" | "tcp" | "tls" | "https"; dnssec_ok: boolean; client_ip: string; client_port: number };
+        answer:
+          | { type: "send_dns_records"; records: ReadonlyArray<{ type: "A" | "AAAA" | "CNAME" | "MX" | "TXT" | "NS" | "SOA" | "SRV" | "PTR"; value: string; name?: string; ttl?: number }> }
+          | { type: "send_dns_nxdomain" }
+          | { type: "send_dns_refused" }
+          | { type: "send_dns_response"; data: string }
+          | { type: "ignore_query" };
+      };
+    };
+  };
+  doh: {
+    params: { max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; path?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      dns_query: {
+        fields: { domain: string; query_type: string; query_id: number; transport: "udp" | "tcp" | "tls" | "https"; dnssec_ok: boolean; client_ip: string; client_port: number };
+        answer:
+          | { type: "send_dns_records"; records: ReadonlyArray<{ type: "A" | "AAAA" | "CNAME" | "MX" | "TXT" | "NS" | "SOA" | "SRV" | "PTR"; value: string; name?: string; ttl?: number }> }
+          | { type: "send_dns_nxdomain" }
+          | { type: "send_dns_refused" }
+          | { type: "send_dns_response"; data: string }
+          | { type: "ignore_query" };
+      };
+    };
+  };
+  dot: {
+    params: { cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      dns_query: {
+        fields: { domain: string; query_type: string; query_id: number; transport: "udp" | "tcp" | "tls" | "https"; dnssec_ok: boolean; client_ip: string; client_port: number };
         answer:
           | { type: "send_dns_records"; records: ReadonlyArray<{ type: "A" | "AAAA" | "CNAME" | "MX" | "TXT" | "NS" | "SOA" | "SRV" | "PTR"; value: string; name?: string; ttl?: number }> }
           | { type: "send_dns_nxdomain" }
@@ -141,6 +214,19 @@ export interface Servers {
       };
     };
   };
+  echo: {
+    params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      echo_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer:
+          | { type: "echo_data" }
+          | { type: "send_echo_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "close_connection" };
+      };
+    };
+  };
   etcd: {
     params: { users?: Record<string, string | null>; max_message_bytes?: number; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -170,6 +256,17 @@ export interface Servers {
         answer:
           | { type: "accept_login" }
           | { type: "refuse_login" };
+      };
+    };
+  };
+  finger: {
+    params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      finger_query: {
+        fields: { user: string; verbose: boolean };
+        answer:
+          | { type: "send_finger_reply"; text: string };
       };
     };
   };
@@ -233,6 +330,20 @@ export interface Servers {
     };
   };
   "ftps": Servers['ftp'];
+  gopher: {
+    params: { hostname?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      gopher_request: {
+        fields: { selector: string; search: string };
+        answer:
+          | { type: "send_gopher_text"; text: string }
+          | { type: "send_gopher_menu"; items: ReadonlyArray<{ kind: "text" | "menu" | "error" | "search" | "binary" | "image" | "html" | "info"; label: string; selector?: string; host?: string; port?: number }> }
+          | { type: "send_gopher_error"; message: string }
+          | { type: "send_gopher_binary"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
   grpc: {
     params: { proto_schema?: string; enable_reflection?: boolean; stream_timeout_secs?: number; max_message_bytes?: number; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends:
@@ -620,6 +731,26 @@ export interface Servers {
       };
     };
   };
+  mdns: {
+    params: { hostname?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends:
+      | { type: "register_mdns_service"; service_type: string; instance_name: string; port: number; properties?: Record<string, string | number | boolean>; hostname?: string; ip?: string; subtypes?: ReadonlyArray<string> }
+      | { type: "unregister_mdns_service"; service_type: string; instance_name: string };
+    events: {
+      mdns_server_startup: {
+        fields: { hostname: string };
+        answer:
+          | { type: "register_mdns_service"; service_type: string; instance_name: string; port: number; properties?: Record<string, string | number | boolean>; hostname?: string; ip?: string; subtypes?: ReadonlyArray<string> };
+      };
+      mdns_query: {
+        fields: { name: string; query_type: string; client_ip: string };
+        answer:
+          | { type: "send_mdns_records"; records: ReadonlyArray<{ type: "A" | "AAAA" | "CNAME" | "MX" | "TXT" | "NS" | "SOA" | "SRV" | "PTR"; value: string; name?: string; ttl?: number }> }
+          | { type: "send_mdns_registered" }
+          | { type: "ignore_query" };
+      };
+    };
+  };
   memcached: {
     params: { tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -802,6 +933,20 @@ export interface Servers {
         answer:
           | { type: "accept_change" }
           | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+    };
+  };
+  ntp: {
+    params: { stratum?: number; offset?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      ntp_request: {
+        fields: { client_ip: string; current_time: number; client_transmit_timestamp: number; client_transmit_unix: number; client_version: number; client_mode: number; bytes_received: number };
+        answer:
+          | { type: "send_ntp_time_response"; offset?: string; offset_secs?: number; stratum?: number; leap_indicator?: number; poll?: number; precision?: number; root_delay?: number; root_dispersion?: number; reference_id?: string; reference_timestamp?: number | string; receive_timestamp?: number | string; transmit_timestamp?: number | string; origin_timestamp?: number | string }
+          | { type: "send_ntp_kiss_of_death"; code: "DENY" | "RATE" | "RSTR" }
+          | { type: "ignore_request" }
+          | { type: "send_ntp_response"; data: string };
       };
     };
   };
@@ -1006,6 +1151,17 @@ export interface Servers {
         fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
         answer:
           | { type: "write_pty_output"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
+  qotd: {
+    params: { quotes?: ReadonlyArray<string>; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      qotd_request: {
+        fields: { client_ip: string; transport: "tcp" | "udp" };
+        answer:
+          | { type: "send_qotd_response"; text: string };
       };
     };
   };
@@ -1314,6 +1470,28 @@ export interface Servers {
     };
   };
   "smtps": Servers['smtp'];
+  snmp: {
+    params: { write_community?: string; community?: string; trap_community?: string; users?: Record<string, string | { password?: string; auth_protocol?: "MD5" | "SHA" | "SHA-224" | "SHA-256" | "SHA-384" | "SHA-512"; priv_password?: string; priv_protocol?: "AES" | "DES"; read_only?: boolean } | null>; engine_id?: string; max_message_size?: number; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends:
+      | { type: "send_trap"; target: string; trap_oid?: string; variables?: ReadonlyArray<{ oid: string; type: "string" | "integer" | "counter" | "gauge" | "timeticks" | "oid" | "ipaddress" | "counter64" | "hex" | "opaque" | "null"; value?: string | number | null }>; inform?: boolean; uptime?: number; enterprise?: string; agent_addr?: string; generic_trap?: number; specific_trap?: number; version?: "v1" | "v2c" | "v3"; community?: string; user?: string };
+    events: {
+      snmp_request: {
+        fields: { request_type: string; oids: Array<string>; oid?: string; variables?: Array<{ oid: string; type: string; value: string | number | null }>; request_id: number; version: string; community?: string; user?: string; client_ip: string };
+        answer:
+          | { type: "send_snmp_response"; variables: ReadonlyArray<{ oid: string; type: "string" | "integer" | "counter" | "gauge" | "timeticks" | "oid" | "ipaddress" | "counter64" | "hex" | "opaque" | "null"; value?: string | number | null }> }
+          | { type: "send_snmp_error"; error_status?: "tooBig" | "noSuchName" | "badValue" | "readOnly" | "genErr" | "noAccess" | "wrongType" | "wrongLength" | "wrongEncoding" | "wrongValue" | "noCreation" | "inconsistentValue" | "resourceUnavailable" | "commitFailed" | "undoFailed" | "authorizationError" | "notWritable" | "inconsistentName"; error_index?: number; error_message?: string }
+          | { type: "ignore_request" }
+          | { type: "send_trap"; target: string; trap_oid?: string; variables?: ReadonlyArray<{ oid: string; type: "string" | "integer" | "counter" | "gauge" | "timeticks" | "oid" | "ipaddress" | "counter64" | "hex" | "opaque" | "null"; value?: string | number | null }>; inform?: boolean; uptime?: number; enterprise?: string; agent_addr?: string; generic_trap?: number; specific_trap?: number; version?: "v1" | "v2c" | "v3"; community?: string; user?: string };
+      };
+      snmp_notification: {
+        fields: { kind: "trap" | "inform"; trap_oid: string; variables: Array<{ oid: string; type: string; value: string | number | null }>; uptime: number; enterprise?: string; agent_addr?: string; generic_trap?: number; specific_trap?: number; version: string; community?: string; user?: string; client_ip: string };
+        answer:
+          | { type: "acknowledge_notification" }
+          | { type: "ignore_notification" }
+          | { type: "send_trap"; target: string; trap_oid?: string; variables?: ReadonlyArray<{ oid: string; type: "string" | "integer" | "counter" | "gauge" | "timeticks" | "oid" | "ipaddress" | "counter64" | "hex" | "opaque" | "null"; value?: string | number | null }>; inform?: boolean; uptime?: number; enterprise?: string; agent_addr?: string; generic_trap?: number; specific_trap?: number; version?: "v1" | "v2c" | "v3"; community?: string; user?: string };
+      };
+    };
+  };
   socket_file: {
     params: { socket_path: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
     sends:
@@ -1529,6 +1707,20 @@ export interface Servers {
       };
     };
   };
+  syslog: {
+    params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      syslog_message: {
+        fields: { severity: string; appname?: string; message: string; facility: string; hostname?: string; source_ip: string; timestamp?: string; procid?: string; msgid?: string; structured_data?: Record<string, Record<string, string | Array<string>>>; severity_code: number; facility_code: number; priority: number; format: "rfc5424" | "rfc3164"; raw_message: string };
+        answer:
+          | { type: "accept_syslog_message" }
+          | { type: "store_syslog_message"; message?: string }
+          | { type: "forward_syslog"; target: string; message?: string }
+          | { type: "ignore_syslog_message"; reason?: string };
+      };
+    };
+  };
   tcp: {
     params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends:
@@ -1682,6 +1874,18 @@ export interface Servers {
         answer:
           | { type: "accept_change" }
           | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+    };
+  };
+  time: {
+    params: { offset?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      time_request: {
+        fields: { client_ip: string; transport: "tcp" | "udp" };
+        answer:
+          | { type: "send_time_response"; offset?: string; offset_secs?: number }
+          | { type: "ignore_request" };
       };
     };
   };
@@ -1856,6 +2060,18 @@ export interface Servers {
   };
   "ws": Servers['websocket'];
   "wss": Servers['websocket'];
+  whois: {
+    params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      whois_query: {
+        fields: { query: string };
+        answer:
+          | { type: "send_whois_response"; response: string }
+          | { type: "send_whois_no_match" };
+      };
+    };
+  };
   xmlrpc: {
     params: { methods?: Record<string, { help?: string; signatures?: ReadonlyArray<ReadonlyArray<string>> }>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -1966,6 +2182,61 @@ export interface Clients {
       };
     };
   };
+  daytime: {
+    params: { transport?: "tcp" | "udp"; reply_timeout_secs?: number };
+    sends:
+      | { type: "query_daytime" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      daytime_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['daytime']['sends'];
+      };
+      daytime_response_received: {
+        fields: { text: string };
+        answer: Clients['daytime']['sends'];
+      };
+    };
+  };
+  dhcp: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "dhcp_get_lease"; mac_address?: string; hostname?: string; vendor_class?: string; broadcast?: boolean; options?: ReadonlyArray<{ code: number; data: string; encoding?: "utf8" | "hex" | "base64" }>; requested_ip?: string }
+      | { type: "dhcp_discover"; mac_address?: string; hostname?: string; vendor_class?: string; broadcast?: boolean; options?: ReadonlyArray<{ code: number; data: string; encoding?: "utf8" | "hex" | "base64" }>; requested_ip?: string }
+      | { type: "dhcp_request"; requested_ip: string; server_ip?: string; mac_address?: string; hostname?: string; vendor_class?: string; broadcast?: boolean; options?: ReadonlyArray<{ code: number; data: string; encoding?: "utf8" | "hex" | "base64" }> }
+      | { type: "dhcp_inform"; current_ip: string; mac_address?: string; hostname?: string; vendor_class?: string; broadcast?: boolean; options?: ReadonlyArray<{ code: number; data: string; encoding?: "utf8" | "hex" | "base64" }> }
+      | { type: "dhcp_release"; current_ip?: string; server_ip?: string; mac_address?: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      dhcp_connected: {
+        fields: { server_addr: string; local_addr: string };
+        answer: Clients['dhcp']['sends'];
+      };
+      dhcp_response_received: {
+        fields: { message_type: string; details: Record<string, unknown> };
+        answer: Clients['dhcp']['sends'];
+      };
+    };
+  };
+  discard: {
+    params: { transport?: "tcp" | "udp"; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_discard_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      discard_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['discard']['sends'];
+      };
+      discard_data_sent: {
+        fields: { length: number };
+        answer: Clients['discard']['sends'];
+      };
+    };
+  };
   dns: {
     params: { transport?: "udp" | "tcp"; reply_timeout_secs?: number };
     sends:
@@ -1980,6 +2251,40 @@ export interface Clients {
       dns_response_received: {
         fields: { domain: string; query_type: string; response_code: string; answers: Array<{ name: string; type: string; ttl: number; value: string }>; query_id: number };
         answer: Clients['dns']['sends'];
+      };
+    };
+  };
+  doh: {
+    params: { method?: "POST" | "GET"; http2?: boolean; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_dns_query"; domain: string; query_type?: "A" | "AAAA" | "CNAME" | "MX" | "TXT" | "NS" | "SOA" | "SRV" | "PTR" | "CAA" | "ANY"; recursion_desired?: boolean }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      dns_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['doh']['sends'];
+      };
+      dns_response_received: {
+        fields: { domain: string; query_type: string; response_code: string; answers: Array<{ name: string; type: string; ttl: number; value: string }>; query_id: number };
+        answer: Clients['doh']['sends'];
+      };
+    };
+  };
+  dot: {
+    params: { accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_dns_query"; domain: string; query_type?: "A" | "AAAA" | "CNAME" | "MX" | "TXT" | "NS" | "SOA" | "SRV" | "PTR" | "CAA" | "ANY"; recursion_desired?: boolean }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      dns_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['dot']['sends'];
+      };
+      dns_response_received: {
+        fields: { domain: string; query_type: string; response_code: string; answers: Array<{ name: string; type: string; ttl: number; value: string }>; query_id: number };
+        answer: Clients['dot']['sends'];
       };
     };
   };
@@ -1998,6 +2303,23 @@ export interface Clients {
       eapol_result: {
         fields: { success: boolean; authenticator_mac: string };
         answer: Clients['eapol']['sends'];
+      };
+    };
+  };
+  echo: {
+    params: { transport?: "tcp" | "udp"; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_echo_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      echo_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['echo']['sends'];
+      };
+      echo_response_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; matches: boolean };
+        answer: Clients['echo']['sends'];
       };
     };
   };
@@ -2033,6 +2355,23 @@ export interface Clients {
       };
     };
   };
+  finger: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "send_finger_query"; user: string; verbose?: boolean }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      finger_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['finger']['sends'];
+      };
+      finger_response_received: {
+        fields: { user: string; text: string };
+        answer: Clients['finger']['sends'];
+      };
+    };
+  };
   ftp: {
     params: { username?: string; password?: string; tls_enabled?: boolean; implicit_tls?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; local_path?: string; reply_timeout_secs?: number };
     sends:
@@ -2062,6 +2401,23 @@ export interface Clients {
     };
   };
   "ftps": Clients['ftp'];
+  gopher: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "send_gopher_request"; selector: string; search?: string; binary?: boolean }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      gopher_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['gopher']['sends'];
+      };
+      gopher_response_received: {
+        fields: { selector: string; data: string; encoding: "utf8" | "hex" | "base64"; text?: string; items?: Array<{ kind: string; label: string; selector: string; host: string; port: number }> };
+        answer: Clients['gopher']['sends'];
+      };
+    };
+  };
   grpc: {
     params: { proto_schema?: string; use_tls?: boolean; max_message_bytes?: number; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -2414,6 +2770,37 @@ export interface Clients {
       };
     };
   };
+  mdns: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "browse_service"; service_type?: string; wait_secs?: number }
+      | { type: "resolve_service"; service_type: string; instance_name: string }
+      | { type: "resolve_hostname"; hostname: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      mdns_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['mdns']['sends'];
+      };
+      mdns_service_resolved: {
+        fields: { service_type: string; instance_name: string; hostname: string; port: number; addresses: Array<string>; properties: Record<string, string | true> };
+        answer: Clients['mdns']['sends'];
+      };
+      mdns_service_removed: {
+        fields: { service_type: string; instance_name: string };
+        answer: Clients['mdns']['sends'];
+      };
+      mdns_hostname_resolved: {
+        fields: { hostname: string; addresses: Array<string> };
+        answer: Clients['mdns']['sends'];
+      };
+      mdns_not_found: {
+        fields: { name: string };
+        answer: Clients['mdns']['sends'];
+      };
+    };
+  };
   memcached: {
     params: { tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -2522,6 +2909,27 @@ export interface Clients {
       file_result: {
         fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
         answer: Clients['nfs']['sends'];
+      };
+    };
+  };
+  ntp: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "query_time" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      ntp_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['ntp']['sends'];
+      };
+      ntp_response_received: {
+        fields: { time: string; offset_secs: number; delay_secs: number; stratum: number; leap_indicator: number; reference_id: string; precision: number; origin_timestamp: number; receive_timestamp: number; transmit_timestamp: number };
+        answer: Clients['ntp']['sends'];
+      };
+      ntp_kiss_of_death_received: {
+        fields: { code: string };
+        answer: Clients['ntp']['sends'];
       };
     };
   };
@@ -2725,6 +3133,23 @@ export interface Clients {
   "https_proxy": Clients['proxy'];
   "web_proxy": Clients['proxy'];
   "forward_proxy": Clients['proxy'];
+  qotd: {
+    params: { transport?: "tcp" | "udp"; reply_timeout_secs?: number };
+    sends:
+      | { type: "query_qotd" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      qotd_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['qotd']['sends'];
+      };
+      qotd_response_received: {
+        fields: { text: string };
+        answer: Clients['qotd']['sends'];
+      };
+    };
+  };
   redis: {
     params: { username?: string; password?: string; database?: number; resp3?: boolean; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:
@@ -2876,6 +3301,28 @@ export interface Clients {
     };
   };
   "smtps": Clients['smtp'];
+  snmp: {
+    params: { version?: "v1" | "v2c" | "v3"; community?: string; username?: string; password?: string; auth_protocol?: "MD5" | "SHA" | "SHA-224" | "SHA-256" | "SHA-384" | "SHA-512"; priv_password?: string; priv_protocol?: "AES" | "DES"; context?: string; engine_id?: string; timeout_ms?: number; retries?: number; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_snmp_get"; oids: ReadonlyArray<string> }
+      | { type: "send_snmp_walk"; oid?: string }
+      | { type: "send_snmp_getnext"; oids: ReadonlyArray<string> }
+      | { type: "send_snmp_getbulk"; oids: ReadonlyArray<string>; non_repeaters?: number; max_repetitions?: number }
+      | { type: "send_snmp_set"; variables: ReadonlyArray<{ oid: string; type: "string" | "integer" | "counter" | "gauge" | "timeticks" | "oid" | "ipaddress" | "counter64" | "hex" | "opaque" | "null"; value?: string | number | null }> }
+      | { type: "send_trap"; trap_oid?: string; variables?: ReadonlyArray<{ oid: string; type: "string" | "integer" | "counter" | "gauge" | "timeticks" | "oid" | "ipaddress" | "counter64" | "hex" | "opaque" | "null"; value?: string | number | null }>; inform?: boolean; uptime?: number; enterprise?: string; agent_addr?: string; generic_trap?: number; specific_trap?: number }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      snmp_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['snmp']['sends'];
+      };
+      snmp_response_received: {
+        fields: { request_type: string; variables: Array<{ oid: string; type: string; value: string | number | null }>; error_status: number; error?: string; error_index: number };
+        answer: Clients['snmp']['sends'];
+      };
+    };
+  };
   socket_file: {
     params: { reply_timeout_secs?: number };
     sends:
@@ -2986,6 +3433,23 @@ export interface Clients {
       };
     };
   };
+  syslog: {
+    params: { protocol?: "udp" | "tcp"; format?: "rfc5424" | "rfc3164"; framing?: "octet_counting" | "newline"; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_syslog_message"; message: string; severity?: "emergency" | "alert" | "critical" | "error" | "warning" | "notice" | "info" | "debug"; facility?: "kern" | "user" | "mail" | "daemon" | "auth" | "syslog" | "lpr" | "news" | "uucp" | "cron" | "authpriv" | "ftp" | "ntp" | "audit" | "console" | "clock" | "local0" | "local1" | "local2" | "local3" | "local4" | "local5" | "local6" | "local7"; app_name?: string; hostname?: string; proc_id?: string; msg_id?: string; structured_data?: Record<string, Record<string, string | ReadonlyArray<string>>> }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      syslog_connected: {
+        fields: { remote_addr: string; protocol: string };
+        answer: Clients['syslog']['sends'];
+      };
+      syslog_message_sent: {
+        fields: { facility: string; severity: string; message: string };
+        answer: Clients['syslog']['sends'];
+      };
+    };
+  };
   tcp: {
     params: { reply_timeout_secs?: number };
     sends:
@@ -3041,6 +3505,23 @@ export interface Clients {
       file_result: {
         fields: { operation: string; path: string; error?: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable"; entries?: Array<{ name: string; is_folder: boolean; size: number; modified?: string }>; content?: string; encoding?: "utf8" | "base64"; size?: number; sha256?: string };
         answer: Clients['tftp']['sends'];
+      };
+    };
+  };
+  time: {
+    params: { transport?: "tcp" | "udp"; reply_timeout_secs?: number };
+    sends:
+      | { type: "query_time" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      time_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['time']['sends'];
+      };
+      time_response_received: {
+        fields: { time: string; unix_time: number; offset_secs: number };
+        answer: Clients['time']['sends'];
       };
     };
   };
@@ -3132,6 +3613,23 @@ export interface Clients {
   };
   "ws": Clients['websocket'];
   "wss": Clients['websocket'];
+  whois: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "query_whois"; query: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      whois_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['whois']['sends'];
+      };
+      whois_response_received: {
+        fields: { query: string; response: string };
+        answer: Clients['whois']['sends'];
+      };
+    };
+  };
   xmlrpc: {
     params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:

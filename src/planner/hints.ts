@@ -167,7 +167,7 @@ function withClient(protocol: Mention | undefined): Mention | undefined {
 /** A sentence that starts as a client's own command is typed, as in "ping 192.0.2.1". */
 function commandIn(reading: Reading): { protocol: Mention; remote: string } | undefined {
   const word = /^\s*(\w+)\s/.exec(reading.plain)?.[1]?.toLowerCase();
-  const entry = PROTOCOLS.find(({ command }) => command && command.word === word);
+  const entry = PROTOCOLS.find(({ command }) => command && command === word);
   const [remote] = (entry && reading.take(String.raw`^\s*\w+\s+(${IP}|${NAME})`)) ?? [];
   return remote ? { protocol: { text: '', index: 0, entry, weight: 2 }, remote } : undefined;
 }

@@ -89,7 +89,7 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   };
   if (remote) {
     const base = withoutEmpty({ type: 'open_client' as const, ...common, remote_addr: remote });
-    if (complete) return entry.command && remote !== hints.interface ? { ...base, steps: [entry.command.step] } : base;
+    if (complete) return base;
     const steps = spelledSteps(rest, await loadClient(entry), protocol?.text);
     if (steps) return { ...base, steps };
     return (await import('./plan-client.ts')).planClient(await useModel(), entry, base, rest, options);

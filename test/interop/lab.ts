@@ -103,7 +103,8 @@ export async function dissect(folder, ours, ...fields) {
   const excused = (layers, messages) => Number(layers.endsWith(':mdns') && /DNS \w+ retransmission/.test(messages));
   const isMarked = ([layers, severities, groups, messages]) =>
     layers.includes('malformed') ||
-    severities.split(',').filter((one, at) => Number(one) >= WARNING && Number(groups.split(',')[at]) !== SECURITY).length > excused(layers, messages);
+    severities.split(',').filter((one, at) => Number(one) >= WARNING && Number(groups.split(',')[at]) !== SECURITY)
+      .length > excused(layers, messages);
   expect(rows.filter(isMarked)).toEqual([]);
   expect(rows.length, `packets that match ${ours}`).toBeGreaterThan(0);
   return rows.map((row) => row.slice(4));

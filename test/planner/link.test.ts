@@ -36,10 +36,7 @@ test.for([
     'EAPOL client on eth1 as ann with password "s3cret"',
     client('eapol', 'eth1', { startup_params: { username: 'ann', password: 's3cret' } }),
   ],
-  [
-    'ping 192.0.2.9 on eth0',
-    client('icmp', 'eth0', { remote_addr: '192.0.2.9', steps: [{ type: 'send_icmp_echo_request', count: 4 }] }),
-  ],
+  ['ping 192.0.2.9 on eth0', client('icmp', 'eth0', { remote_addr: '192.0.2.9' })],
 ])('needs no model for %s', async ([sentence, action]) => {
   expect(await planned(sentence)).toEqual({ action, prompts: [] });
 });

@@ -64,6 +64,7 @@ export default defineClient({
       },
     }),
   },
+  obviousStep: ({ host }) => (host ? { type: 'send_icmp_echo_request', count: 4 } : undefined),
   async connect(link) {
     const expected = new Expected<Heard>(link);
     const given = link.target.host && (await resolveHost(link.target.host));

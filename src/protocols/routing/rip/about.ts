@@ -8,6 +8,7 @@ export default {
   summary: 'RIP version 2: exchanges IPv4 routes and their hop counts',
   keywords: ['routing information protocol', 'ripv2', 'rip v2', 'rip router'],
   task: { sentence: 'Every 2 minutes announce 10.9.0.0/24', action: announce('10.9.0.0/24') },
+  everyday: true,
   supports: [
     'requests for the whole table or for some routes',
     'periodic and triggered updates',
