@@ -80,6 +80,7 @@ export function routingVocabulary(dialect: Dialect): RoutingVocabulary {
         ),
       },
       example: { reason: 'start' },
+      gathers: true,
       answers: { announce_routes, withdraw_routes: { ...withdraw_routes, hidden: true } },
     }),
     neighbor_heard: request({
