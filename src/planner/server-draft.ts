@@ -22,6 +22,7 @@ import { checkNotCopied, clausesOf, isMentioned, lostLiterals } from './groundin
 import type { Lesson } from './lesson.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 import { withHost } from './target-hints.ts';
+import { refusesUnasked, withoutStrayAddresses } from './unasked.ts';
 
 export interface Brief extends Syllabus {
   sentence: string;
@@ -155,13 +156,15 @@ export class ServerDraft {
     if (logins.length > 0) this.users = { ...this.users, ...Object.fromEntries(logins) };
     const faults: string[] = [];
     const sound: WrittenHandler[] = [];
-    const written = plan.rules.map((rule) =>
-      toHandler(
-        withHost(mendedForDatabase(rule, plan.rules, definition, sentence), definition, sentence),
-        plannedEvents(definition),
-        kinds,
-      ),
-    );
+    const written = plan.rules
+      .map((rule) =>
+        toHandler(
+          withHost(mendedForDatabase(rule, plan.rules, definition, sentence), definition, sentence),
+          plannedEvents(definition),
+          kinds,
+        ),
+      )
+      .map((handler) => withoutStrayAddresses(handler, definition.events, sentence));
     const hasCounts = this.#earlier.some(isPassing);
     for (const handler of inMatchOrder(
       gathered(hasCounts ? written : withCounts(written, sentence), definition.events),
@@ -170,6 +173,7 @@ export class ServerDraft {
       if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
       if (this.#hidesTheStore(handler, plan.rules.length > 1 || Boolean(this.users))) continue;
       if (this.#isMisplaced(handler, plan.rules.length > 1)) continue;
+      if (refusesUnasked(handler, definition.events, sentence)) continue;
       try {
         checkNotCopied(sentence, handler, lesson.examples);
         await dryRun(base, handler, root);

@@ -55,3 +55,21 @@ test('leaves addresses to the model as content, and keeps the interface from it'
   expect(action).toMatchObject(server('arp', 'eth7', { event_handlers: [{ handler: { actions: [reply] } }] }));
   expect([action.mac_address, prompts.join().includes('eth7')]).toEqual([undefined, false]);
 });
+
+test('drops a refusal of every neighbour, unless the sentence refuses someone', async () => {
+  const rules = [
+    { event: 'routes_wanted', when: {}, do: [{ type: 'announce_routes', prefixes: ['10.8.0.0/16'] }] },
+    { event: 'neighbor_heard', when: {}, do: [{ type: 'refuse_neighbor' }] },
+  ];
+  const events = async (sentence) =>
+    (await planned(sentence, { rules })).action.event_handlers.map(({ event_pattern }) => event_pattern);
+  expect(await events('OSPF on eth0, announce 10.8.0.0/16')).toEqual(['routes_wanted']);
+  expect(await events('OSPF on eth0, announce 10.8.0.0/16 and reject everyone')).toContain('neighbor_heard');
+});
+
+test('drops an optional address that the sentence does not have', async () => {
+  const offer = { type: 'send_dhcp_offer', offered_ip: '10.0.0.5', dns_servers: ['10.0.0.53'] };
+  const rules = [{ event: 'dhcp_request', when: {}, do: [{ ...offer, router: '10.0.0.1' }] }];
+  const { action } = await planned('DHCP: offer everyone 10.0.0.5, and let 10.0.0.53 look their names up', { rules });
+  expect(action.event_handlers[0].handler.actions).toEqual([offer]);
+});

@@ -1,0 +1,38 @@
+// What a small model adds because the examples have it, and that would do harm on a real network.
+import { isIP } from 'node:net';
+import type { z } from 'zod';
+import { mainEvent, type WrittenHandler } from '../answer/written-rules.ts';
+import { own } from '../base/json.ts';
+import type { Action, Events } from '../kit/vocabulary.ts';
+import { asksToInvent } from './cues.ts';
+import { isMentioned } from './grounding.ts';
+import { outsideQuotes } from './mentions.ts';
+
+const REFUSES =
+  /\b(?:refus|reject|den[iy]|declin|block|ignor|drop|turn)\w*|\b(?:only|except|no|none|nobody|not|never)\b/i;
+
+/** It turns every peer away at a side event, as from every neighbour, and the sentence refuses nobody. */
+export function refusesUnasked(
+  { event_pattern, match, handler }: WrittenHandler,
+  events: Events,
+  sentence: string,
+): boolean {
+  const refuses = (handler.actions as Action[] | undefined)?.some(({ type }) => /^re(?:fuse|ject)_/.test(type));
+  return Boolean(refuses) && !match && event_pattern !== mainEvent(events) && !REFUSES.test(outsideQuotes(sentence));
+}
+
+/** Takes out optional IP addresses that the sentence does not have, such as a made-up router. */
+export function withoutStrayAddresses(written: WrittenHandler, events: Events, sentence: string): WrittenHandler {
+  const { event_pattern, handler } = written;
+  if (handler.type !== 'static' || asksToInvent(sentence)) return written;
+  const isStray = (value: unknown): boolean =>
+    Array.isArray(value)
+      ? value.length > 0 && value.every(isStray)
+      : typeof value === 'string' && isIP(value) > 0 && !value.startsWith('255.') && !isMentioned(sentence, value);
+  const actions = (handler.actions as Action[]).map((action) => {
+    const shape = (own(events[event_pattern]?.answers, action.type)?.schema as z.ZodObject | undefined)?.shape;
+    const isOptional = (name: string): boolean => Boolean(own(shape, name)?.safeParse(undefined).success);
+    return Object.fromEntries(Object.entries(action).filter(([name, value]) => !(isStray(value) && isOptional(name))));
+  });
+  return { ...written, handler: { ...handler, actions } };
+}
