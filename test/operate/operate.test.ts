@@ -129,6 +129,21 @@ describe('--stealth', () => {
     expect(wire).not.toMatch(/netget/i);
   });
 
+  test('keeps it out of what the examples over UDP print', async () => {
+    const actions = [];
+    for (const entry of PAIRS.filter(({ local, client }) => !local && client))
+      if ((await loadServer(entry)).listeners[0].isDatagram)
+        actions.push(...exampleActions(entry.name, (await entry.about()).default.examples[0], 0));
+    const servers = actions.filter(({ type }) => type === 'open_server');
+    const { ready } = await startNetget(['--no-model', '--stealth', JSON.stringify(servers)]);
+    const clients = actions
+      .filter(({ type }) => type === 'open_client')
+      .map((client, at) => ({ ...client, remote_addr: ready.servers[at].address }));
+    const { stdout } = await netget(['--no-model', '--stealth', JSON.stringify(clients)]);
+    expect(stdout).toContain('host.local');
+    expect(stdout).not.toMatch(/netget/i);
+  });
+
   test('signs a certificate with no CA', async () => {
     const { port } = await startNetget(['--no-model', '--stealth', '--server', 'https', '--port', '0']);
     const socket = connect({ port, host: '127.0.0.1', rejectUnauthorized: false });

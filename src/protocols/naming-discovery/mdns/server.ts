@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunError } from '../../../base/errors.ts';
+import { isStealthy } from '../../../base/stealth.ts';
 import { shellWord } from '../../../base/text.ts';
 import { udpStation } from '../../../kit/over-udp.ts';
 import type { Peer } from '../../../kit/peer.ts';
@@ -21,7 +22,7 @@ const SHARED_DELAY_MS = [20, 120] as const;
 
 const params = {
   hostname: said(
-    hostField.default('netget').describe('The name that it answers for with its own addresses.'),
+    hostField.default(isStealthy() ? 'host' : 'netget').describe('The name that it answers for with its own addresses.'),
     /\b(?:(?:the\s+)?host\s?name\s+(?:is\s+)?|as\s+(?=[\w-]+\.local\b))([\w-]+(?:\.local\b)?)(?![\w-]|\.\w|\s+(?:is|has|at)\b)/i,
   ),
 };
