@@ -44,6 +44,10 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
   const address = name && name !== place ? `${place} (${name})` : place;
   if (instance.role === 'client') {
     log.info(`${instance.label} is connected to ${address}`);
+    const { action, steps, listens } = instance.setup;
+    // Some clients reach their server only with their first step.
+    if (!updated && steps.length === 0 && !action.instruction && !action.event_handlers && !action.scheduled_tasks)
+      log.info(`  it has no steps${listens ? ', so it listens' : ''}`);
     return;
   }
   const { action, definition, params, chain } = instance.setup;

@@ -1471,7 +1471,7 @@ export interface Servers {
   };
   "smtps": Servers['smtp'];
   snmp: {
-    params: { write_community?: string; community?: string; trap_community?: string; users?: Record<string, string | { password?: string; auth_protocol?: "MD5" | "SHA" | "SHA-224" | "SHA-256" | "SHA-384" | "SHA-512"; priv_password?: string; priv_protocol?: "AES" | "DES"; read_only?: boolean } | null>; engine_id?: string; max_message_size?: number; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    params: { write_community?: string; community?: string; trap_receiver?: boolean; trap_community?: string; users?: Record<string, string | { password?: string; auth_protocol?: "MD5" | "SHA" | "SHA-224" | "SHA-256" | "SHA-384" | "SHA-512"; priv_password?: string; priv_protocol?: "AES" | "DES"; read_only?: boolean } | null>; engine_id?: string; max_message_size?: number; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
     sends:
       | { type: "send_trap"; target: string; trap_oid?: string; variables?: ReadonlyArray<{ oid: string; type: "string" | "integer" | "counter" | "gauge" | "timeticks" | "oid" | "ipaddress" | "counter64" | "hex" | "opaque" | "null"; value?: string | number | null }>; inform?: boolean; uptime?: number; enterprise?: string; agent_addr?: string; generic_trap?: number; specific_trap?: number; version?: "v1" | "v2c" | "v3"; community?: string; user?: string };
     events: {
@@ -1492,6 +1492,9 @@ export interface Servers {
       };
     };
   };
+  "trap_receiver": Servers['snmp'];
+  "snmp_trap_receiver": Servers['snmp'];
+  "snmptrapd": Servers['snmp'];
   socket_file: {
     params: { socket_path: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
     sends:
@@ -3323,6 +3326,9 @@ export interface Clients {
       };
     };
   };
+  "trap_receiver": Clients['snmp'];
+  "snmp_trap_receiver": Clients['snmp'];
+  "snmptrapd": Clients['snmp'];
   socket_file: {
     params: { reply_timeout_secs?: number };
     sends:

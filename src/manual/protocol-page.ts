@@ -7,10 +7,11 @@ import { type Entry, findProtocol, loadClient, loadServer, PROTOCOLS } from '../
 import { actionSections, fieldTable } from './tables.ts';
 
 const EXAMPLE_PORT = 4000;
-const EXAMPLE_INTERFACE = 'eth0';
+/** No machine has it by chance, so an example that is run as it stands cannot speak on a real network. */
+export const EXAMPLE_INTERFACE = 'lab0';
 
 const ON_TWO_HOSTS =
-  'Run the two actions of an example on two hosts of one link. Here the server has 192.0.2.1/24, and the client 192.0.2.2/24.';
+  'Run the two actions of an example on two hosts of [a link of your own](../link.md). Here the server has 192.0.2.1/24, and the client 192.0.2.2/24.';
 
 /** An example as a document, which opens its server on `port` or on its own path, and runs any client against it. */
 export function exampleActions(protocol: string, { server, client }: Example, port: number): Action[] {

@@ -16,12 +16,14 @@ const MAX_ANSWER_MS = 86_400_000;
  */
 export function closeGently(socket: Duplex, lastWords: string | Buffer = ''): void {
   if (socket.destroyed) return;
-  // An empty write never completes on a TLS connection that was reset.
-  if (lastWords.length > 0) socket.write(lastWords);
-  socket.end(() => {
+  const linger = (): void => {
     const timer = setTimeout(() => socket.destroy(), LINGER_MS).unref();
     socket.once('close', () => clearTimeout(timer));
-  });
+  };
+  // Even an empty write is needed, or TLS 1.3 may end with no close_notify. It never completes after a reset.
+  const isFlushed = lastWords.length + socket.writableLength === 0;
+  socket.end(lastWords, isFlushed ? undefined : linger);
+  if (isFlushed) linger();
   socket.resume();
 }
 

@@ -153,9 +153,13 @@ describe.for(replying)('$name', (entry) => {
     const rig = testEngine();
     const { port } = await rig.serve({ ...exampleActions(entry.name, example, 0)[0], faults: [fault] });
     const client = exampleActions(entry.name, example, port)[1];
-    const reply_timeout_secs = fault.one_byte_writes ? 20 : 0.3;
-    await rig.connect({ ...client, startup_params: { ...client.startup_params, reply_timeout_secs } }).catch(() => {});
-    await until(() => rig.journal.some((line) => line.fault));
+    const startup_params = { ...client.startup_params, reply_timeout_secs: fault.one_byte_writes ? 20 : 0.3 };
+    // On a busy machine a client may give up before it has even asked.
+    await until(async () => {
+      await rig.connect({ ...client, startup_params }).catch(() => {});
+      startup_params.reply_timeout_secs += 0.5;
+      return rig.journal.some((line) => line.fault);
+    });
     if (fault.one_byte_writes) await until(() => rig.printed().includes(example.prints));
     return rig.printed().includes(example.prints);
   }

@@ -38,3 +38,10 @@ test("the client gets the kernel's answer, and says when nobody has an address",
   await rig.connect({ protocol: 'arp', remote_addr: 'eth0', steps, startup_params: { reply_timeout_secs: 1 } });
   expect(rig.printed()).toBe(`${FAR.ip} is at ${FAR.mac}\nNobody has 192.0.2.9\n`);
 });
+
+test('a client that is given a host and no steps asks for that host', async () => {
+  await lab();
+  const rig = testEngine();
+  await rig.connect({ ...ARP, remote_addr: FAR.ip });
+  expect(rig.printed()).toBe(`${FAR.ip} is at ${FAR.mac}\n`);
+});

@@ -176,3 +176,13 @@ test('the client gets a lease from dnsmasq with no address of its own, and leave
   await rig.engine.close();
   await dissect(capture, 'dhcp.type == 1');
 });
+
+test("a bare server spares the network's first address, a bare client takes a lease, and a stray pool draws a warning", async () => {
+  const { far } = await lab({ near: { ip: '192.0.2.10' }, ...BARE_FAR });
+  const rig = await serve(DHCP);
+  await far.inside(() => rig.connect({ protocol: 'dhcp', interface: 'eth0' }));
+  expect(rig.printed()).toMatch(/\b192\.0\.2\.2\b/);
+  expect(rig.lines.join()).not.toContain('the pool is outside');
+  await rig.apply({ type: 'update_server', server_id: rig.id, startup_params: { pool: '10.0.0.100-110' } });
+  expect(rig.lines.join()).toContain('the pool is outside the network of eth0');
+});

@@ -203,3 +203,9 @@ describe('the client, to unbound', () => {
     ]);
   });
 });
+
+test('a file that is named for a network is its reverse zone', async () => {
+  const root = scratch({ 'db.192.0.2': '$TTL 60\n@ SOA ns.test. me.test. 1 2 3 4 5\n7 PTR seven.test.\n' });
+  const { port } = await serve({ protocol: 'dns', data: 'db.192.0.2' }, { root });
+  expect(await output('dig', ['+short', '@127.0.0.1', '-p', String(port), '-x', '192.0.2.7'])).toBe('seven.test.\n');
+});

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Dice } from '../../scripts/fuzz/dice.ts';
 import { mutate } from '../../scripts/fuzz/mutate.ts';
 import { checked } from '../../src/kit/vocabulary.ts';
-import { exampleActions } from '../../src/manual/protocol-page.ts';
+import { EXAMPLE_INTERFACE, exampleActions } from '../../src/manual/protocol-page.ts';
 import { loadClient, loadServer, PROTOCOLS } from '../../src/protocols/registry.ts';
 import { openFrames } from '../../src/transport/raw.ts';
 import { decode } from '../../src/wire/layout.ts';
@@ -20,13 +20,13 @@ const SPOILT_FRAMES = 400;
 const REPLY_MS = 300;
 const ignore = () => {};
 
-/** Hears all that reaches eth0 of the host that it is opened on, less the kernels' own IPv6 and IGMP. */
+/** Hears all that reaches the host that it is opened on, less the kernels' own IPv6 and IGMP. */
 async function wiretap() {
   const frames = [];
   const isNoise = ({ etherType, payload }) =>
     etherType === ETHER_TYPES.ipv6 || (etherType === ETHER_TYPES.ipv4 && payload[9] === 2);
   const listener = { receive: (frame) => isNoise(frame) || frames.push(frame), trouble: ignore, gone: ignore };
-  const socket = await openFrames({ interface: 'eth0' }, { types: ['all'], isPromiscuous: true }, listener);
+  const socket = await openFrames({ interface: EXAMPLE_INTERFACE }, { types: ['all'], isPromiscuous: true }, listener);
   onTestFinished(() => socket.stop());
   return { frames, send: socket.send };
 }
@@ -52,7 +52,7 @@ for (const entry of PROTOCOLS.filter(({ onInterface }) => onInterface === 'only'
     .find(({ event_pattern, handler }) => event_pattern === main && handler.actions).handler.actions;
 
   async function open(example, optionsOf = () => ({})) {
-    const { far } = await lab();
+    const { far } = await lab({ near: { name: EXAMPLE_INTERFACE }, far: { name: EXAMPLE_INTERFACE } });
     const options = await optionsOf();
     const rig = testEngine(options);
     const [server, client] = exampleActions(entry.name, example, 0);

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { commandToTry } from '../../src/engine/announce.ts';
 import { rule, script, serve, testEngine } from '../support/engine.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
 import { scratch } from '../support/scratch.ts';
@@ -324,4 +325,19 @@ test('snmptrapd takes traps and informs from the client and from the server', as
   await logged('manager 0', 'manager 1');
   await rig.engine.close();
   await dissect(capture, 'udp.dstport == 162 && snmp');
+});
+
+test('a trap receiver takes port 162, and its Try line works', async () => {
+  const { near } = await lab();
+  const rig = await serve({ protocol: 'snmp_trap_receiver', port: undefined });
+  expect(rig.port).toBe(162);
+  await near.sh(commandToTry(rig.server));
+  await until(() => eventsOf(rig, 'snmp_notification').length > 0);
+});
+
+test("a walk that was made with snmpwalk's -Ot has its ticks", async () => {
+  const { near } = await lab();
+  const root = scratch({ 'a.walk': '.1.3.6.1.2.1.1.8.0 = 4711\n' });
+  const { port } = await serve({ protocol: 'snmp', data: 'a.walk' }, { root });
+  expect(await near.sh(`snmpget -v2c -c public 127.0.0.1:${port} .1.3.6.1.2.1.1.8.0`)).toContain('Timeticks: (4711)');
 });

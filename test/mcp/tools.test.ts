@@ -34,7 +34,8 @@ test('protocols come a page at a time, and the example in the docs of each one w
   expect(first).toMatchObject({ total: PROTOCOLS.length, next_offset: 2, protocols: { length: 2 } });
   const found = await call('list_protocols', { query: 'Postgres', type: 'client' });
   expect(found.protocols.map(({ name }) => name)).toEqual(['postgresql']);
-  for (const { name } of PROTOCOLS.filter(({ local, client }) => !local && client)) {
+  const withPorts = PROTOCOLS.filter(({ local, client, onInterface }) => !local && client && onInterface !== 'only');
+  for (const { name } of withPorts) {
     const { docs, example } = await call('get_protocol_docs', { protocol: name });
     expect(docs).toContain(example.start_server.event_handlers[0].event_pattern);
     const { address } = await call('start_server', example.start_server);

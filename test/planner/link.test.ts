@@ -31,6 +31,8 @@ test.for([
     'datalink on lo with the filter "arp or udp port 53", in promiscuous mode',
     server('datalink', 'lo', { startup_params: { filter: 'arp or udp port 53', promiscuous: true } }),
   ],
+  ['arping 192.0.2.9 on eth0', client('arp', 'eth0', { remote_addr: '192.0.2.9' })],
+  ['SNMP trap receiver', { type: 'open_server', protocol: 'snmp', startup_params: { trap_receiver: true } }],
   ['LLDP client on veth1', client('lldp', 'veth1')],
   [
     'EAPOL client on eth1 as ann with password "s3cret"',

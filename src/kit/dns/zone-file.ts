@@ -73,7 +73,8 @@ class ZoneReader {
     if (this.#origin) return this.#origin;
     const [, before, after] = /^(?:db\.(.+)|(.+)\.(?:zone|db))$/i.exec(basename(this.#source.name)) ?? [];
     const named = before ?? after ?? wrong('a name', 'is relative, and no $ORIGIN comes before it');
-    this.#origin = nameOf(named, ROOT);
+    const isNetwork = /^\d{1,3}(?:\.\d{1,3}){0,2}$/.test(named);
+    this.#origin = nameOf(isNetwork ? `${named.split('.').reverse().join('.')}.in-addr.arpa` : named, ROOT);
     this.#note(`${this.#source.name} has no $ORIGIN, so its name gives one: ${this.#origin}.`);
     return this.#origin;
   };

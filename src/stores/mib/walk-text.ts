@@ -45,6 +45,8 @@ function floatInHex(text: string): string {
 function typedValue(oid: string, written: string): [Variable['type'], string?] {
   if (written.trim() === '""') return ['string', ''];
   if (written.trim() === 'NULL') return ['null'];
+  // Ticks are bare with snmpwalk's -Ot.
+  if (/^\d+\s*$/.test(written)) return ['timeticks', written.trim()];
   const [, label = '', text = ''] = /^([\w -]{1,20}): ?(.*)$/s.exec(written) ?? [];
   const type = TYPE_OF.get(label.toLowerCase());
   const bare = text.trim();

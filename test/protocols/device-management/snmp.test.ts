@@ -144,6 +144,7 @@ test('a sentence gives the data, the communities and a user with no model', asyn
   });
   expect(await planned('serve switch.walk')).toMatchObject({ protocol: 'snmp', data: 'switch.walk' });
   expect(await planned('SNMP trap receiver on port 1162')).toEqual({
+    startup_params: { trap_receiver: true },
     type: 'open_server',
     protocol: 'snmp',
     port: 1162,

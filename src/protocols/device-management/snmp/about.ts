@@ -6,14 +6,17 @@ const GAUGE = '1.3.6.1.4.1.32473.1.0';
 const gives = (oid: string, type: string, value: string): ReturnType<typeof rule> =>
   rule('snmp_request', { oid }, { type: 'send_snmp_response', variables: [{ oid, type, value }] });
 
+const RECEIVER = { trap_receiver: true };
+
 export default {
   summary: 'SNMP: an agent that also takes traps, and a manager',
-  keywords: ['snmp agent', 'snmpd', 'trap receiver', 'snmpv2', 'snmpv2c', 'snmpv3'],
+  keywords: ['snmp agent', 'snmpd', 'snmpv2', 'snmpv2c', 'snmpv3'],
   fileMark: String.raw`^(?:\.1|iso)\.3\.6\.1[\d.]+ = |^SNMPv2-MIB::\S+ = `,
   task: {
     sentence: 'Every 2 minutes send a linkDown trap to 192.0.2.9',
     action: { type: 'send_trap', target: '192.0.2.9', trap_oid: 'linkDown' },
   },
+  aliases: { trap_receiver: RECEIVER, snmp_trap_receiver: RECEIVER, snmptrapd: RECEIVER },
   supports: [
     'v1, v2c and v3 over UDP',
     'get, get-next, get-bulk and set',

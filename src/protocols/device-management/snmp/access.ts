@@ -44,6 +44,7 @@ export const params = {
     ),
     ...communityIn(String.raw`(?:(?:read(?:[\s-]only)?|ro)\s+)?`),
   ),
+  trap_receiver: z.boolean().optional().describe('Take port 162, where traps go, in place of 161.'),
   trap_community: communityField().describe('For the traps that it sends. The default is public.'),
   users: z
     .record(z.string().min(1).max(32), z.union([z.string(), userSchema]).nullable())

@@ -14,6 +14,7 @@ import { type Credentials, Session } from './session.ts';
 import { readTrap, trapPdu } from './traps.ts';
 import { AGENT_PORT, events, pushes, type SendTrap, TRAP_PORT } from './vocabulary.ts';
 
+const COLD_START = '1.3.6.1.6.3.1.1.5.1';
 const MAX_UNSENT_TRAPS = 64;
 const INFORM_PATIENCE = { ms: 10_000, resendMs: 2000 };
 
@@ -97,7 +98,7 @@ const listen: Listener = (address, host) =>
   })(address, host);
 
 export default defineServer({
-  port: AGENT_PORT,
+  port: ({ trap_receiver }) => (trap_receiver ? TRAP_PORT : AGENT_PORT),
   params,
   checkParams,
   events,
@@ -123,6 +124,7 @@ export default defineServer({
         ];
     const named = parseOid(String(oid));
     const agent = shellWord(`${address.host.includes(':') ? 'udp6:' : ''}${formatAddress(address)}`);
+    if (given.trap_receiver) return ['snmptrap', ...access, agent, "''", COLD_START].filter(Boolean).join(' ');
     return [named ? 'snmpget' : 'snmpwalk', ...access, '-t 60', agent, named ?? '.1'].filter(Boolean).join(' ');
   },
 });

@@ -112,6 +112,7 @@ export default defineClient({
       fields: { current_ip: ipv4Field.optional(), server_ip: ipv4Field.optional(), mac_address: identity.mac_address },
     }),
   },
+  obviousStep: () => ({ type: 'dhcp_get_lease' }),
   async connect(link) {
     const { reply_timeout_secs } = link.params;
     const expected = new Expected<Message>(link);

@@ -16,7 +16,7 @@ import { readMessage } from './messages.ts';
 import { inHex } from './options.ts';
 import { NO_ADDRESS, SERVER_PORT } from './packets.ts';
 import { addressIn, carryOut, destinationOf } from './replies.ts';
-import { checkPool, type Params, params, subnetsOf } from './subnets.ts';
+import { checkPool, covers, type Params, params, subnetsOf } from './subnets.ts';
 import { events, leasesKind, legacy, type Reply } from './vocabulary.ts';
 
 type DhcpPeer = Peer<typeof events, Params, LeaseStore>;
@@ -63,6 +63,11 @@ function ask(peer: DhcpPeer, applicant: Applicant): MaybeAsync<Answer<Reply>> {
 const listener = udpStation({}, (own: DhcpPeer, socket) => {
   const ownIp = ownAddress(own.params, socket);
   const subnets = subnetsOf(own.params, socket.interface?.ipv4);
+  const link = socket.interface;
+  if (link?.ipv4 && !covers(subnets[0], link.ipv4.address))
+    own.warn(
+      `the pool is outside the network of ${link.name}, so its clients cannot reach ${link.ipv4.address} to renew`,
+    );
   const clients = new LatestOnly();
   return {
     hear(peer, data, send) {

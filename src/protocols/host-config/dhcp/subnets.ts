@@ -53,7 +53,9 @@ export const params = {
   pool: said(
     poolField
       .optional()
-      .describe(`The addresses to lease. The default is the interface's subnet, or ${EXAMPLE_NETWORK} with none.`),
+      .describe(
+        `The addresses to lease. The default is the interface's subnet less its first address, or ${EXAMPLE_NETWORK} with none.`,
+      ),
     wording(
       String.raw`(?:\b(?:leas(?:e|es|ing)|hand(?:s|ing)?\s+out|giv(?:e|es|ing)\s+out|offer(?:s|ing)?|assign(?:s|ing)?|serv(?:es|ing)|address(?:es)?|ips|that|the|a|pool|range|subnet|network|from|between|in|of|is)\s+){0,8}\b(?:(${IP})\s*(?:-|–|to|through|(?<=between\s+\S+\s+)and)\s*(${IP}|\.?\d{1,3}\b(?![:-]\w|\.\d))|(?<=(?:pool|range|subnet|network|from|out|leas\w+|serv\w+|for)\s+(?:of\s+)?)(${IP}/\d+))`,
     ),
@@ -121,6 +123,8 @@ export function subnetsOf(given: Params, link: Prefix | undefined): [Subnet, ...
     subnetOf(pool, own, link),
     ...given.subnets.map((one) => subnetOf(one.pool, merged(inherited, one), link)),
   ];
+  // A network's first address is usually its router's, and nothing checks that an address is free.
+  if (link && !given.pool && subnets[0].last - subnets[0].first > 1) subnets[0].first++;
   const empty = subnets.find(({ first, last }) => first > last);
   if (empty) throw new RunError(`The pool at ${ipv4Text(empty.last)} has no address for a host. Widen it.`);
   return subnets;

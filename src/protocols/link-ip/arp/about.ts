@@ -5,6 +5,7 @@ const ask = (target_ip: string): { type: string; target_ip: string } => ({ type:
 export default {
   summary: 'ARP: says which MAC address has an IPv4 address',
   keywords: ['address resolution'],
+  command: 'arping',
   task: {
     sentence: 'Every 2 minutes announce 192.0.2.77',
     action: { type: 'send_arp_announcement', ip: '192.0.2.77' },

@@ -35,6 +35,7 @@ export default defineClient({
       },
     }),
   },
+  obviousStep: ({ host }) => (host ? { type: 'send_arp_request', target_ip: host } : undefined),
   async connect(link) {
     const expected = new Expected<Arp>(link);
     const report = unaskedReports(link);

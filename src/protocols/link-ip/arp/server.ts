@@ -92,6 +92,6 @@ export default defineServer({
       },
     ),
   ],
-  tryWith: (_address, { ip_addresses: [first = '192.0.2.77'] }, { target_ip = first }) =>
+  tryWith: (_address, { ip_addresses: [first = 'ADDRESS'] }, { target_ip = first }) =>
     `arping -c1 ${shellWord(String(target_ip))}  # on another host of the link`,
 });

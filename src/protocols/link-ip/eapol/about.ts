@@ -5,7 +5,7 @@ const startup_params = { username: 'alpha', password: 'first-secret' };
 
 export default {
   summary: '802.1X: an authenticator and a supplicant, with EAP-MD5',
-  keywords: ['802.1x', 'dot1x', 'eap-md5', 'supplicant', 'authenticator'],
+  keywords: ['802.1x', 'dot1x', 'eap-md5', 'authenticator'],
   supports: [
     'start, identity, EAP-MD5, success, failure and logoff',
     'several supplicants on one link',

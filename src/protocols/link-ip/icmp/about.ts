@@ -15,7 +15,7 @@ export default {
   lacks: ['IPv6', 'timestamps, redirects and router discovery', 'answering a ping to a broadcast address'],
   notes: [
     "The server stands for the addresses in `ip_addresses`, and for each that a rule names as `destination_ip`. It also hears pings to the interface's own address, which the kernel answers too unless `net.ipv4.icmp_echo_ignore_all` is 1.",
-    "The client's `remote_addr` is a host, with `interface` beside it. With no steps it then pings four times. Or it is the interface, and then steps may ping any address of that interface's network. Any other address must be in `allow_targets`.",
+    "The client's `remote_addr` is a host, with `interface` beside it. With no steps it then pings four times. Or it is the interface, and then steps may ping any address of that interface's network. Any other address must be in `allow_targets`. A lost ping is an event, and does not fail the client.",
   ],
   peers: { server: ['ping'], client: ['the Linux kernel'] },
   examples: [

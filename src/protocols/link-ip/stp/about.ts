@@ -6,7 +6,7 @@ const client = { sentence: 'show who the root is', steps: [{ type: 'wait_for_nei
 
 export default {
   summary: 'Spanning tree: a bridge with one port, which can claim to be the root',
-  keywords: ['spanning tree', 'root bridge', 'bpdu', 'bpdus'],
+  keywords: ['spanning tree', 'bpdu', 'bpdus'],
   supports: [
     'configuration BPDUs of STP and RSTP, and the RSTP part of MSTP',
     'falling silent while a better bridge speaks',

@@ -22,7 +22,9 @@ const SHARED_DELAY_MS = [20, 120] as const;
 
 const params = {
   hostname: said(
-    hostField.default(isStealthy() ? 'host' : 'netget').describe('The name that it answers for with its own addresses.'),
+    hostField
+      .default(isStealthy() ? 'host' : 'netget')
+      .describe('The name that it answers for with its own addresses.'),
     /\b(?:(?:the\s+)?host\s?name\s+(?:is\s+)?|as\s+(?=[\w-]+\.local\b))([\w-]+(?:\.local\b)?)(?![\w-]|\.\w|\s+(?:is|has|at)\b)/i,
   ),
 };
