@@ -15,6 +15,9 @@ PACKAGES=(
   dnsmasq-base isc-dhcp-client isc-dhcp-relay snmp snmpd snmptrapd avahi-daemon avahi-utils dbus
   bird2 frr
   hostapd iputils-arping iputils-ping lldpd tcpdump wpasupplicant
+  openvpn wireguard-go wireguard-tools
+  ike-scan libcharon-extra-plugins libstrongswan-standard-plugins strongswan-charon strongswan-swanctl tor
+  aria2 opentracker python3-libtorrent
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d
