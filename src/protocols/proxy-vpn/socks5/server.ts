@@ -1,12 +1,5 @@
 import { overTcp } from '../../../kit/over-tcp.ts';
 import { targetOf } from '../../../kit/proxy/requests.ts';
-import { curlThrough } from '../../../kit/proxy/try-with.ts';
-import { openTunnel } from '../../../kit/proxy/tunnels.ts';
-import { events, logsIn, needsLogin, type ProxyPeer, params, tunnel } from '../../../kit/proxy/vocabulary.ts';
-import { defineServer } from '../../../kit/server.ts';
-import { formatAddress } from '../../../transport/address.ts';
-import type { Connection } from '../../../transport/connection.ts';
-import { PeerFault } from '../../../wire/fault.ts';
 import {
   CONNECT,
   LOGIN_VERSION,
@@ -18,7 +11,14 @@ import {
   readVersioned,
   VERSION,
   writeMessage,
-} from './codec.ts';
+} from '../../../kit/proxy/socks.ts';
+import { curlThrough } from '../../../kit/proxy/try-with.ts';
+import { openTunnel } from '../../../kit/proxy/tunnels.ts';
+import { events, logsIn, needsLogin, type ProxyPeer, params, tunnel } from '../../../kit/proxy/vocabulary.ts';
+import { defineServer } from '../../../kit/server.ts';
+import { formatAddress } from '../../../transport/address.ts';
+import type { Connection } from '../../../transport/connection.ts';
+import { PeerFault } from '../../../wire/fault.ts';
 
 const REFUSALS = {
   denied: 'not allowed',

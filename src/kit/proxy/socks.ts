@@ -1,9 +1,9 @@
 // RFC 1928, and RFC 1929 for logins.
 import { isIPv4, isIPv6 } from 'node:net';
-import type { Address } from '../../../transport/address.ts';
-import { ByteWriter } from '../../../wire/byte-writer.ts';
-import { PeerFault } from '../../../wire/fault.ts';
-import type { StreamReader } from '../../../wire/stream-reader.ts';
+import type { Address } from '../../transport/address.ts';
+import { ByteWriter } from '../../wire/byte-writer.ts';
+import { PeerFault } from '../../wire/fault.ts';
+import type { StreamReader } from '../../wire/stream-reader.ts';
 
 export const VERSION = 5;
 export const LOGIN_VERSION = 1;
