@@ -5,7 +5,11 @@ async function withPeer(entry: Entry): Promise<Entry> {
   return other ? { ...entry, client: findProtocol(other, 'client').entry.client } : entry;
 }
 
-/** Every protocol whose server needs no interface. Its `client` is the one that its examples use, which may be another protocol's. */
+const abouts = await Promise.all(PROTOCOLS.map(async (entry) => (await entry.about()).default));
+
+/** Every protocol that is not `unpaired`, and whose server needs no interface. Its `client` is the one that its examples use, which may be another protocol's. */
 export const PAIRS: readonly Entry[] = await Promise.all(
-  PROTOCOLS.filter(({ server, onInterface }) => server && onInterface !== 'only').map(withPeer),
+  PROTOCOLS.filter(({ server, onInterface }, at) => server && onInterface !== 'only' && !abouts[at]?.unpaired).map(
+    withPeer,
+  ),
 );

@@ -75,6 +75,8 @@ export interface About {
   readsNothing?: boolean;
   /** For tests: the server sends nothing, so only its journal shows that a request came. */
   neverReplies?: boolean;
+  /** Its client talks to another kind of server, so the suites that pair the two pass it over, and it has tests of its own. */
+  unpaired?: boolean;
   supports: string[];
   lacks: string[];
   /** Paragraphs for the protocol's page. */

@@ -95,7 +95,8 @@ export async function planServer(
   options: PlannerOptions,
 ): Promise<OpenServer> {
   const definition = await loadServer(entry);
-  const { examples, byDefault, task } = (await entry.about()).default;
+  const { examples: all, byDefault, task } = (await entry.about()).default;
+  const examples = all.filter(({ server }) => !server.protocol);
   const { root } = options;
   const files = [...new Set([...(base.files ?? []), ...filesIn(sentence, root)])];
   // A spec's own examples are what its store answers with.

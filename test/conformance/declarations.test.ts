@@ -5,11 +5,14 @@ import { loadClient, loadServer, PROTOCOLS } from '../../src/protocols/registry.
 
 describe.for(PROTOCOLS)('$name', (entry) => {
   test('has an example with handlers and one for the model, each with a peer', async () => {
-    const { examples } = (await entry.about()).default;
+    const { examples, unpaired } = (await entry.about()).default;
     const fixed = examples.filter(({ server }) => server.event_handlers);
     expect([fixed.length > 0, fixed.length < examples.length]).toEqual([true, true]);
-    expect(fixed.filter(({ prints }) => !prints)).toEqual([]);
-    expect(examples.filter(({ client, input }) => !(entry.client || client?.protocol ? client : input))).toEqual([]);
+    // The client of an unpaired protocol meets another's server, and its own server has no peer among ours.
+    const paired = examples.filter(({ server }) => !unpaired || server.protocol);
+    expect(paired).not.toEqual([]);
+    expect(paired.filter(({ server, prints }) => server.event_handlers && !prints)).toEqual([]);
+    expect(paired.filter(({ client, input }) => !(entry.client || client?.protocol ? client : input))).toEqual([]);
   });
 
   test('declares sample events that fit their own fields', async () => {

@@ -2,6 +2,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { expect, onTestFinished, test } from 'vitest';
+import { PAIRS } from '../../scripts/pairs.ts';
 import { PROTOCOLS } from '../../src/protocols/registry.ts';
 import { rule } from '../support/engine.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
@@ -34,7 +35,10 @@ test('protocols come a page at a time, and the example in the docs of each one w
   expect(first).toMatchObject({ total: PROTOCOLS.length, next_offset: 2, protocols: { length: 2 } });
   const found = await call('list_protocols', { query: 'Postgres', type: 'client' });
   expect(found.protocols.map(({ name }) => name)).toEqual(['postgresql']);
-  for (const { name } of PROTOCOLS.filter(({ local, client }) => !local && client)) {
+  for (const { name } of PROTOCOLS.filter(
+    ({ local, client, onInterface }) => !local && client && onInterface !== 'only',
+  )) {
+    if (!PAIRS.some((pair) => pair.name === name)) continue;
     const { docs, example } = await call('get_protocol_docs', { protocol: name });
     expect(docs).toContain(example.start_server.event_handlers[0].event_pattern);
     const { address } = await call('start_server', example.start_server);

@@ -5,8 +5,8 @@ const client = { sentence: 'log in as alpha.test', steps: [{ type: 'establish_sa
 
 export default {
   summary: 'An IKEv2 responder that shows who knocks and lets peers in by a pre-shared key, but carries no traffic',
-  keywords: ['ipsec vpn', 'ike responder'],
-  aliases: { ike: {}, ikev2: {} },
+  keywords: ['ipsec vpn', 'ike responder', 'ike server'],
+  aliases: { ikev2: {} },
   encrypts: true,
   supports: [
     'IKE_SA_INIT, with cookies, INVALID_KE_PAYLOAD, NO_PROPOSAL_CHOSEN and retransmissions',
