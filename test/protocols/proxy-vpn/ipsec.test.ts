@@ -110,6 +110,7 @@ test('a model cannot admit a wrong key, and never sees the right one', async () 
     'AUTHENTICATION_FAILED',
   );
   expect(ollama.requests).toEqual([]);
+  expect(rig.lines.join()).toContain('refused alpha.test: wrong key');
   await (await tapped(rig)).initiator.establish('hunter22', 'alpha.test');
   expect(ollama.requests.at(-1).prompt).toContain('alpha.test');
   expect(JSON.stringify([ollama.requests, rig.journal, rig.lines])).not.toContain('hunter22');
@@ -119,6 +120,8 @@ test.for([
   ['IPsec with the pre-shared key hunter22.', 'hunter22'],
   ['IPsec, PSK: "two words", on port 5000', 'two words'],
   ['IPsec with a pre-shared key and logging', undefined],
+  ['IPsec with the PSK on-call', 'on-call'],
+  ['IPsec by PSK only', undefined],
   ['IPsec with PSK authentication', undefined],
 ])('reads the key in: %s', ([sentence, key]) => {
   const { pattern, read } = wordingOf(sharedSecret);

@@ -172,10 +172,9 @@ export class Responder {
     const refuse = (): void => respond([notify('AUTHENTICATION_FAILED')], 'closed');
     if (!auth || !entry.sa.isProven(key, claimed, auth)) {
       refuse();
-      await peer.ask('ipsec_auth_failed', {
-        identity,
-        reason: auth?.[0] === SHARED_KEY ? 'wrong key' : 'other method',
-      });
+      const reason = auth?.[0] === SHARED_KEY ? 'wrong key' : 'other method';
+      peer.warn(`refused ${identity}: ${reason}`);
+      await peer.ask('ipsec_auth_failed', { identity, reason });
       return;
     }
     const wants_child_sa = bodiesOf(payloads, 'SA').length > 0;

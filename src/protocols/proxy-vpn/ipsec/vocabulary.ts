@@ -8,7 +8,7 @@ export const DEFAULT_KEY = 'test-only';
 
 export const sharedSecret = said(
   z.string().min(1).max(1024).optional().describe(`The pre-shared key. The default is ${DEFAULT_KEY}.`),
-  /\b(?:psk|(?:pre-?)?shared[\s_](?:key|secret))(?:\s+is\s+|\s+of\s+|\s*[:=]\s*|\s+)(?:"([^"]+)"|'([^']+)'|(?!(?:and|for|on|to|from|that|auth\w*)\b)(\S*[^\s,.;]))/i,
+  /\b(?:psk|(?:pre-?)?shared[\s_](?:key|secret))(?:\s+is\s+|\s+of\s+|\s*[:=]\s*|\s+)(?:"([^"]+)"|'([^']+)'|(?!(?:and|or|but|for|on|in|at|to|from|with|only|that|which|auth|authentication)(?![^\s,.;]))(\S*[^\s,.;]))/i,
   (found) => found[1] ?? found[2] ?? found[3],
 );
 
