@@ -21,8 +21,8 @@ interface Manners {
 }
 
 /** A server with a certificate and no switch for it always speaks TLS. */
-export function speaksTls({ definition: { params } }: Server): boolean {
-  return 'cert_path' in params.shape && !('tls_enabled' in params.shape);
+export function speaksTls({ definition: { params, framesTls } }: Server): boolean {
+  return 'cert_path' in params.shape && !('tls_enabled' in params.shape) && !framesTls;
 }
 
 /** It speaks TLS if `like` does, and `manners` then see the plain bytes. */

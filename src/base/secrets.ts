@@ -1,6 +1,7 @@
 import { isFields, leavesOf, mapStrings } from './json.ts';
 
-const SECRET_NAME = /passw|passphrase|secret|token(?!_url$)|api[-_]?key|authorization|cookie|community$|^users$/i;
+const SECRET_NAME =
+  /passw|passphrase|secret|(?:private|preshared)_key$|token(?!_url$)|api[-_]?key|authorization|cookie|community$|^users$/i;
 /** These describe data, so a `password` in them is a field's name, and what is under it is no secret. */
 const DESCRIPTION_NAME = /(?:^|_)(?:spec|schema|tools|prompts)$/;
 // Hiding every "a" or "12" would destroy the log and reveal the secret by its gaps.

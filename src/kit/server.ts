@@ -71,6 +71,8 @@ export interface ServerDefinition extends InterfaceUse {
   listeners: Listener[];
   /** Requests do not depend on earlier ones, so the model is shown no history unless the operator asks. */
   stateless: boolean;
+  /** Its TLS travels inside its own packets, so a connection does not start with it. */
+  framesTls?: boolean;
   /** The scheme of its URL, where that is not its name or HTTP's. */
   scheme?(params: Fields): string;
   /** A shell command that tries the server. `sample` is an event that one of its rules answers. */
@@ -151,6 +153,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(
     store?: StoreKind;
     listeners: Listener[];
     stateless?: boolean;
+    framesTls?: boolean;
     scheme?(params: ParamsOf<F>): string;
     tryWith(address: Address, params: ParamsOf<F>, sample: Fields): string;
   },
@@ -188,6 +191,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(
     store: server.store,
     listeners: server.listeners,
     stateless: server.stateless ?? false,
+    framesTls: server.framesTls,
     tryWith: server.tryWith as ServerDefinition['tryWith'],
   };
 }

@@ -94,3 +94,23 @@ export const ipv4Packet: Layout<IpPacket> = {
   },
   sample: struct({ source: ipv4, destination: ipv4, protocol: u8, ttl: u8, id: u16, payload: bytes() }).sample,
 };
+
+export const ICMP = 1;
+export const UNREACHABLE = { network: 0, host: 1, protocol: 2, port: 3, too_big: 4, prohibited: 13 };
+
+/** RFC 792. An error has no id, and has the next hop's MTU in place of a sequence number. Its data quotes the packet at fault. */
+export const icmp = struct({
+  type: named(u8, {
+    echo_reply: 0,
+    unreachable: 3,
+    redirect: 5,
+    echo_request: 8,
+    time_exceeded: 11,
+    parameter_problem: 12,
+  }),
+  code: u8,
+  sum: checksum(internetSum),
+  id: u16,
+  sequence: u16,
+  data: rest,
+});

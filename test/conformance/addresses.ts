@@ -22,8 +22,8 @@ export function placed(example, folder) {
 }
 
 /** A server with a certificate and no switch for it always speaks TLS. */
-export function speaksTls({ params }) {
-  return 'cert_path' in params.shape && !('tls_enabled' in params.shape);
+export function speaksTls({ params, framesTls }) {
+  return 'cert_path' in params.shape && !('tls_enabled' in params.shape) && !framesTls;
 }
 
 const endpoint = ({ local, port }) => (local ? { path: local } : { port, host: '127.0.0.1' });

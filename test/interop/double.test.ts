@@ -152,6 +152,8 @@ const DISSECTORS = {
   websocket: 'http',
   proxy: 'http',
   socks5: 'socks',
+  wireguard: 'wg',
+  openvpn: 'openvpn',
   dns: 'dns',
   telnet: 'telnet',
   mysql: 'mysql',

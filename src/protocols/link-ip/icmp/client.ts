@@ -9,8 +9,7 @@ import { openIp } from '../../../transport/raw.ts';
 import { resolveHost } from '../../../transport/udp.ts';
 import { isWithin } from '../../../wire/addresses.ts';
 import { decode, type ValueOf } from '../../../wire/layout.ts';
-import type { IpPacket } from '../../../wire/packets.ts';
-import { ICMP, icmp, UNREACHABLE } from './packets.ts';
+import { ICMP, type IpPacket, icmp, UNREACHABLE } from '../../../wire/packets.ts';
 import { MAX_DATA_BYTES, ttlField } from './vocabulary.ts';
 
 const PAUSE_MS = 200;

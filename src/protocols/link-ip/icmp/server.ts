@@ -10,9 +10,17 @@ import type { ActionOf } from '../../../kit/vocabulary.ts';
 import type { FrameSocket, OutgoingFrame } from '../../../transport/raw.ts';
 import { ipText, isGroupMac, isWithin, parsePrefix } from '../../../wire/addresses.ts';
 import { decode, type ValueOf } from '../../../wire/layout.ts';
-import { arp, ETHER_TYPES, type Frame, type IpPacket, ipv4Packet } from '../../../wire/packets.ts';
+import {
+  arp,
+  ETHER_TYPES,
+  type Frame,
+  ICMP,
+  type IpPacket,
+  icmp,
+  ipv4Packet,
+  UNREACHABLE,
+} from '../../../wire/packets.ts';
 import { fragmentsOf, Reassembly } from './fragments.ts';
-import { ICMP, icmp, UNREACHABLE } from './packets.ts';
 import { type answers, events, params } from './vocabulary.ts';
 
 /** RFC 1812, section 4.3.2.3: an error stays within 576 bytes. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { ipv4Field, ipv4PrefixField } from '../../../kit/address-fields.ts';
 import { bytesOf, encodingField } from '../../../kit/bytes.ts';
 import { action, hidden, Invalid, notice, request } from '../../../kit/vocabulary.ts';
-import { UNREACHABLE } from './packets.ts';
+import { UNREACHABLE } from '../../../wire/packets.ts';
 
 export const MAX_DATA_BYTES = 65_507;
 export const ttlField = z.int().min(1).max(255).optional();
