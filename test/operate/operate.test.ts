@@ -139,6 +139,10 @@ describe('--stealth', () => {
     const clients = actions
       .filter(({ type }) => type === 'open_client')
       .map((client, at) => ({ ...client, remote_addr: ready.servers[at].address }));
+    // In stealth a certificate signs itself.
+    for (const [at, client] of clients.entries())
+      if ((await loadServer(PAIRS.find(({ name }) => name === servers[at].protocol))).framesTls)
+        client.startup_params = { ...client.startup_params, accept_invalid_certs: true };
     const { stdout } = await netget(['--no-model', '--stealth', JSON.stringify(clients)]);
     expect(stdout).toContain('host.local');
     expect(stdout).not.toMatch(/netget/i);

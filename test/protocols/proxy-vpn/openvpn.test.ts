@@ -64,3 +64,11 @@ test('a login that a handler fails on, or refuses at a renegotiation, is AUTH_FA
   const client = await ping(rig, { username: 'ada', renegotiate_secs: 0.5 });
   expect((await until(() => client.failure)).message).toContain('AUTH_FAILED');
 });
+
+test('a server that stops tells its clients', async () => {
+  const rig = await serve({ protocol: 'openvpn' });
+  const client = await ping(rig);
+  await rig.server.close();
+  await until(() => client.closed);
+  expect(client.failure).toBeUndefined();
+});

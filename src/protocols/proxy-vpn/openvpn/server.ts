@@ -64,6 +64,7 @@ function serveDatagram(hall: Hall, peer: Caller, packet: Buffer, transmit: Send)
   if (!session.hasStarted) return;
   source.current?.close();
   [source.current, source.asked] = [session, undefined];
+  peer.onStop(() => session.exit());
   // While this waits, forged sources cannot push the peer out of the table.
   return over;
 }
@@ -78,6 +79,7 @@ async function serveStream(hall: Hall, peer: Caller, stream: Connection): Promis
     if (stream.unsentBytes < MAX_UNSENT_BYTES) stream.write(sized(u16, rest).build(packet));
   };
   const session = serverSession(peer, hall, { transmit, ended });
+  peer.onStop(() => session.exit());
   try {
     for (;;) {
       const packet = await stream.readFrame({ lengthBytes: 2, maxBytes: 65_535 });

@@ -12,10 +12,10 @@ import { connectUdp } from '../../../transport/udp.ts';
 import { isWithin, parsePrefix } from '../../../wire/addresses.ts';
 import { PeerFault } from '../../../wire/fault.ts';
 import { Device, TICK_MS } from './device.ts';
-import { KEY, keyBytes, keyField, localKeyPath, localKeys } from './keys.ts';
+import { keyAfter, keyBytes, keyField, localKeyPath, localKeys } from './keys.ts';
 import { keyPair } from './primitives.ts';
 import { Tunnel } from './tunnel.ts';
-import { allowedIps, CLIENT_IP, deviceParams, privateKeyParam, SERVER_IP } from './vocabulary.ts';
+import { allowedIps, CLIENT_IP, CLIENT_IP6, deviceParams, privateKeyParam, SERVER_IP } from './vocabulary.ts';
 
 async function localServerKey(): Promise<Buffer> {
   if (!existsSync(localKeyPath())) throw new Error("it needs the server's key in server_public_key");
@@ -28,10 +28,10 @@ export default defineClient({
   params: {
     server_public_key: said(
       keyField.optional().describe('The default is that of a server on this machine that was given no private_key.'),
-      new RegExp(`\\b(?:public|server(?:'s)?)[ _]key\\W{1,3}?(?:is )?(${KEY})`, 'i'),
+      keyAfter("(?:public|server(?:'s)?)[ _]key"),
     ),
     private_key: privateKeyParam('The default is a new one.'),
-    addresses: z.array(ipField).min(1).max(16).default([CLIENT_IP, 'fd09::2']).describe('Ours, inside the tunnel.'),
+    addresses: z.array(ipField).min(1).max(16).default([CLIENT_IP, CLIENT_IP6]).describe('Ours, inside the tunnel.'),
     server_ip: ipField.default(SERVER_IP).describe("The server's address inside the tunnel."),
     allowed_ips: allowedIps.describe('The inner addresses that the server may send from. The default is any.'),
     persistent_keepalive_secs: z.number().min(1).max(65_535).optional().describe('Send a keep-alive this often.'),

@@ -11,8 +11,13 @@ import { type KeyPair, keyPair } from './primitives.ts';
 const MAX_FILE_BYTES = 1024;
 
 /** The last digit has only four bits, so a key has one spelling. */
-export const KEY = '[A-Za-z\\d+/]{42}[AEIMQUYcgkosw048]=';
+const KEY = '[A-Za-z\\d+/]{42}[AEIMQUYcgkosw048]=';
 export const keyField = z.string().regex(new RegExp(`^${KEY}$`), 'must be a key of 44 characters, as wg prints it');
+
+/** For `said`: a key after one of these names. In quotes, it is masked while the pattern looks. */
+export function keyAfter(names: string): RegExp {
+  return new RegExp(`\\b(?:${names})(?: is)?[ :=]{1,3}["']?(${KEY}|(?<=["']).{44}(?=["']))["']?`, 'i');
+}
 
 export function keyBytes(text: string | undefined): Buffer | undefined {
   return text === undefined ? undefined : Buffer.from(text, 'base64');

@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { after, type MaybeAsync } from '../../../base/maybe-async.ts';
 import { shellWord } from '../../../base/text.ts';
 import { type Send, udpStation } from '../../../kit/over-udp.ts';
@@ -16,7 +17,7 @@ import type { Knock } from './handshake.ts';
 import { keyBytes, localKeys } from './keys.ts';
 import { keyPair } from './primitives.ts';
 import { Tunnel } from './tunnel.ts';
-import { CLIENT_IP, events, params, SERVER_IP } from './vocabulary.ts';
+import { CLIENT_IP, CLIENT_IP6, events, params, SERVER_IP } from './vocabulary.ts';
 
 const ANYWHERE = ['0.0.0.0/0', '::/0'];
 const MAX_GUESTS = 1024;
@@ -110,7 +111,9 @@ export default defineServer({
   tryWith(address, given, { destination_ip = SERVER_IP }) {
     const [first] = given.peers;
     const target = shellWord(String(destination_ip));
-    const source = first?.allowed_ips?.[0]?.replace(/\/.*/, '') ?? (target.includes(':') ? 'fd09::2' : CLIENT_IP);
+    const usual = target.includes(':') ? CLIENT_IP6 : CLIENT_IP;
+    const allowed = prefixesOf(first?.allowed_ips).filter(({ address }) => isIP(address) === isIP(usual));
+    const source = claim(allowed, usual) >= 0 ? usual : (allowed[0]?.address ?? usual);
     const ours = first ? 'wg set wg9 private-key KEY_FILE' : 'wg genkey | wg set wg9 private-key /dev/stdin';
     const shared = (first?.preshared_key ?? given.preshared_key) ? ' preshared-key PSK_FILE' : '';
     const server = `peer ${keys.of(given).publicKey.toString('base64')}${shared} endpoint ${shellWord(formatAddress(address))}`;

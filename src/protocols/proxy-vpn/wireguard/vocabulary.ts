@@ -2,16 +2,16 @@ import { z } from 'zod';
 import { prefixField } from '../../../kit/address-fields.ts';
 import { tunnelEvents } from '../../../kit/tunnel/vocabulary.ts';
 import { action, hidden, request, said } from '../../../kit/vocabulary.ts';
-import { KEY, keyField } from './keys.ts';
+import { keyAfter, keyField } from './keys.ts';
 
-export const [SERVER_IP, CLIENT_IP] = ['10.9.0.1', '10.9.0.2'];
+export const [SERVER_IP, CLIENT_IP, CLIENT_IP6] = ['10.9.0.1', '10.9.0.2', 'fd09::2'];
 
 export const allowedIps = z.array(prefixField).max(256).optional();
 
 export const deviceParams = {
   preshared_key: said(
     keyField.optional().describe('Mixed into each handshake. Both sides must have the same.'),
-    new RegExp(`\\b(?:pre-?shared[ _]key|psk)\\W{1,3}?(?:is )?(${KEY})`, 'i'),
+    keyAfter('pre-?shared[ _]key|psk'),
   ),
   rekey_after_secs: z.number().min(0.1).max(120).default(120).describe('When a session that we began is renewed.'),
   cookie_threshold: z
@@ -22,10 +22,7 @@ export const deviceParams = {
 };
 
 export function privateKeyParam(otherwise: string): z.ZodOptional<z.ZodString> {
-  return said(
-    keyField.optional().describe(`As wg genkey prints it. ${otherwise}`),
-    new RegExp(`\\bprivate[ _]key\\W{1,3}?(?:is )?(${KEY})`, 'i'),
-  );
+  return said(keyField.optional().describe(`As wg genkey prints it. ${otherwise}`), keyAfter('private[ _]key'));
 }
 
 export const params = {
