@@ -485,6 +485,31 @@ export interface Servers {
     };
   };
   "imaps": Servers['imap'];
+  ipsec: {
+    params: { shared_secret?: string; identity?: string; cookie_threshold?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      ipsec_auth_request: {
+        fields: { identity: string; proposal: string; wanted_identity?: string; wants_child_sa: boolean };
+        answer:
+          | { type: "accept_peer" }
+          | { type: "refuse_peer" };
+      };
+      ipsec_handshake: {
+        fields: { proposals: Array<string>; vendor_ids: Array<string>; result: string };
+        answer: never;
+      };
+      ipsec_auth_failed: {
+        fields: { identity: string; reason: "wrong key" | "other method" };
+        answer: never;
+      };
+      ipsec_sa_deleted: {
+        fields: { identity: string };
+        answer: never;
+      };
+    };
+  };
+  "ikev2": Servers['ipsec'];
   isis: {
     params: { system_id?: string; area?: string; level?: 1 | 2; hostname?: string; network?: "broadcast" | "point-to-point"; hello_interval_secs?: number; hold_time_secs?: number; priority?: number; cost?: number; refresh_interval_secs?: number; max_routes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
     sends:
@@ -1002,6 +1027,39 @@ export interface Servers {
     };
   };
   "oidc": Servers['openid'];
+  openvpn: {
+    params: { network?: string; network6?: string; routes?: ReadonlyArray<string>; keepalive_secs?: number; renegotiate_secs?: number; users?: Record<string, string | null>; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      tunnel_ping: {
+        fields: { destination_ip: string; source_ip: string; peer: string; sequence: number; size: number };
+        answer:
+          | { type: "send_ping_reply" }
+          | { type: "drop_packet" };
+      };
+      tunnel_udp_received: {
+        fields: { destination_ip: string; source_ip: string; peer: string; destination_port: number; source_port: number; data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer:
+          | { type: "send_udp_reply"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "drop_packet" };
+      };
+      tunnel_packet_received: {
+        fields: { destination_ip: string; source_ip: string; peer: string; protocol: string; destination_port?: number; size: number };
+        answer: never;
+      };
+      openvpn_login: {
+        fields: { username: string; password: string; peer_info: Record<string, string> };
+        answer:
+          | { type: "accept_login" }
+          | { type: "refuse_login" };
+      };
+      openvpn_client_connected: {
+        fields: { username: string; address: string; cipher: string };
+        answer: never;
+      };
+    };
+  };
+  "ovpn": Servers['openvpn'];
   ospf: {
     params: { router_id?: string; area?: number | string; network?: "broadcast" | "point-to-point"; hello_interval_secs?: number; dead_interval_secs?: number; priority?: number; cost?: number; refresh_interval_secs?: number; max_routes?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
     sends:
@@ -1913,6 +1971,35 @@ export interface Servers {
       };
     };
   };
+  tor_relay: {
+    params: { nickname?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      tor_directory_request: {
+        fields: { method: string; path: string; circuit_id: number };
+        answer:
+          | { type: "send_directory_response"; status?: number; body?: string };
+      };
+      tor_stream_request: {
+        fields: { host: string; port: number; circuit_id: number };
+        answer:
+          | { type: "accept_stream" }
+          | { type: "refuse_stream" };
+      };
+      tor_stream_data: {
+        fields: { host: string; port: number; circuit_id: number; data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer:
+          | { type: "send_stream_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "end_stream" }
+          | { type: "wait_for_more" };
+      };
+      tor_circuit_created: {
+        fields: { circuit_id: number; handshake: "fast" | "ntor" };
+        answer: never;
+      };
+    };
+  };
+  "tor": Servers['tor_relay'];
   udp: {
     params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
     sends:
@@ -2075,6 +2162,35 @@ export interface Servers {
       };
     };
   };
+  wireguard: {
+    params: { private_key?: string; peers?: ReadonlyArray<{ public_key: string; allowed_ips?: ReadonlyArray<string>; preshared_key?: string }>; preshared_key?: string; rekey_after_secs?: number; cookie_threshold?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      tunnel_ping: {
+        fields: { destination_ip: string; source_ip: string; peer: string; sequence: number; size: number };
+        answer:
+          | { type: "send_ping_reply" }
+          | { type: "drop_packet" };
+      };
+      tunnel_udp_received: {
+        fields: { destination_ip: string; source_ip: string; peer: string; destination_port: number; source_port: number; data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer:
+          | { type: "send_udp_reply"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "drop_packet" };
+      };
+      tunnel_packet_received: {
+        fields: { destination_ip: string; source_ip: string; peer: string; protocol: string; destination_port?: number; size: number };
+        answer: never;
+      };
+      wireguard_handshake: {
+        fields: { public_key: string };
+        answer:
+          | { type: "accept_peer"; allowed_ips?: ReadonlyArray<string> }
+          | { type: "refuse_peer" };
+      };
+    };
+  };
+  "wg": Servers['wireguard'];
   xmlrpc: {
     params: { methods?: Record<string, { help?: string; signatures?: ReadonlyArray<ReadonlyArray<string>> }>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -2571,6 +2687,34 @@ export interface Clients {
     };
   };
   "imaps": Clients['imap'];
+  ipsec: {
+    params: { shared_secret?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "establish_sa"; identity?: string }
+      | { type: "check_liveness" }
+      | { type: "delete_sa" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      ipsec_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['ipsec']['sends'];
+      };
+      ipsec_sa_established: {
+        fields: { identity: string; proposal: string };
+        answer: Clients['ipsec']['sends'];
+      };
+      ipsec_peer_alive: {
+        fields: Record<never, never>;
+        answer: Clients['ipsec']['sends'];
+      };
+      ipsec_sa_deleted: {
+        fields: Record<never, never>;
+        answer: Clients['ipsec']['sends'];
+      };
+    };
+  };
+  "ikev2": Clients['ipsec'];
   isis: {
     params: { system_id?: string; area?: string; level?: 1 | 2; hostname?: string; network?: "broadcast" | "point-to-point"; hello_interval_secs?: number; hold_time_secs?: number; priority?: number; cost?: number; refresh_interval_secs?: number; max_routes?: number; reply_timeout_secs?: number };
     sends:
@@ -3034,6 +3178,33 @@ export interface Clients {
     };
   };
   "oidc": Clients['openid'];
+  openvpn: {
+    params: { username?: string; password?: string; transport?: "udp" | "tcp"; renegotiate_secs?: number; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_ping"; destination_ip?: string; count?: number; size?: number }
+      | { type: "send_udp"; destination_ip?: string; destination_port: number; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      openvpn_connected: {
+        fields: { remote_addr: string; address: string };
+        answer: Clients['openvpn']['sends'];
+      };
+      tunnel_ping_reply: {
+        fields: { destination_ip: string; sequence: number; time_ms: number };
+        answer: Clients['openvpn']['sends'];
+      };
+      tunnel_udp_reply: {
+        fields: { destination_ip: string; destination_port: number; data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer: Clients['openvpn']['sends'];
+      };
+      tunnel_timeout: {
+        fields: { destination_ip: string };
+        answer: Clients['openvpn']['sends'];
+      };
+    };
+  };
+  "ovpn": Clients['openvpn'];
   ospf: {
     params: { router_id?: string; area?: number | string; network?: "broadcast" | "point-to-point"; hello_interval_secs?: number; dead_interval_secs?: number; priority?: number; cost?: number; refresh_interval_secs?: number; max_routes?: number; reply_timeout_secs?: number };
     sends:
@@ -3548,6 +3719,30 @@ export interface Clients {
       };
     };
   };
+  tor_relay: {
+    params: { username?: string; password?: string; max_body_bytes?: number; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_http_request"; url: string; method?: string; body?: string | unknown; headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "open_tunnel"; target: string }
+      | { type: "send_tunnel_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      proxy_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['tor_relay']['sends'];
+      };
+      http_response_received: {
+        fields: { status_code: number; http_version: string; method: string; path: string; headers: Record<string, string>; body: string; encoding: "utf8" | "base64"; json?: unknown; body_bytes: number; body_is_binary: boolean };
+        answer: Clients['tor_relay']['sends'];
+      };
+      tunnel_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string; data_hex: string; data_length: number };
+        answer: Clients['tor_relay']['sends'];
+      };
+    };
+  };
+  "tor": Clients['tor_relay'];
   udp: {
     params: { reply_timeout_secs?: number };
     sends:
@@ -3636,6 +3831,33 @@ export interface Clients {
       };
     };
   };
+  wireguard: {
+    params: { server_public_key?: string; private_key?: string; addresses?: ReadonlyArray<string>; server_ip?: string; allowed_ips?: ReadonlyArray<string>; persistent_keepalive_secs?: number; preshared_key?: string; rekey_after_secs?: number; cookie_threshold?: number; reply_timeout_secs?: number };
+    sends:
+      | { type: "send_ping"; destination_ip?: string; count?: number; size?: number }
+      | { type: "send_udp"; destination_ip?: string; destination_port: number; data: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      wireguard_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['wireguard']['sends'];
+      };
+      tunnel_ping_reply: {
+        fields: { destination_ip: string; sequence: number; time_ms: number };
+        answer: Clients['wireguard']['sends'];
+      };
+      tunnel_udp_reply: {
+        fields: { destination_ip: string; destination_port: number; data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer: Clients['wireguard']['sends'];
+      };
+      tunnel_timeout: {
+        fields: { destination_ip: string };
+        answer: Clients['wireguard']['sends'];
+      };
+    };
+  };
+  "wg": Clients['wireguard'];
   xmlrpc: {
     params: { default_headers?: Record<string, string | number | boolean | ReadonlyArray<string>>; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
     sends:

@@ -4,7 +4,7 @@
  */
 export const WELL_KNOWN: readonly string[] = `
   amqp bacnet bitcoin bittorrent bluetooth bootp cassandra clickhouse coap couchdb dicom dnp3 dynamodb elasticsearch
-  graphql hl7 influxdb ipsec irc iscsi kerberos minecraft modbus mongodb mssql netbios nntp opcua openvpn rabbitmq rdp
-  reverse_proxy rsync rtmp rtp rtsp samba sftp ssdp stomp usb vnc webrtc wireguard xmpp zookeeper`
+  graphql hl7 influxdb irc iscsi kerberos minecraft modbus mongodb mssql netbios nntp opcua rabbitmq rdp reverse_proxy
+  rsync rtmp rtp rtsp samba sftp ssdp stomp usb vnc webrtc xmpp zookeeper`
   .trim()
   .split(/\s+/);
