@@ -52,7 +52,8 @@ export function formatDuration(milliseconds: number): string {
 /** A connection that opens unanswered is routine, and a failure is a warning. */
 export function levelOf({ owner, spec }: Question, outcome: Outcome): MessageLevel {
   if (!outcome.ok) return outcome.decision === 'cancelled' ? 'info' : 'warn';
-  return !outcome.by && (owner.role === 'server' || spec.opening || spec.housekeeping) ? 'debug' : 'info';
+  const isRoutine = (owner.role === 'server' && !spec.isNews) || spec.opening || spec.housekeeping;
+  return !outcome.by && isRoutine ? 'debug' : 'info';
 }
 
 /** One exchange for the operator: the peer, the event, the answer, who gave it and how long it took. */

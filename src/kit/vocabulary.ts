@@ -105,6 +105,8 @@ interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   always?: boolean;
   /** For a notice: it opens a connection, so `send_first` makes it ask for a greeting. */
   opening?: boolean;
+  /** For a notice: it is what the operator watches for, so the log shows it even when nothing answers. */
+  isNews?: boolean;
   /** For a notice: the model hears of it without being asked to. */
   asksModel?: boolean;
   /** For a client's event: code has dealt with it, so it reaches only a handler that names it. */

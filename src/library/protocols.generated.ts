@@ -714,13 +714,13 @@ export interface Servers {
           | { type: "stay_silent" };
       };
       lldp_neighbor_found: {
-        fields: { source_mac: string; chassis_id: string; port_id: string; system_name?: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number };
+        fields: { system_name?: string; chassis_id: string; port_id: string; source_mac: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number };
         answer:
           | { type: "send_lldp_advertisement"; system_name?: string; system_description?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; port_description?: string; chassis_id?: string }
           | { type: "stay_silent" };
       };
       lldp_neighbor_lost: {
-        fields: { source_mac: string; chassis_id: string; port_id: string; system_name?: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; reason: "farewell" | "expired" };
+        fields: { system_name?: string; chassis_id: string; port_id: string; source_mac: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; reason: "farewell" | "expired" };
         answer:
           | { type: "send_lldp_advertisement"; system_name?: string; system_description?: string; port_id?: string; management_address?: string; capabilities?: ReadonlyArray<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; port_description?: string; chassis_id?: string }
           | { type: "stay_silent" };
@@ -2881,11 +2881,11 @@ export interface Clients {
         answer: Clients['lldp']['sends'];
       };
       lldp_neighbor_found: {
-        fields: { source_mac: string; chassis_id: string; port_id: string; system_name?: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number };
+        fields: { system_name?: string; chassis_id: string; port_id: string; source_mac: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number };
         answer: Clients['lldp']['sends'];
       };
       lldp_neighbor_lost: {
-        fields: { source_mac: string; chassis_id: string; port_id: string; system_name?: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; reason: "farewell" | "expired" };
+        fields: { system_name?: string; chassis_id: string; port_id: string; source_mac: string; system_description?: string; port_description?: string; management_addresses: Array<string>; capabilities: Array<"other" | "repeater" | "bridge" | "access_point" | "router" | "telephone" | "cable_modem" | "station">; vlan?: number; reason: "farewell" | "expired" };
         answer: Clients['lldp']['sends'];
       };
     };

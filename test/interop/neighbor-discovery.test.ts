@@ -62,6 +62,7 @@ describe.for(CASES)('$protocol', ({ protocol, flags, name, said, listed, heard }
     await daemon.configure('configure lldp tx-interval 1');
     await until(() => eventsOf(rig, `${protocol}_neighbor_found`).length > 0);
     expect(eventsOf(rig, `${protocol}_neighbor_found`)[0]).toMatchObject({ ...heard, management_addresses: [FAR.ip] });
+    expect(rig.lines.join('\n')).toMatch(/^info: .*_neighbor_found .*far/m);
 
     const changed = { ...advertisement, management_address: NEAR.ip };
     await rig.apply({ type: 'update_server', server_id: rig.id, ...handlers(changed) });

@@ -109,6 +109,7 @@ export function beaconServer(beacon: Beacon): ServerDefinition {
         example,
         answers: pushes,
         unplanned: true,
+        isNews: true,
       }),
       [`${name}_neighbor_lost`]: notice({
         about: 'A neighbour has left, or its time has run out.',
@@ -116,6 +117,7 @@ export function beaconServer(beacon: Beacon): ServerDefinition {
         example: { ...example, reason: 'expired' },
         answers: pushes,
         unplanned: true,
+        isNews: true,
       }),
     },
     pushes,

@@ -94,10 +94,10 @@ export function routingVocabulary(dialect: Dialect): RoutingVocabulary {
       one: true,
       keys,
     }),
-    neighbor_up: notice({ ...up, answers: pushes, unplanned: true }),
-    neighbor_down: notice({ ...down, answers: pushes, unplanned: true }),
-    routes_learned: notice({ ...learned, answers: pushes }),
-    routes_withdrawn: notice({ ...withdrawn, answers: pushes, unplanned: true }),
+    neighbor_up: notice({ ...up, answers: pushes, isNews: true, unplanned: true }),
+    neighbor_down: notice({ ...down, answers: pushes, isNews: true, unplanned: true }),
+    routes_learned: notice({ ...learned, answers: pushes, isNews: true }),
+    routes_withdrawn: notice({ ...withdrawn, answers: pushes, isNews: true, unplanned: true }),
   };
   const clientEvents = {
     neighbor_up: heard(up),

@@ -61,10 +61,10 @@ export const lldp = defineBeacon({
   advertisement: { about: 'Say who we are, now and at each interval.', fields },
   neighbor: {
     fields: {
-      source_mac: z.string(),
+      system_name: z.string().optional(),
       chassis_id: z.string(),
       port_id: z.string(),
-      system_name: z.string().optional(),
+      source_mac: z.string(),
       system_description: z.string().optional(),
       port_description: z.string().optional(),
       management_addresses: z.array(z.string()),

@@ -24,7 +24,7 @@ export default {
   notes: [
     'It is for testing and observation, not for protecting real traffic.',
     'A peer with the wrong key gets AUTHENTICATION_FAILED, and no handler can let it in. One with the right key is let in unless a handler or the model refuses it or fails.',
-    'Each IKE_SA_INIT that needs no further cookie is an `ipsec_handshake` event, with its proposals and vendor ids. The journal has them, and so does the log at the debug level.',
+    'Each IKE_SA_INIT that needs no further cookie is an `ipsec_handshake` event, with its proposals and vendor ids. The log shows each, and the journal has all of it.',
     'It keeps up to 256 half-open SAs for `first_byte_timeout_secs`, and `max_connections` established ones until they are silent for `idle_timeout_secs`. A full table forgets its oldest. A message has at most 16 KiB.',
   ],
   peers: { server: ['strongSwan', 'ike-scan'], client: ['strongSwan'] },

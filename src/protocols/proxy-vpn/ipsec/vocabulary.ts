@@ -54,6 +54,7 @@ export const events = {
     },
     example: { proposals: [suite], vendor_ids: [], result: suite },
     answers: {},
+    isNews: true,
     unplanned: true,
   }),
   ipsec_auth_failed: notice({
