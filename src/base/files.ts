@@ -20,7 +20,7 @@ export function fileProblem(error: unknown): string {
 
 async function viaDraft(
   path: string,
-  content: string,
+  content: string | Buffer,
   mode: number,
   publish: (draft: string) => Promise<void>,
 ): Promise<void> {
@@ -43,7 +43,7 @@ async function leadsElsewhere(path: string): Promise<boolean> {
 }
 
 /** A plain file's reader sees the old content or the new, never a part. Anything else is written through. */
-export async function writeAtomically(path: string, content: string, mode = 0o666): Promise<void> {
+export async function writeAtomically(path: string, content: string | Buffer, mode = 0o666): Promise<void> {
   if (!(await leadsElsewhere(path))) return viaDraft(path, content, mode, (draft) => rename(draft, path));
   await writeFile(path, content, { mode }).catch((error: unknown) => {
     throw new RunError(`Cannot write ${path}: ${fileProblem(error)}.`, { cause: error });

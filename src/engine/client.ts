@@ -106,7 +106,8 @@ export class Client extends Instance<ClientSetup> {
           signal: this.connection.signal,
           hasSteps: this.#steps.length > 0,
           report: (event, fields, printed) => this.#events.take(() => this.#report(event, fields, printed)),
-          mayReach: (address) => isAllowed(address, [this.address.host, ...this.setup.reach.allowTargets]),
+          mayReach: (address, mustBeListed) =>
+            isAllowed(address, [...(mustBeListed ? [] : [this.address.host]), ...this.setup.reach.allowTargets]),
           idle: () => this.idle(),
           ended: (error) => void this.#ended(error),
           warn: (message) => this.warn(message),

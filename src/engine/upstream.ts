@@ -48,7 +48,7 @@ export async function openUpstream(protocol: string, handler: ProxyHandler, { lo
       ended() {
         line.hasEnded = true;
       },
-      mayReach: ({ host }) => host === target.host,
+      mayReach: ({ host }, mustBeListed) => !mustBeListed && host === target.host,
       warn: (message) => log.traffic('warn', () => `upstream ${formatAddress(target)}: ${message}`),
     };
     const line: Line = {

@@ -34,8 +34,8 @@ export interface Link<E extends Events = Events, P = Fields> {
     printed?: string,
     asAnswer?: () => Action[],
   ): MaybeAsync<void>;
-  /** Whether an address that the server names is on the client's own host, or in `allow_targets`. */
-  mayReach(address: Address): boolean;
+  /** Whether an address that the server names is on the client's own host, or in `allow_targets`. `mustBeListed` leaves only those. */
+  mayReach(address: Address, mustBeListed?: boolean): boolean;
   /** Resolves once no step or reaction is left, for a client that reads at its own pace. Never await it in a step. */
   idle?(): Promise<void>;
   /** The server hung up, or the connection broke. */

@@ -36,6 +36,6 @@ export function takeSettings(
     .split(/[\s,.:;!()]+/);
   return {
     params,
-    rest: words.every((word) => !word || isFiller(word)) ? '' : rest.replace(/ ([,:;.])/g, '$1').trim(),
+    rest: words.every((word) => !word || isFiller(word)) ? '' : rest.replace(/ ([,:;]|\.(?![\w./]))/g, '$1').trim(),
   };
 }
