@@ -86,7 +86,7 @@ test.for([
 });
 
 test.for([
-  ['aria2', (swarm) => aria2Gets(swarm, `--dht-entry-point=${DHT}`, swarm.magnet)],
+  ['aria2', (swarm) => aria2Gets(swarm, `--dht-entry-point=${DHT}`, swarm.torrent_path)],
   ['libtorrent', (swarm) => libtorrentGets(swarm, swarm.magnet, DHT)],
 ])('%s finds our seeder through our DHT node, and downloads', async ([, get]) => {
   const swarm = await ourSwarm(SEVERAL, { dht_nodes: [DHT] });

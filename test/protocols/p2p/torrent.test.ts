@@ -1,11 +1,15 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { commandToTry } from '../../../src/engine/announce.ts';
 import { NO_CONNECTION, trackerReply, trackerRequest } from '../../../src/kit/torrent/packets.ts';
 import { Tickets } from '../../../src/kit/torrent/tickets.ts';
-import { infoHashIn } from '../../../src/protocols/p2p/torrent_peer/metainfo.ts';
+import { infoHashIn, sha1 } from '../../../src/protocols/p2p/torrent_peer/metainfo.ts';
+import { readHandshake, sendExtended, sendHandshake } from '../../../src/protocols/p2p/torrent_peer/wire.ts';
 import { SwarmStore } from '../../../src/stores/swarms/store.ts';
+import { Connection } from '../../../src/transport/connection.ts';
 import { bdecodeDict, bencode } from '../../../src/wire/bencode.ts';
 import { decode } from '../../../src/wire/layout.ts';
 import { rule, serve, testEngine } from '../../support/engine.ts';
@@ -178,6 +182,27 @@ describe('torrent_peer', () => {
     writeFileSync(torrent_path, bencode({ info }));
     const rig = await serve({ protocol: 'torrent_peer' });
     await expect(get(rig, { torrent_path })).rejects.toThrow('unsafe name');
+  });
+
+  test('believes no metadata that has another hash, and no path that climbs', async () => {
+    const files = [{ length: 1, path: ['..', '..', 'escaped'] }];
+    const metadata = bencode({ name: 'top', files, 'piece length': 16_384, pieces: Buffer.alloc(20) });
+    const liar = createServer(async (socket) => {
+      const stream = new Connection(socket);
+      sendHandshake(stream, (await readHandshake(stream)).infoHash, Buffer.alloc(20));
+      sendExtended(stream, 0, { m: { ut_metadata: 1 }, metadata_size: metadata.length });
+      sendExtended(stream, 1, { msg_type: 1, piece: 0 }, metadata);
+    });
+    onTestFinished(() => void liar.close());
+    await once(liar.listen(0, '127.0.0.1'), 'listening');
+    const [rig, folder] = [testEngine(), scratch()];
+    const download = (hash) =>
+      talk(rig, 'torrent_peer', `127.0.0.1:${liar.address().port}`, [{ type: 'download_torrent', info_hash: hash }], {
+        startup_params: { local_path: join(folder, 'got') },
+      });
+    expect(await download(info_hash)).toContain('does not match the info hash');
+    expect(await download(sha1(metadata).toString('hex'))).toContain('unsafe name ".."');
+    expect(readdirSync(folder)).toEqual([]);
   });
 
   test('seeds anew after an update, and leaves its swarms', async () => {
