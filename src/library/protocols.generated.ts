@@ -2000,6 +2000,81 @@ export interface Servers {
     };
   };
   "tor": Servers['tor_relay'];
+  torrent_dht: {
+    params: { node_id?: string; bootstrap_nodes?: ReadonlyArray<string>; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      dht_get_peers_query: {
+        fields: { info_hash: string; peer_ip: string; node_id: string };
+        answer:
+          | { type: "send_peers"; peers: ReadonlyArray<string> }
+          | { type: "answer_query" }
+          | { type: "refuse_request"; reason?: string }
+          | { type: "ignore_query" };
+      };
+      dht_announce_peer_query: {
+        fields: { info_hash: string; port: number; peer_ip: string; node_id: string };
+        answer:
+          | { type: "answer_query" }
+          | { type: "refuse_request"; reason?: string }
+          | { type: "ignore_query" };
+      };
+      dht_find_node_query: {
+        fields: { target: string; peer_ip: string; node_id: string };
+        answer:
+          | { type: "answer_query" }
+          | { type: "refuse_request"; reason?: string }
+          | { type: "ignore_query" };
+      };
+      dht_ping_query: {
+        fields: { peer_ip: string; node_id: string };
+        answer:
+          | { type: "answer_query" }
+          | { type: "refuse_request"; reason?: string }
+          | { type: "ignore_query" };
+      };
+    };
+  };
+  torrent_peer: {
+    params: { trackers?: ReadonlyArray<string>; dht_nodes?: ReadonlyArray<string>; torrent_path?: string; torrent_name?: string; text?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      peer_piece_request: {
+        fields: { piece: number; peer_ip: string; client: string; peer_id: string; info_hash: string };
+        answer:
+          | { type: "allow_peer" }
+          | { type: "refuse_peer" }
+          | { type: "send_corrupt_piece" };
+      };
+      peer_handshake: {
+        fields: { peer_ip: string; client: string; peer_id: string; info_hash: string };
+        answer:
+          | { type: "allow_peer" }
+          | { type: "refuse_peer" };
+      };
+    };
+  };
+  "bittorrent": Servers['torrent_peer'];
+  torrent_tracker: {
+    params: { announce_interval_secs?: number; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; max_replies_per_sec?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      tracker_announce_request: {
+        fields: { info_hash: string; peer_ip: string; transport: "http" | "udp"; port: number; event: "none" | "started" | "completed" | "stopped"; client: string; peer_id: string; left: number; uploaded: number; downloaded: number };
+        answer:
+          | { type: "accept_announce" }
+          | { type: "send_peers"; peers: ReadonlyArray<string> }
+          | { type: "refuse_request"; reason?: string };
+      };
+      tracker_scrape_request: {
+        fields: { info_hash: string; peer_ip: string; transport: "http" | "udp" };
+        answer:
+          | { type: "accept_scrape" }
+          | { type: "send_counts"; seeders: number; leechers: number; completed?: number }
+          | { type: "refuse_request"; reason?: string };
+      };
+    };
+  };
   udp: {
     params: { max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; max_replies_per_sec?: number; send_first?: boolean };
     sends:
@@ -3743,6 +3818,71 @@ export interface Clients {
     };
   };
   "tor": Clients['tor_relay'];
+  torrent_dht: {
+    params: { reply_timeout_secs?: number };
+    sends:
+      | { type: "dht_get_peers"; info_hash: string }
+      | { type: "dht_announce_peer"; info_hash: string; port?: number }
+      | { type: "dht_find_node"; target: string }
+      | { type: "dht_ping" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      dht_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['torrent_dht']['sends'];
+      };
+      dht_response: {
+        fields: { query: string; nodes: Array<{ id: string; address: string }>; peers: Array<string>; error?: string };
+        answer: Clients['torrent_dht']['sends'];
+      };
+    };
+  };
+  torrent_peer: {
+    params: { info_hash?: string; torrent_path?: string; local_path?: string; max_download_mb?: number; reply_timeout_secs?: number };
+    sends:
+      | { type: "download_torrent"; info_hash?: string; local_file?: string }
+      | { type: "list_torrent"; info_hash?: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      peer_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['torrent_peer']['sends'];
+      };
+      torrent_result: {
+        fields: { operation: string; info_hash: string; name: string; size: number; files: Array<{ path: string; size: number }>; content?: string };
+        answer: Clients['torrent_peer']['sends'];
+      };
+    };
+  };
+  "bittorrent": Clients['torrent_peer'];
+  torrent_tracker: {
+    params: { transport?: "http" | "udp"; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "tracker_announce"; info_hash: string; port?: number; event?: "none" | "started" | "completed" | "stopped"; left?: number; uploaded?: number; downloaded?: number }
+      | { type: "tracker_scrape"; info_hash: string }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      tracker_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['torrent_tracker']['sends'];
+      };
+      tracker_announce_response: {
+        fields: { info_hash: string; seeders: number; leechers: number; interval: number; peers: Array<string> };
+        answer: Clients['torrent_tracker']['sends'];
+      };
+      tracker_scrape_response: {
+        fields: { info_hash: string; seeders: number; leechers: number; completed: number };
+        answer: Clients['torrent_tracker']['sends'];
+      };
+      tracker_refused: {
+        fields: { info_hash: string; reason: string };
+        answer: Clients['torrent_tracker']['sends'];
+      };
+    };
+  };
   udp: {
     params: { reply_timeout_secs?: number };
     sends:
