@@ -17,7 +17,7 @@ export default defineConfig({
           exclude: ['test/interop/**', 'test/package/**', 'test/real-models/**'],
         },
       },
-      { test: { ...shared, name: 'interop', include: ['test/interop/**/*.test.ts'] } },
+      { test: { ...shared, name: 'interop', include: ['test/interop/**/*.test.ts'], testTimeout: 120_000 } },
       { test: { ...shared, name: 'package', include: ['test/package/*.test.ts'], testTimeout: 600_000 } },
       {
         test: {

@@ -15,7 +15,14 @@ import { parse } from '../kit/parse.ts';
 import { restsOnStore } from '../kit/server.ts';
 import type { Events } from '../kit/vocabulary.ts';
 import { withCounts } from './counts.ts';
-import { asksForTheClock, asksToInvent, coversEverything, mayCoverTheRest } from './cues.ts';
+import {
+  asksForTheClock,
+  asksToInvent,
+  coversEverything,
+  givesPassword,
+  isIntroduction,
+  mayCoverTheRest,
+} from './cues.ts';
 import { mendedForDatabase } from './database-rules.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, clausesOf, isMentioned, lostLiterals } from './grounding.ts';
@@ -136,6 +143,15 @@ export class ServerDraft {
     return Boolean(kinds.script) && about.length > 0 && about.every(asksForTheClock);
   }
 
+  /** With nothing but logins to plan, a small model fills its rules from the examples. The sound ones are enough. */
+  get #isAllLogins(): boolean {
+    const { definition, sentence } = this.#brief;
+    const isGate = !definition.store && Object.values(definition.events).some(({ always }) => always);
+    return (
+      isGate && Boolean(this.users) && clausesOf(sentence).every((one) => givesPassword(one) || isIntroduction(one))
+    );
+  }
+
   /** Later replies add to what is here, and no longer replace it. */
   keep(): void {
     this.#earlier = this.handlers;
@@ -208,6 +224,7 @@ export class ServerDraft {
       .map(({ handler }) => JSON.stringify(handler));
     if (new Set(widest).size > 1 && this.lost.length === 0)
       faults.push('two rules have an empty "when". Put in the first one\'s "when" what it is for');
+    if (this.#isAllLogins) return;
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
     const storeSuffices = restsOnStore(definition) && this.users;
     if (this.handlers.length + this.tasks.length === 0 && !storeSuffices)

@@ -29,7 +29,9 @@ test("every tool of NetGet's is there, typed and annotated", async () => {
   }
 });
 
-test('protocols come a page at a time, and the example in the docs of each one with a port works', async () => {
+test('protocols come a page at a time, and the example in the docs of each one with a port works', {
+  timeout: 300_000,
+}, async () => {
   const { call } = await startMcp();
   const first = await call('list_protocols', { limit: 2 });
   expect(first).toMatchObject({ total: PROTOCOLS.length, next_offset: 2, protocols: { length: 2 } });

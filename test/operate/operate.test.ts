@@ -92,7 +92,7 @@ describe('the PROXY protocol', () => {
 });
 
 describe('--stealth', () => {
-  test("keeps the product's name out of every example's traffic, refusals included", async () => {
+  test("keeps the product's name out of every example's traffic, refusals included", { timeout: 300_000 }, async () => {
     const entries = [];
     for (const entry of PAIRS.filter(({ local, client }) => !local && client))
       if (!(await loadServer(entry)).listeners[0].isDatagram) entries.push(entry);

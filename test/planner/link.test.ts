@@ -75,3 +75,10 @@ test('drops an optional address that the sentence does not have', async () => {
   const { action } = await planned('DHCP: offer everyone 10.0.0.5, and let 10.0.0.53 look their names up', { rules });
   expect(action.event_handlers[0].handler.actions).toEqual([offer]);
 });
+
+test('a sentence of logins alone needs no rule, and takes none from the examples', async () => {
+  const rules = [{ event: 'tunnel_ping', when: { destination_ip: '10.8.0.77' }, do: [{ type: 'drop_packet' }] }];
+  const users = { carol: 'tulip99' };
+  const { action } = await planned('OpenVPN server: carol logs in with the password tulip99', { users, rules });
+  expect(action).toEqual({ type: 'open_server', protocol: 'openvpn', startup_params: { users } });
+});

@@ -30,9 +30,10 @@ export default {
   examples: [
     {
       server: {
-        sentence: `BitTorrent tracker that answers ${FIRST} with the peer 192.0.2.1:6881`,
+        sentence: `BitTorrent tracker that answers ${FIRST} with the peer 192.0.2.1:6881, and refuses 192.0.2.66 with "Go away"`,
         event_handlers: [
           rule('tracker_announce_request', { info_hash: FIRST }, { type: 'send_peers', peers: ['192.0.2.1:6881'] }),
+          rule('tracker_announce_request', { peer_ip: '192.0.2.66' }, { type: 'refuse_request', reason: 'Go away' }),
         ],
       },
       client: announce(FIRST),
