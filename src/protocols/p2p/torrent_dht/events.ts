@@ -10,7 +10,7 @@ const answers = {
   refuse_request: refuseRequest,
   ignore_query: action({ about: 'Send nothing.', effect: 'silent' }),
 };
-const aboutTorrent = { one: true, keys: ['info_hash', 'peer_ip'], normalize: { info_hash: lowerCase } } as const;
+const aboutTorrent = { one: true, keys: ['peer_ip', 'info_hash'], normalize: { info_hash: lowerCase } } as const;
 
 export const events = {
   dht_get_peers_query: request({

@@ -26,7 +26,7 @@ const who = {
   transport: hidden(z.enum(['http', 'udp'])),
 };
 const someone = { info_hash: SAMPLE_HASH, peer_ip: '192.0.2.2', transport: 'http' } as const;
-const common = { one: true, keys: ['info_hash', 'peer_ip'], normalize: { info_hash: lowerCase } } as const;
+const common = { one: true, keys: ['peer_ip', 'info_hash'], normalize: { info_hash: lowerCase } } as const;
 const count = z
   .int()
   .min(0)

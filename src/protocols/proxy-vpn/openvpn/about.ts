@@ -1,4 +1,4 @@
-import type { About } from '../../../kit/about.ts';
+import { type About, rule } from '../../../kit/about.ts';
 import { TUNNEL_NOTE, tunnelExamples } from '../../../kit/tunnel/examples.ts';
 
 export default {
@@ -28,5 +28,20 @@ export default {
     "The client trusts the local CA or `custom_ca_cert_pem`, and no public one. It checks the server's name only when `server_name` is given. A real server needs `verify-client-cert none` for it.",
   ],
   peers: { server: ['openvpn'], client: ['openvpn'] },
-  examples: tunnelExamples('OpenVPN', '10.8.0', { users: { '*': null } }),
+  examples: [
+    ...tunnelExamples('OpenVPN', '10.8.0', { users: { '*': null } }),
+    {
+      server: {
+        sentence: 'OpenVPN server that lets alpha in with the password first-secret',
+        startup_params: { users: { alpha: 'first-secret' } },
+        event_handlers: [rule('tunnel_ping', undefined, { type: 'send_ping_reply' })],
+      },
+      client: {
+        sentence: 'ping the server',
+        startup_params: { username: 'alpha', password: 'first-secret' },
+        steps: [{ type: 'send_ping' }],
+      },
+      prints: 'Reply from 10.8.0.1: seq=1',
+    },
+  ],
 } satisfies About;
