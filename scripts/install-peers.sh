@@ -18,6 +18,7 @@ PACKAGES=(
   openvpn wireguard-go wireguard-tools
   ike-scan libcharon-extra-plugins libstrongswan-standard-plugins strongswan-charon strongswan-swanctl tor
   aria2 opentracker python3-libtorrent
+  kmod qemu-system-x86 usbip
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d
@@ -65,6 +66,7 @@ install_from_conda() {
 install_peers() {
   install_packages
   install_python_drivers
+  scripts/build-vm.sh
   install_from_conda kubectl kubernetes-client=1.34.3 kubernetes-server=1.34.3 grpcurl=1.9.3
 }
 

@@ -54,6 +54,16 @@ export function uint(width: number): Layout<number> {
 
 export const [u8, u16, u24, u32] = [uint(1), uint(2), uint(3), uint(4)];
 
+/** A number with its lowest byte first. */
+export function little(layout: Layout<number>): Layout<number> {
+  const width = layout.build(0).length;
+  return {
+    read: (reader) => decode(layout, Buffer.from(reader.bytes(width)).reverse()),
+    build: (value) => layout.build(value).reverse(),
+    sample: layout.sample,
+  };
+}
+
 /** Two's complement. */
 export function int(width: number): Layout<number> {
   const range = 256 ** width;
