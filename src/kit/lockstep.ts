@@ -16,6 +16,10 @@ export class Lockstep {
     this.#stream = new Connection(socket);
   }
 
+  get isOpen(): boolean {
+    return !this.#stream.closed && !this.#stream.socket.readableEnded;
+  }
+
   /** `read` gives undefined at the end of input. Any failure closes the connection, which is then out of step. */
   async exchange<T>(request: Buffer, read: (stream: Connection) => Promise<T | undefined>): Promise<T> {
     const stream = this.#stream;

@@ -2090,6 +2090,66 @@ export interface Servers {
       };
     };
   };
+  usb_keyboard: {
+    params: { start_delay_ms?: number; report_gap_ms?: number; usb_id?: string; manufacturer?: string; product?: string; serial_number?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "type_text"; text: string }
+      | { type: "press_keys"; keys: string };
+    events: {
+      usb_keyboard_attached: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "type_text"; text: string }
+          | { type: "press_keys"; keys: string };
+      };
+      usb_keyboard_leds_changed: {
+        fields: { caps_lock: boolean; num_lock: boolean; scroll_lock: boolean };
+        answer:
+          | { type: "type_text"; text: string }
+          | { type: "press_keys"; keys: string };
+      };
+    };
+  };
+  usb_mouse: {
+    params: { start_delay_ms?: number; report_gap_ms?: number; usb_id?: string; manufacturer?: string; product?: string; serial_number?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "move_mouse"; x?: number; y?: number }
+      | { type: "click_mouse"; button?: "left" | "right" | "middle"; count?: number }
+      | { type: "scroll_mouse"; notches: number }
+      | { type: "drag_mouse"; x?: number; y?: number; button?: "left" | "right" | "middle" };
+    events: {
+      usb_mouse_attached: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "move_mouse"; x?: number; y?: number }
+          | { type: "click_mouse"; button?: "left" | "right" | "middle"; count?: number }
+          | { type: "scroll_mouse"; notches: number }
+          | { type: "drag_mouse"; x?: number; y?: number; button?: "left" | "right" | "middle" };
+      };
+    };
+  };
+  usb_serial: {
+    params: { lines?: boolean; usb_id?: string; manufacturer?: string; product?: string; serial_number?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "send_serial_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+    events: {
+      usb_serial_opened: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "send_serial_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+      usb_serial_data_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer:
+          | { type: "send_serial_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+      usb_serial_settings_changed: {
+        fields: { baud_rate: number; data_bits: number; parity: string; stop_bits: number };
+        answer:
+          | { type: "send_serial_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
   webdav: {
     params: { users?: Record<string, string | null>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -3901,6 +3961,36 @@ export interface Clients {
       };
     };
   };
+  usb: {
+    params: { bus_id?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "list_usb_devices" }
+      | { type: "import_usb_device"; bus_id?: string }
+      | { type: "send_usb_data"; data: string; encoding?: "utf8" | "hex" | "base64"; endpoint?: number }
+      | { type: "read_usb_data"; count?: number; length?: number; endpoint?: number }
+      | { type: "send_usb_control"; request_type: number; request: number; value?: number; index?: number; length?: number; data?: string; encoding?: "utf8" | "hex" | "base64" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      usb_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['usb']['sends'];
+      };
+      usb_devices_listed: {
+        fields: { devices: Array<{ bus_id: string; usb_id: string; speed: string; classes: Array<string> }> };
+        answer: Clients['usb']['sends'];
+      };
+      usb_device_imported: {
+        fields: { bus_id: string; usb_id: string; speed: string; classes: Array<string>; manufacturer?: string; product?: string; serial_number?: string; endpoints: Array<{ number: number; direction: "in" | "out"; type: string }> };
+        answer: Clients['usb']['sends'];
+      };
+      usb_transfer_completed: {
+        fields: { endpoint: number; direction: "in" | "out"; status: string; length: number; data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer: Clients['usb']['sends'];
+      };
+    };
+  };
+  "usbip": Clients['usb'];
   webdav: {
     params: { username?: string; password?: string; max_body_bytes?: number; tls_enabled?: boolean; accept_invalid_certs?: boolean; server_name?: string; custom_ca_cert_pem?: string; local_path?: string; reply_timeout_secs?: number };
     sends:

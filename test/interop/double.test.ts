@@ -197,6 +197,7 @@ const DISSECTORS = {
   whois: 'whois',
   dot: 'tls',
   doh: 'http',
+  usb: 'usbip',
 };
 
 test.for([
@@ -226,7 +227,7 @@ test.for([
     `server-${name}.pcap`,
   ]);
   const transport = server.definition.listeners[0].isDatagram ? 'udp' : 'tcp';
-  const dissector = DISSECTORS[name] ?? 'data';
+  const dissector = DISSECTORS[example.client.protocol === 'usb' ? 'usb' : name] ?? 'data';
   const checks = ['ip', 'tcp', 'udp'].flatMap((layer) => ['-o', `${layer}.check_checksum:TRUE`]);
   for (const file of readdirSync(capture)) {
     const fields = [

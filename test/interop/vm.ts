@@ -14,7 +14,9 @@ const part = (name) => fileURLToPath(new URL(`../../.peers/vm/${name}`, import.m
 const MACHINE = `-accel tcg -m 1024 -nodefaults -display none -no-reboot
   -device virtio-serial-pci -chardev stdio,id=shell,signal=off -device virtserialport,chardev=shell
   -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
-  -netdev user,id=net,ipv6=off,hostfwd=tcp:127.0.0.1:${GUEST_USBIP_PORT}-:3240 -device virtio-net-pci,netdev=net,romfile=`.split(/\s+/);
+  -netdev user,id=net,ipv6=off,hostfwd=tcp:127.0.0.1:${GUEST_USBIP_PORT}-:3240 -device virtio-net-pci,netdev=net,romfile=`.split(
+  /\s+/,
+);
 
 /**
  * Boots the guest in a namespace with no route out, and moves this process there until the test ends, so call it first.
