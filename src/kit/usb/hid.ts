@@ -1,5 +1,4 @@
 // HID 1.11, 6 and 7: the descriptors and requests of a device whose reports have no ids.
-import { z } from 'zod';
 import { Stall, type UsbFunction } from './bus.ts';
 import { descriptor, IN, type UsbInterface } from './descriptors.ts';
 import { le16 } from './packets.ts';
@@ -67,12 +66,5 @@ export function hidFunction(hid: Hid, onOutput?: (report: Buffer) => void | Prom
 }
 
 /** For a keyboard or a mouse, whose host loses what comes too early or too fast. */
-export const paceParams = {
-  start_delay_ms: z
-    .int()
-    .min(0)
-    .max(600_000)
-    .default(1000)
-    .describe('How long after the host starts to read the first report leaves. A desktop needs a moment to notice it.'),
-  report_gap_ms: z.int().min(0).max(10_000).default(5).describe('The time between reports. A keystroke is two.'),
-};
+export { paceParams } from '../hid/pace.ts';
+

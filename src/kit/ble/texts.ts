@@ -1,0 +1,57 @@
+// What the about.ts of every Bluetooth LE protocol has in common.
+import type { About, Example } from '../about.ts';
+import type { Action } from '../vocabulary.ts';
+
+/** Virtual controllers on loopback, so that an example that is run as it stands cannot reach a radio. */
+export const EXAMPLE_CONTROLLERS = { server: 'tcp:127.0.0.1:9001', client: 'tcp:127.0.0.1:9002' };
+
+export const CONTROLLER_NOTE =
+  'It needs a Bluetooth controller, which you name and netget never picks: see [Bluetooth LE](../bluetooth.md). The examples use two virtual ones. It was tested on virtual controllers, and not on radio hardware.';
+
+type Handlers = Example['server']['event_handlers'];
+
+/** A server, and a central that runs `steps`. With `handlers` undefined, the model answers. */
+export function example(
+  [sentence, handlers, params]: [sentence: string, handlers?: Handlers, params?: object],
+  [errand, ...steps]: [errand: string, ...steps: Action[]],
+  prints?: string,
+): Example {
+  return {
+    server: {
+      sentence,
+      startup_params: { hci: EXAMPLE_CONTROLLERS.server, ...params },
+      ...(handlers && { event_handlers: handlers }),
+    },
+    client: { protocol: 'bluetooth_ble', sentence: errand, remote_addr: EXAMPLE_CONTROLLERS.client, steps },
+    ...(prints && { prints }),
+  };
+}
+
+/** A central's errand: to connect to a device, and take the first values of a characteristic. */
+export function watching(device: string, characteristic: string, count = 1): [string, ...Action[]] {
+  return [
+    `connect to "${device}" and watch its ${characteristic}`,
+    { type: 'connect', device },
+    { type: 'subscribe', characteristic, count },
+  ];
+}
+
+/** `nouns` mean the profile after "BLE" or "Bluetooth", and alone in a sentence that names a controller. */
+export function aboutProfile({
+  nouns,
+  notes = [],
+  lacks,
+  ...rest
+}: Pick<About, 'summary' | 'supports' | 'lacks' | 'notes' | 'task' | 'examples'> &
+  Partial<Pick<About, 'peers'>> & { nouns: string[] }): About {
+  return {
+    keywords: nouns.flatMap((noun) => ['ble', 'bluetooth', 'bluetooth le'].map((radio) => `${radio} ${noun}`)),
+    local: true,
+    needsController: true,
+    onlyByName: true,
+    lacks,
+    notes: [...notes, CONTROLLER_NOTE],
+    peers: { server: ['Bumble'] },
+    ...rest,
+  };
+}
