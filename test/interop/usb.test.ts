@@ -33,7 +33,9 @@ function typedBy(events) {
 /** Records the input device of this name, and gives what has come so far. */
 async function watchInput(vm, name) {
   const node = (await vm.once(`grep -l '${name}' /sys/class/input/event*/device/name`)).split('/')[4];
-  await vm.sh(`exec 3</dev/input/${node}; cat <&3 >${node} 2>/dev/null &`);
+  // The kernel keeps few events for a reader, so this one goes before all other work.
+  await vm.sh(`chrt -f 50 busybox sh -c 'exec busybox cat </dev/input/${node} >${node}' 2>/dev/null &`);
+  await vm.once(`test -e ${node}`);
   const events = async (wanted) => {
     const { bytes } = await vm.run(`cat ${node}`);
     return Array.from({ length: Math.floor(bytes.length / EVENT_BYTES) }, (_, at) =>

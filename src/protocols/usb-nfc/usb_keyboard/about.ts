@@ -15,9 +15,9 @@ export default {
   examples: [
     {
       server: {
-        sentence: 'USB keyboard that types "first text" and presses Enter',
+        sentence: 'USB keyboard that types "first words" and presses Enter',
         event_handlers: [
-          rule(ATTACHED, undefined, { type: 'type_text', text: 'first text' }, { type: 'press_keys', keys: 'enter' }),
+          rule(ATTACHED, undefined, { type: 'type_text', text: 'first words' }, { type: 'press_keys', keys: 'enter' }),
         ],
       },
       client,
