@@ -15,7 +15,7 @@ if [ ! -e vmlinuz ]; then
   apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$kernel" busybox-static
   dpkg-deb -x busybox-static_*.deb busybox
   dpkg-deb --fsys-tarfile linux-image-*.deb | tar -x --wildcards './boot/vmlinuz-*' '*/modules.*' \
-    '*/kernel/'{crypto,lib,fs/{9p,fat,fscache,netfs,nls},net/{9p,bluetooth,core,rfkill}} \
+    '*/kernel/'{crypto,lib,fs/{9p,configfs,fat,fscache,netfs,nls},net/{9p,bluetooth,core,rfkill}} \
     '*/kernel/drivers/'{bluetooth,char,hid,input,net/net_failover.ko,net/virtio_net.ko,scsi,usb,virtio} '*/kernel/block'
   rm ./*.deb
   depmod -b . "$(ls lib/modules)" 2>/dev/null
