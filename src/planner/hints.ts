@@ -35,7 +35,7 @@ const TURN =
 const FILLER = new Set(
   `a an the as be act please start run open launch create make spin up set serve listen listening me i want need new
   responder speaker simple plain bare empty basic mock fake test local server service daemon client connect to on at over using use with
-  via and then it port protocol for get give broker`.split(/\s+/),
+  via and then it port protocol for get give broker virtual emulate`.split(/\s+/),
 );
 
 export function isFiller(word: string): boolean {
@@ -77,6 +77,13 @@ function roleOf(plain: string, protocol: Mention | undefined, head: number): Rol
     before.trim() === '' && new RegExp(String.raw`^\s+(?:to\s+\S*[\d.:]|(?:${IP}|${NAME})\s+\d)`, 'i').test(after);
   if (typed || /\bas an? client\b/i.test(opening)) return 'client';
   const target = String.raw`://|\b(?:to|at|from|via|on|ask|query|using)\s+(?:${IP}|${NAME}:\d)|\bfrom\s+${NAME}|@`;
+  if (
+    protocol?.entry &&
+    !protocol.entry.server &&
+    new RegExp(target, 'i').test(plain) &&
+    /^\s*(?:list|show)\b/i.test(plain)
+  )
+    return 'client';
   const describesServer =
     /\b(?:says?|returns?|gives?|responds?|answers?|replies|serving|serves)\b|\ban? (?:\w+ )?server\b/i;
   return CLIENT_VERB.test(plain) && new RegExp(target, 'i').test(plain) && !describesServer.test(plain)

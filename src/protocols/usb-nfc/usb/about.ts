@@ -10,7 +10,7 @@ const server = {
 
 export default {
   summary: 'The host of a USB/IP server: lists its devices, imports one, and makes transfers',
-  keywords: [],
+  keywords: ['usb/ip'],
   aliases: { usbip: {} },
   supports: ['list and import', 'control, bulk and interrupt transfers, of up to 4 MiB'],
   lacks: [

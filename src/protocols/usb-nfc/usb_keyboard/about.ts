@@ -1,12 +1,12 @@
 import { type About, rule } from '../../../kit/about.ts';
-import { USBIP_NOTE } from '../../../kit/usb/texts.ts';
+import { overUsb, USBIP_NOTE } from '../../../kit/usb/texts.ts';
 
 const ATTACHED = 'usb_keyboard_attached';
 const client = { protocol: 'usb', sentence: 'read two reports', steps: [{ type: 'read_usb_data', count: 2 }] };
 
 export default {
   summary: 'A USB keyboard, over USB/IP',
-  keywords: ['virtual keyboard', 'hid keyboard'],
+  keywords: [...overUsb('keyboard'), 'virtual keyboard', 'hid keyboard'],
   task: { sentence: 'Every 2 minutes type "third text"', action: { type: 'type_text', text: 'third text' } },
   supports: ['text of up to 4,096 characters', 'key combinations', 'the lights, as events', 'the boot protocol'],
   lacks: ['layouts other than US: a host with another reads other characters', 'media keys', 'holding a key down'],

@@ -1,12 +1,12 @@
 import { type About, rule } from '../../../kit/about.ts';
-import { USBIP_NOTE } from '../../../kit/usb/texts.ts';
+import { overUsb, USBIP_NOTE } from '../../../kit/usb/texts.ts';
 
 const ATTACHED = 'usb_mouse_attached';
 const client = { protocol: 'usb', sentence: 'read two reports', steps: [{ type: 'read_usb_data', count: 2 }] };
 
 export default {
   summary: 'A USB mouse, over USB/IP',
-  keywords: ['virtual mouse', 'hid mouse', 'mouse jiggler'],
+  keywords: [...overUsb('mouse'), 'virtual mouse', 'hid mouse', 'mouse jiggler'],
   task: { sentence: 'Every 2 minutes move 7 to the left', action: { type: 'move_mouse', x: -7, y: 0 } },
   supports: ['moves, clicks and drags with three buttons', 'the wheel', 'the boot protocol'],
   lacks: ['places on the screen: a move is relative, and the host may accelerate it', 'scrolling sideways'],

@@ -1,5 +1,5 @@
 import { type About, rule, script } from '../../../kit/about.ts';
-import { USBIP_NOTE } from '../../../kit/usb/texts.ts';
+import { overUsb, USBIP_NOTE } from '../../../kit/usb/texts.ts';
 
 const RECEIVED = 'usb_serial_data_received';
 const type = 'send_serial_data';
@@ -12,7 +12,14 @@ const sends = (word: string): NonNullable<About['examples'][number]['client']> =
 
 export default {
   summary: 'A USB serial port (CDC ACM), over USB/IP',
-  keywords: ['cdc acm', 'usb modem', 'virtual com port'],
+  keywords: [
+    ...overUsb('serial port'),
+    'usb serial port',
+    'usb serial device',
+    'cdc acm',
+    'usb modem',
+    'virtual com port',
+  ],
   supports: ['text and binary data, both ways', 'a greeting when the port is opened', "the line's settings, as events"],
   lacks: ['modem status lines, such as carrier detect', 'real timing: the baud rate slows nothing'],
   notes: [
