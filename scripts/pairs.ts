@@ -8,11 +8,12 @@ async function withPeer(entry: Entry): Promise<Entry> {
 const abouts = await Promise.all(PROTOCOLS.map(async (entry) => (await entry.about()).default));
 
 /**
- * Every protocol that is not `unpaired`, and whose server needs no interface. Its `client` is the one that its examples
+ * Every protocol that is not `unpaired`, and whose server needs no interface or controller. Its `client` is the one that its examples
  * use, which may be another protocol's.
  */
 export const PAIRS: readonly Entry[] = await Promise.all(
-  PROTOCOLS.filter(({ server, onInterface }, at) => server && onInterface !== 'only' && !abouts[at]?.unpaired).map(
-    withPeer,
-  ),
+  PROTOCOLS.filter(
+    ({ server, onInterface, needsController }, at) =>
+      server && !needsController && onInterface !== 'only' && !abouts[at]?.unpaired,
+  ).map(withPeer),
 );

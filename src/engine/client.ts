@@ -123,7 +123,7 @@ export class Client extends Instance<ClientSetup> {
       ),
     );
     await connecting.catch((error: unknown) => {
-      if (error instanceof RunError && this.address.interface) throw error;
+      if (error instanceof RunError && (this.address.interface || this.setup.definition.local)) throw error;
       throw new RunError(`Cannot connect to ${formatAddress(this.address)}: ${connectionProblem(error)}.`);
     });
   }

@@ -47,6 +47,11 @@ export interface About {
   everyday?: boolean;
   /** For a protocol with no host or port: the startup parameter that a path in a sentence is for, or true. */
   local?: string | true;
+  /**
+   * It runs on a Bluetooth controller that the operator names: a server's `hci`, or a client's remote_addr. In a sentence
+   * that names one, its keywords count without their leading "ble". The suites that need a port pass it over.
+   */
+  needsController?: boolean;
   /** The startup parameter that a file in a sentence is for, such as a schema, and how such a file's name ends. */
   reads?: { param: string; endings: string[]; isNeeded?: boolean };
   /** A regular expression for a line of a file that is written for this protocol, so that naming the file is enough. */

@@ -164,5 +164,27 @@ export function wordingOf(schema: z.ZodType): Wording | undefined {
   return wordings.get(schema);
 }
 
+/** How a model is taught to write a startup parameter that is too rich for a pattern. */
+export interface Description {
+  /** It is asked only for a sentence that has this. */
+  cue: RegExp;
+  guide: string[];
+  examples: { sentence: string; value: unknown }[];
+  /** Throws an Invalid for what the schema could not refuse. */
+  check(value: unknown): unknown;
+}
+
+const descriptions = new WeakMap<z.ZodType, Description>();
+
+/** A startup parameter that the planner has a model write. Only `said` may be outside this call. */
+export function described<T extends z.ZodType>(schema: T, description: Description): T {
+  descriptions.set(schema, description);
+  return schema;
+}
+
+export function descriptionOf(schema: z.ZodType): Description | undefined {
+  return descriptions.get(schema);
+}
+
 export const waitForMore = action({ about: 'Send nothing yet, and wait for more input.', effect: 'waiting' });
 export const closeConnection = action({ about: 'Close the connection.', effect: 'closed' });

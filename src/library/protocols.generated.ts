@@ -64,6 +64,665 @@ export interface Servers {
       };
     };
   };
+  bluetooth_ble: {
+    params: { hci?: string; device_name?: string; services?: ReadonlyArray<{ name?: string; uuid?: string; characteristics?: ReadonlyArray<{ name?: string; uuid?: string; properties?: ReadonlyArray<"read" | "write_without_response" | "write" | "notify" | "indicate">; value?: string | number; encoding?: "utf8" | "hex" | "base64"; format?: "uint8" | "uint16" | "uint32" | "sint8" | "sint16" | "sint32" | "float32"; needs_pairing?: boolean }> }>; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_value"; characteristic: string; value: string | number; encoding?: "utf8" | "hex" | "base64" };
+    events: {
+      bluetooth_ble_read: {
+        fields: { characteristic: string; value: string; encoding?: "utf8" | "hex"; service: string };
+        answer:
+          | { type: "send_value"; value: string | number; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_write: {
+        fields: { characteristic: string; value: string; encoding?: "utf8" | "hex"; service: string };
+        answer:
+          | { type: "accept_write" }
+          | { type: "set_value"; characteristic: string; value: string | number; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_subscribed: {
+        fields: { characteristic: string; value: string; encoding?: "utf8" | "hex"; service: string };
+        answer:
+          | { type: "set_value"; characteristic: string; value: string | number; encoding?: "utf8" | "hex" | "base64" };
+      };
+      bluetooth_ble_unsubscribed: {
+        fields: { characteristic: string; value: string; encoding?: "utf8" | "hex"; service: string };
+        answer:
+          | { type: "set_value"; characteristic: string; value: string | number; encoding?: "utf8" | "hex" | "base64" };
+      };
+      bluetooth_ble_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_value"; characteristic: string; value: string | number; encoding?: "utf8" | "hex" | "base64" };
+      };
+      bluetooth_ble_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_value"; characteristic: string; value: string | number; encoding?: "utf8" | "hex" | "base64" };
+      };
+      bluetooth_ble_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_battery: {
+    params: { hci?: string; device_name?: string; percent?: number; interval_secs?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_battery_level"; percent: number };
+    events: {
+      bluetooth_ble_battery_reading_due: {
+        fields: { percent: number; elapsed_secs: number };
+        answer:
+          | { type: "set_battery_level"; percent: number }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_battery_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_battery_level"; percent: number };
+      };
+      bluetooth_ble_battery_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_battery_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_battery_level"; percent: number };
+      };
+      bluetooth_ble_battery_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_beacon: {
+    params: { hci?: string; uuid?: string; major?: number; minor?: number; url?: string; namespace?: string; instance?: string; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "advertise_ibeacon"; uuid: string; major?: number; minor?: number; rssi?: number }
+      | { type: "advertise_eddystone_url"; url: string; rssi?: number }
+      | { type: "advertise_eddystone_uid"; namespace: string; instance?: string; rssi?: number }
+      | { type: "advertise_eddystone_telemetry"; battery_mv: number; celsius: number }
+      | { type: "stay_silent" };
+    events: {
+      bluetooth_ble_beacon_started: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "advertise_ibeacon"; uuid: string; major?: number; minor?: number; rssi?: number }
+          | { type: "advertise_eddystone_url"; url: string; rssi?: number }
+          | { type: "advertise_eddystone_uid"; namespace: string; instance?: string; rssi?: number }
+          | { type: "advertise_eddystone_telemetry"; battery_mv: number; celsius: number }
+          | { type: "stay_silent" };
+      };
+    };
+  };
+  bluetooth_ble_cycling: {
+    params: { hci?: string; device_name?: string; speed_kmh?: number; cadence_rpm?: number; interval_secs?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_ride"; speed_kmh?: number; cadence_rpm?: number };
+    events: {
+      bluetooth_ble_cycling_reading_due: {
+        fields: { speed_kmh: number; cadence_rpm: number; elapsed_secs: number };
+        answer:
+          | { type: "set_ride"; speed_kmh?: number; cadence_rpm?: number }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_cycling_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_ride"; speed_kmh?: number; cadence_rpm?: number };
+      };
+      bluetooth_ble_cycling_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_cycling_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_ride"; speed_kmh?: number; cadence_rpm?: number };
+      };
+      bluetooth_ble_cycling_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_data_stream: {
+    params: { hci?: string; device_name?: string; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "send_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+    events: {
+      bluetooth_ble_data_stream_received: {
+        fields: { data: string; encoding: "utf8" | "hex" | "base64"; text?: string };
+        answer:
+          | { type: "send_data"; data: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_data_stream_opened: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "send_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+      bluetooth_ble_data_stream_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "send_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+      bluetooth_ble_data_stream_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_data_stream_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "send_data"; data: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+      bluetooth_ble_data_stream_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_environmental: {
+    params: { hci?: string; device_name?: string; celsius?: number; humidity?: number; pressure_hpa?: number; interval_secs?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_environment"; celsius?: number; humidity?: number; pressure_hpa?: number };
+    events: {
+      bluetooth_ble_environmental_reading_due: {
+        fields: { celsius: number; humidity: number; pressure_hpa: number; elapsed_secs: number };
+        answer:
+          | { type: "set_environment"; celsius?: number; humidity?: number; pressure_hpa?: number }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_environmental_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_environment"; celsius?: number; humidity?: number; pressure_hpa?: number };
+      };
+      bluetooth_ble_environmental_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_environmental_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_environment"; celsius?: number; humidity?: number; pressure_hpa?: number };
+      };
+      bluetooth_ble_environmental_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_file_transfer: {
+    params: { hci?: string; device_name?: string; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; max_store_mb?: number; send_first?: boolean };
+    sends: never;
+    events: {
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      bluetooth_ble_file_transfer_connected: {
+        fields: { address: string };
+        answer: never;
+      };
+      bluetooth_ble_file_transfer_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_file_transfer_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer: never;
+      };
+      bluetooth_ble_file_transfer_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_gamepad: {
+    params: { hci?: string; device_name?: string; start_delay_ms?: number; report_gap_ms?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "press_buttons"; buttons: ReadonlyArray<"a" | "b" | "c" | "x" | "y" | "z" | "l1" | "r1" | "l2" | "r2" | "select" | "start" | "home" | "l3" | "r3"> }
+      | { type: "hold_buttons"; buttons: ReadonlyArray<"a" | "b" | "c" | "x" | "y" | "z" | "l1" | "r1" | "l2" | "r2" | "select" | "start" | "home" | "l3" | "r3"> }
+      | { type: "move_stick"; stick?: "left" | "right"; x: number; y: number }
+      | { type: "hold_pad"; direction: "up" | "up_right" | "right" | "down_right" | "down" | "down_left" | "left" | "up_left" | "none" };
+    events: {
+      bluetooth_ble_gamepad_attached: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "press_buttons"; buttons: ReadonlyArray<"a" | "b" | "c" | "x" | "y" | "z" | "l1" | "r1" | "l2" | "r2" | "select" | "start" | "home" | "l3" | "r3"> }
+          | { type: "hold_buttons"; buttons: ReadonlyArray<"a" | "b" | "c" | "x" | "y" | "z" | "l1" | "r1" | "l2" | "r2" | "select" | "start" | "home" | "l3" | "r3"> }
+          | { type: "move_stick"; stick?: "left" | "right"; x: number; y: number }
+          | { type: "hold_pad"; direction: "up" | "up_right" | "right" | "down_right" | "down" | "down_left" | "left" | "up_left" | "none" };
+      };
+      bluetooth_ble_gamepad_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "press_buttons"; buttons: ReadonlyArray<"a" | "b" | "c" | "x" | "y" | "z" | "l1" | "r1" | "l2" | "r2" | "select" | "start" | "home" | "l3" | "r3"> }
+          | { type: "hold_buttons"; buttons: ReadonlyArray<"a" | "b" | "c" | "x" | "y" | "z" | "l1" | "r1" | "l2" | "r2" | "select" | "start" | "home" | "l3" | "r3"> }
+          | { type: "move_stick"; stick?: "left" | "right"; x: number; y: number }
+          | { type: "hold_pad"; direction: "up" | "up_right" | "right" | "down_right" | "down" | "down_left" | "left" | "up_left" | "none" };
+      };
+      bluetooth_ble_gamepad_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_gamepad_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "press_buttons"; buttons: ReadonlyArray<"a" | "b" | "c" | "x" | "y" | "z" | "l1" | "r1" | "l2" | "r2" | "select" | "start" | "home" | "l3" | "r3"> }
+          | { type: "hold_buttons"; buttons: ReadonlyArray<"a" | "b" | "c" | "x" | "y" | "z" | "l1" | "r1" | "l2" | "r2" | "select" | "start" | "home" | "l3" | "r3"> }
+          | { type: "move_stick"; stick?: "left" | "right"; x: number; y: number }
+          | { type: "hold_pad"; direction: "up" | "up_right" | "right" | "down_right" | "down" | "down_left" | "left" | "up_left" | "none" };
+      };
+      bluetooth_ble_gamepad_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_heart_rate: {
+    params: { hci?: string; device_name?: string; bpm?: number; interval_secs?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_heart_rate"; bpm: number };
+    events: {
+      bluetooth_ble_heart_rate_reading_due: {
+        fields: { bpm: number; elapsed_secs: number };
+        answer:
+          | { type: "set_heart_rate"; bpm: number }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_heart_rate_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_heart_rate"; bpm: number };
+      };
+      bluetooth_ble_heart_rate_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_heart_rate_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_heart_rate"; bpm: number };
+      };
+      bluetooth_ble_heart_rate_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_keyboard: {
+    params: { hci?: string; device_name?: string; start_delay_ms?: number; report_gap_ms?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "type_text"; text: string }
+      | { type: "press_keys"; keys: string };
+    events: {
+      bluetooth_ble_keyboard_attached: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "type_text"; text: string }
+          | { type: "press_keys"; keys: string };
+      };
+      bluetooth_ble_keyboard_leds_changed: {
+        fields: { caps_lock: boolean; num_lock: boolean; scroll_lock: boolean };
+        answer:
+          | { type: "type_text"; text: string }
+          | { type: "press_keys"; keys: string };
+      };
+      bluetooth_ble_keyboard_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "type_text"; text: string }
+          | { type: "press_keys"; keys: string };
+      };
+      bluetooth_ble_keyboard_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_keyboard_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "type_text"; text: string }
+          | { type: "press_keys"; keys: string };
+      };
+      bluetooth_ble_keyboard_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_mouse: {
+    params: { hci?: string; device_name?: string; start_delay_ms?: number; report_gap_ms?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "move_mouse"; x?: number; y?: number }
+      | { type: "click_mouse"; button?: "left" | "right" | "middle"; count?: number }
+      | { type: "scroll_mouse"; notches: number }
+      | { type: "drag_mouse"; x?: number; y?: number; button?: "left" | "right" | "middle" };
+    events: {
+      bluetooth_ble_mouse_attached: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "move_mouse"; x?: number; y?: number }
+          | { type: "click_mouse"; button?: "left" | "right" | "middle"; count?: number }
+          | { type: "scroll_mouse"; notches: number }
+          | { type: "drag_mouse"; x?: number; y?: number; button?: "left" | "right" | "middle" };
+      };
+      bluetooth_ble_mouse_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "move_mouse"; x?: number; y?: number }
+          | { type: "click_mouse"; button?: "left" | "right" | "middle"; count?: number }
+          | { type: "scroll_mouse"; notches: number }
+          | { type: "drag_mouse"; x?: number; y?: number; button?: "left" | "right" | "middle" };
+      };
+      bluetooth_ble_mouse_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_mouse_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "move_mouse"; x?: number; y?: number }
+          | { type: "click_mouse"; button?: "left" | "right" | "middle"; count?: number }
+          | { type: "scroll_mouse"; notches: number }
+          | { type: "drag_mouse"; x?: number; y?: number; button?: "left" | "right" | "middle" };
+      };
+      bluetooth_ble_mouse_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_presenter: {
+    params: { hci?: string; device_name?: string; start_delay_ms?: number; report_gap_ms?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "next_slide"; count?: number }
+      | { type: "previous_slide"; count?: number }
+      | { type: "start_presentation" }
+      | { type: "end_presentation" }
+      | { type: "blank_screen" };
+    events: {
+      bluetooth_ble_presenter_attached: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "next_slide"; count?: number }
+          | { type: "previous_slide"; count?: number }
+          | { type: "start_presentation" }
+          | { type: "end_presentation" }
+          | { type: "blank_screen" };
+      };
+      bluetooth_ble_presenter_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "next_slide"; count?: number }
+          | { type: "previous_slide"; count?: number }
+          | { type: "start_presentation" }
+          | { type: "end_presentation" }
+          | { type: "blank_screen" };
+      };
+      bluetooth_ble_presenter_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_presenter_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "next_slide"; count?: number }
+          | { type: "previous_slide"; count?: number }
+          | { type: "start_presentation" }
+          | { type: "end_presentation" }
+          | { type: "blank_screen" };
+      };
+      bluetooth_ble_presenter_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_proximity: {
+    params: { hci?: string; device_name?: string; tx_power_dbm?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_tx_power"; dbm: number };
+    events: {
+      bluetooth_ble_proximity_alert: {
+        fields: { level: "none" | "mild" | "high"; when: "now" | "link_loss" };
+        answer:
+          | { type: "accept_alert" }
+          | { type: "set_tx_power"; dbm: number }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_proximity_link_lost: {
+        fields: { level: "none" | "mild" | "high" };
+        answer:
+          | { type: "set_tx_power"; dbm: number };
+      };
+      bluetooth_ble_proximity_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_tx_power"; dbm: number };
+      };
+      bluetooth_ble_proximity_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_proximity_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_tx_power"; dbm: number };
+      };
+      bluetooth_ble_proximity_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_remote: {
+    params: { hci?: string; device_name?: string; start_delay_ms?: number; report_gap_ms?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "press_button"; button: "play_pause" | "stop" | "next_track" | "previous_track" | "fast_forward" | "rewind" | "volume_up" | "volume_down" | "mute" | "channel_up" | "channel_down" | "power" | "menu" | "select" | "up" | "down" | "left" | "right" | "home" | "back"; count?: number };
+    events: {
+      bluetooth_ble_remote_attached: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "press_button"; button: "play_pause" | "stop" | "next_track" | "previous_track" | "fast_forward" | "rewind" | "volume_up" | "volume_down" | "mute" | "channel_up" | "channel_down" | "power" | "menu" | "select" | "up" | "down" | "left" | "right" | "home" | "back"; count?: number };
+      };
+      bluetooth_ble_remote_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "press_button"; button: "play_pause" | "stop" | "next_track" | "previous_track" | "fast_forward" | "rewind" | "volume_up" | "volume_down" | "mute" | "channel_up" | "channel_down" | "power" | "menu" | "select" | "up" | "down" | "left" | "right" | "home" | "back"; count?: number };
+      };
+      bluetooth_ble_remote_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_remote_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "press_button"; button: "play_pause" | "stop" | "next_track" | "previous_track" | "fast_forward" | "rewind" | "volume_up" | "volume_down" | "mute" | "channel_up" | "channel_down" | "power" | "menu" | "select" | "up" | "down" | "left" | "right" | "home" | "back"; count?: number };
+      };
+      bluetooth_ble_remote_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_running: {
+    params: { hci?: string; device_name?: string; speed_kmh?: number; steps_per_min?: number; interval_secs?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_pace"; speed_kmh?: number; steps_per_min?: number };
+    events: {
+      bluetooth_ble_running_reading_due: {
+        fields: { speed_kmh: number; steps_per_min: number; elapsed_secs: number };
+        answer:
+          | { type: "set_pace"; speed_kmh?: number; steps_per_min?: number }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_running_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_pace"; speed_kmh?: number; steps_per_min?: number };
+      };
+      bluetooth_ble_running_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_running_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_pace"; speed_kmh?: number; steps_per_min?: number };
+      };
+      bluetooth_ble_running_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_thermometer: {
+    params: { hci?: string; device_name?: string; celsius?: number; interval_secs?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_temperature"; celsius: number };
+    events: {
+      bluetooth_ble_thermometer_reading_due: {
+        fields: { celsius: number; elapsed_secs: number };
+        answer:
+          | { type: "set_temperature"; celsius: number }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_thermometer_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_temperature"; celsius: number };
+      };
+      bluetooth_ble_thermometer_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_thermometer_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_temperature"; celsius: number };
+      };
+      bluetooth_ble_thermometer_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
+  bluetooth_ble_weight_scale: {
+    params: { hci?: string; device_name?: string; kg?: number; interval_secs?: number; advertising_interval_ms?: number; baud_rate?: number; flow_control?: boolean; address?: string; send_first?: boolean };
+    sends:
+      | { type: "set_weight"; kg: number };
+    events: {
+      bluetooth_ble_weight_scale_reading_due: {
+        fields: { kg: number; elapsed_secs: number };
+        answer:
+          | { type: "set_weight"; kg: number }
+          | { type: "send_att_error"; error?: "unlikely_error" | "read_not_permitted" | "write_not_permitted" | "insufficient_authorization" | "value_not_allowed" };
+      };
+      bluetooth_ble_weight_scale_connected: {
+        fields: { address: string };
+        answer:
+          | { type: "set_weight"; kg: number };
+      };
+      bluetooth_ble_weight_scale_pairing_requested: {
+        fields: { address: string };
+        answer:
+          | { type: "accept_pairing" }
+          | { type: "refuse_pairing" };
+      };
+      bluetooth_ble_weight_scale_paired: {
+        fields: { address: string; method: "secure_connections" | "legacy" | "bond" };
+        answer:
+          | { type: "set_weight"; kg: number };
+      };
+      bluetooth_ble_weight_scale_disconnected: {
+        fields: { address: string; reason: string };
+        answer: never;
+      };
+    };
+  };
   cdp: {
     params: { interval_secs?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; send_first?: boolean };
     sends:
@@ -2395,6 +3054,59 @@ export interface Clients {
       routes_shown: {
         fields: { count: number; routes: Array<{ prefix: string; neighbor: string; next_hop: string; as_path: Array<number>; origin: "igp" | "egp" | "incomplete"; med?: number; local_preference?: number; communities?: Array<string> }> };
         answer: Clients['bgp']['sends'];
+      };
+    };
+  };
+  bluetooth_ble: {
+    params: { baud_rate?: number; flow_control?: boolean; address?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "scan"; duration_secs?: number; count?: number }
+      | { type: "connect"; device: string }
+      | { type: "discover" }
+      | { type: "read"; characteristic: string }
+      | { type: "write"; characteristic: string; value: string | number; encoding?: "utf8" | "hex" | "base64"; without_response?: boolean }
+      | { type: "subscribe"; characteristic: string; count?: number }
+      | { type: "unsubscribe"; characteristic: string }
+      | { type: "wait_for_values"; count?: number }
+      | { type: "pair" }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      bluetooth_ble_opened: {
+        fields: { remote_addr: string };
+        answer: Clients['bluetooth_ble']['sends'];
+      };
+      bluetooth_ble_device_found: {
+        fields: { address: string; name?: string; rssi: number; services: Array<string>; beacon?: Record<string, unknown> };
+        answer: Clients['bluetooth_ble']['sends'];
+      };
+      bluetooth_ble_connected: {
+        fields: { address: string; name?: string };
+        answer: Clients['bluetooth_ble']['sends'];
+      };
+      bluetooth_ble_services_found: {
+        fields: { services: Array<{ service: string; characteristics: Array<{ characteristic: string; handle: number; properties: Array<string> }> }> };
+        answer: Clients['bluetooth_ble']['sends'];
+      };
+      bluetooth_ble_value_read: {
+        fields: { characteristic: string; value: string; encoding?: "utf8" | "hex"; decoded?: Record<string, unknown>; hex: string; service: string };
+        answer: Clients['bluetooth_ble']['sends'];
+      };
+      bluetooth_ble_value_received: {
+        fields: { characteristic: string; value: string; encoding?: "utf8" | "hex"; decoded?: Record<string, unknown>; hex: string; service: string };
+        answer: Clients['bluetooth_ble']['sends'];
+      };
+      bluetooth_ble_value_written: {
+        fields: { characteristic: string };
+        answer: Clients['bluetooth_ble']['sends'];
+      };
+      bluetooth_ble_error_received: {
+        fields: { characteristic: string; error: string; code: number };
+        answer: Clients['bluetooth_ble']['sends'];
+      };
+      bluetooth_ble_paired: {
+        fields: { method: "secure_connections" | "legacy" | "bond" };
+        answer: Clients['bluetooth_ble']['sends'];
       };
     };
   };

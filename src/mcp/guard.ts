@@ -12,6 +12,7 @@ import { isFileName } from '../kit/given-source.ts';
 import { parse } from '../kit/parse.ts';
 import { CATALOGUE } from '../model/embedded/catalogue.ts';
 import { findProtocol } from '../protocols/registry.ts';
+import { isSerialLine } from '../transport/hci-name.ts';
 
 function isWithin(root: string, path: string): boolean {
   const rest = relative(root, path);
@@ -36,6 +37,7 @@ export async function confined(written: string, root: string): Promise<string> {
 
 /** A spec or a schema may be given as its text, or as the name of its file. */
 function namesFile(parameter: string, value: unknown): boolean {
+  if (parameter === 'hci') return typeof value === 'string' && isSerialLine(value);
   return /_(?:path|file)$/.test(parameter)
     ? value !== null
     : /(?:^|_)(?:spec|schema|metadata|kubeconfig)$/.test(parameter) && isFileName(value);
@@ -97,10 +99,11 @@ export class Guard {
   }
 
   /** A client that the caller names must exist already, so that its protocol is known now. */
-  #isLocal({ protocol, client_id }: Fields): boolean {
+  #isLocal({ protocol, client_id, remote_addr }: Fields): boolean {
     const { roster } = this.#desk.engine;
     const name = protocol ?? (roster.departed.get(Number(client_id)) ?? roster.client(Number(client_id))).protocol;
-    return Boolean(under(['protocol'], () => findProtocol(String(name))).entry.local);
+    const { local, needsController } = under(['protocol'], () => findProtocol(String(name))).entry;
+    return needsController ? isSerialLine(String(remote_addr)) : Boolean(local);
   }
 
   #checkLanguage(language: Language): void {

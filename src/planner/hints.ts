@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import type { Role } from '../kit/about.ts';
 import { type Entry, PROTOCOLS } from '../protocols/registry.ts';
+import { CONTROLLER_PHRASE } from '../transport/hci-name.ts';
 import { takeInterface } from './interface-hints.ts';
 import { chiefMention, EVERYDAY, type Mention, mentionsIn, outsideQuotes } from './mentions.ts';
 
@@ -29,6 +30,7 @@ const NAME = String.raw`(?:[a-z\d][\w-]*\.)+[a-z][\w-]*`;
 const PORT = String.raw`(\d+)(?![\w]|\.\d)`;
 const CLIENT_VERB =
   /^\s*(?:please\s+)?(?:connect|dial|fetch|download|get|post|put|delete|patch|head|request|query|ask|resolve|look\s*up|send|call)\b/i;
+const CENTRAL = /^\s*(?:please\s+)?(?:scan|list|read|subscribe|pair)\b|\b(?:ble|le|gatt)\s+central\b/i;
 /** Where a sentence turns from what to open to what it should do. */
 const TURN =
   /[:;,.](?:\s|$)|\b(?:that|which|where|when|whose|so|says?|answers?|answering|returns?|repl(?:y|ies)|responds?|resolv(?:es|ing)|is)\b/i;
@@ -69,6 +71,7 @@ function roleOf(plain: string, protocol: Mention | undefined, head: number): Rol
   const opening = plain.slice(0, head);
   const before = plain.slice(0, protocol?.index);
   const after = protocol ? plain.slice(protocol.index + protocol.text.length) : '';
+  if (protocol?.entry?.needsController && CENTRAL.test(opening)) return 'client';
   if (/^\s+client\b/i.test(after) && !/\b(?:every|each|any|when(?:ever)?(?:\s+an?)?)\s+$/i.test(before))
     return 'client';
   if (/^\W*(?:\w+\s+){0,3}?(?<!clients?\s|who\s|that\s|they\s|users?\s)connect\s+to\b/i.test(opening)) return 'client';
@@ -167,7 +170,7 @@ function secured(protocol: Mention | undefined, opening: string, mentions: Menti
 /** The client of saml_idp is saml. */
 function withClient(protocol: Mention | undefined): Mention | undefined {
   if (!protocol?.entry || protocol.entry.client) return protocol;
-  const stem = protocol.entry.name.split('_')[0];
+  const stem = protocol.entry.name.split('_', protocol.entry.needsController ? 2 : 1).join('_');
   return { ...protocol, entry: PROTOCOLS.find(({ name, client }) => client && name === stem) ?? protocol.entry };
 }
 
@@ -196,7 +199,9 @@ export function readHints(sentence: string): Hints {
   const link = onInterface ? takeInterface((pattern, limit) => reading.take(pattern, limit), head) : {};
   // On a link, an address in the sentence is content, such as the one that an ARP client asks for.
   const address = local
-    ? localAddress(reading, role, local !== true)
+    ? protocol?.entry?.needsController && role === 'client'
+      ? { remote: reading.take(CONTROLLER_PHRASE)?.[0] }
+      : localAddress(reading, role, local !== true)
     : role === 'server'
       ? onInterface !== 'only' &&
         (protocol?.entry?.namesPorts ? addressAfterName(reading, protocol) : serverAddress(reading, head))

@@ -1,6 +1,7 @@
 import type { Fields } from '../base/json.ts';
 import { editDistance } from '../base/suggest.ts';
 import { type Entry, PROTOCOLS, protocolNames } from '../protocols/registry.ts';
+import { PLAIN_CONTROLLER } from '../transport/hci-name.ts';
 import { WELL_KNOWN } from './absent-protocols.ts';
 
 /** A place where a sentence names a protocol. */
@@ -67,11 +68,15 @@ function readsAsName(sentence: string, { text, index }: { text: string; index: n
 /** Every protocol that `text` names, in order. */
 export function mentionsIn(text: string): Mention[] {
   const names = protocolNames();
+  const namesController = new RegExp(PLAIN_CONTROLLER, 'i').test(text);
   const ours = PROTOCOLS.flatMap((entry) => {
     const phrases: [string, number, Fields?][] = [
       [entry.name, entry.everyday ? EVERYDAY : 2],
       ...Object.entries(entry.aliases ?? {}).map(([alias, params]): [string, number, Fields] => [alias, 2, params]),
       ...entry.keywords.map((keyword): [string, number] => [keyword, 1]),
+      ...(entry.needsController && namesController ? entry.keywords : [])
+        .filter((keyword) => keyword.startsWith('ble '))
+        .map((keyword): [string, number] => [keyword.slice('ble '.length), 1]),
     ];
     return phrases.flatMap(([phrase, weight, params]) =>
       find(text, phrase)

@@ -3,7 +3,9 @@ import { withoutEmpty } from '../base/json.ts';
 import type { OpenClient, OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
 import { findProtocol, loadClient, loadServer, unknownProtocol } from '../protocols/registry.ts';
+import { CONTROLLER_FORMS, CONTROLLER_PHRASE } from '../transport/hci-name.ts';
 import { spelledSteps, takeLogin } from './client-hints.ts';
+import { takeDescribed } from './described-settings.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { type Hints, readHints, splitInstances } from './hints.ts';
 import { protocolOfFiles, takeAddressFile, takeSource } from './named-files.ts';
@@ -54,6 +56,10 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   if (port !== undefined && port > 65_535) throw new UsageError(`There is no port ${port}. Choose one up to 65535.`);
   if (protocol?.entry?.onInterface === 'only' && !hints.interface)
     throw new UsageError(`Name the interface, as in "${protocol.entry.name} on eth0". netget never picks one itself.`);
+  if (protocol?.entry?.needsController && !new RegExp(CONTROLLER_PHRASE, 'i').test(sentence))
+    throw new UsageError(
+      `Name the Bluetooth controller, as in "on hci0": ${CONTROLLER_FORMS}. netget never picks one.`,
+    );
   if (role === 'client' && !remote) throw new UsageError('Say where to connect, as in "connect to 127.0.0.1:8080".');
   // The model's code loads only now, so that a sentence that the hints account for costs nothing.
   let model: Promise<Model> | undefined;
@@ -67,10 +73,11 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   findProtocol(entry.name, role);
   const word = protocol?.text ?? '';
   // A client's "over UDP" is a setting, though it leaves nothing for a model.
-  const settings =
-    hints.complete && role === 'server'
-      ? { params: {}, rest: hints.rest }
-      : takeSettings(hints.rest, (await (role === 'server' ? loadServer : loadClient)(entry)).params, word);
+  let settings = { params: {}, rest: hints.rest };
+  if (!hints.complete || role === 'client') {
+    const { params: schema } = await (role === 'server' ? loadServer : loadClient)(entry);
+    settings = await takeDescribed(takeSettings(hints.rest, schema, word), schema, useModel, options);
+  }
   const source = takeSource(entry, settings.rest, word, root, role === 'server' && !hints.complete);
   const { targets, rest } = !entry.reachesTargets
     ? { targets: entry.forwardsByRule && !remote ? destinationsIn(source.rest) : [], rest: source.rest }

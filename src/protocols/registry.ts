@@ -19,6 +19,7 @@ export interface Entry
     | 'everyday'
     | 'forwardsByRule'
     | 'local'
+    | 'needsController'
     | 'reads'
     | 'fileMark'
     | 'addressHasPath'

@@ -38,7 +38,10 @@ export function eddystoneUrl(url: string, rssi: number): Buffer {
     url.slice(scheme.length),
   );
   if (rest.length === 0 || rest.length > MAX_URL_BYTES)
-    throw new Invalid(['url'], `takes ${rest.length} bytes after its scheme, and Eddystone holds 1 to ${MAX_URL_BYTES}`);
+    throw new Invalid(
+      ['url'],
+      `takes ${rest.length} bytes after its scheme, and Eddystone holds 1 to ${MAX_URL_BYTES}`,
+    );
   return eddystone(FRAMES.url, rssi + LOSS_IN_A_METRE, SCHEMES.indexOf(scheme), Buffer.from(rest));
 }
 

@@ -1,8 +1,8 @@
 // What every Bluetooth LE server declares. A profile adds its services, its events and its actions.
 import { z } from 'zod';
-import { CONTROLLER_FORMS, CONTROLLER_PHRASE } from '../../transport/hci-name.ts';
 import type { StoreKind } from '../../stores/store.ts';
 import type { Address } from '../../transport/address.ts';
+import { CONTROLLER_FORMS, CONTROLLER_PHRASE } from '../../transport/hci-name.ts';
 import type { Answer } from '../peer.ts';
 import { defineServer, type ParamsOf, type ServerDefinition } from '../server.ts';
 import {
@@ -127,7 +127,8 @@ export function defineProfile<F extends z.ZodRawShape = Record<never, never>, A 
     onePeer: true,
     params: { hci, ...named, ...profile.params, advertising_interval_ms, ...controllerParams },
     checkParams(params) {
-      if (!params.hci) throw new Invalid(['hci'], `is required: netget never picks a controller. Name ${CONTROLLER_FORMS}`);
+      if (!params.hci)
+        throw new Invalid(['hci'], `is required: netget never picks a controller. Name ${CONTROLLER_FORMS}`);
       profile.checkParams?.(params as ParamsOf<F>);
     },
     briefing,

@@ -132,7 +132,8 @@ export class Security {
 
   #checkFeatures(theirs: Buffer): void {
     const size = theirs.readUInt8(FIELDS.keySize);
-    if (size !== KEY_BYTES) throw new PairingRefused(size < KEY_BYTES ? 'the key is too short' : 'a command is malformed');
+    if (size !== KEY_BYTES)
+      throw new PairingRefused(size < KEY_BYTES ? 'the key is too short' : 'a command is malformed');
     if (theirs[FIELDS.outOfBand] && theirs.readUInt8(FIELDS.wishes) & SECURE_CONNECTIONS)
       throw new PairingRefused('there is no out-of-band data');
   }

@@ -143,7 +143,9 @@ export function defineSensor<K extends string>(sensor: Sensor<K>): ServerDefinit
         .max(86_400)
         .refine((secs) => secs === 0 || secs >= 0.01, 'must be 0, or 0.01 at least')
         .default(intervalSecs)
-        .describe('How often a subscriber gets a reading. With 0 it gets one on subscribing, and those that are pushed.'),
+        .describe(
+          'How often a subscriber gets a reading. With 0 it gets one on subscribing, and those that are pushed.',
+        ),
     },
     events: {
       [`${protocol}_reading_due`]: request({

@@ -36,20 +36,40 @@ export function watching(device: string, characteristic: string, count = 1): [st
   ];
 }
 
+/** A central's errand: to write a value to one characteristic, and take the reply from another. */
+export function conversing(
+  device: string,
+  [to, from]: [to: string, from: string],
+  errand: string,
+  value: object,
+): [string, ...Action[]] {
+  return [
+    `connect to "${device}", ${errand} and show the reply`,
+    { type: 'connect', device },
+    { type: 'subscribe', characteristic: from },
+    { type: 'write', characteristic: to, ...value },
+    { type: 'wait_for_values', count: 1 },
+  ];
+}
+
+/** A noun as it follows each name of the radio. */
+export function bleKeywords(nouns: string[]): string[] {
+  return nouns.flatMap((noun) => ['ble', 'bluetooth', 'bluetooth le'].map((radio) => `${radio} ${noun}`));
+}
+
 /** `nouns` mean the profile after "BLE" or "Bluetooth", and alone in a sentence that names a controller. */
 export function aboutProfile({
   nouns,
   notes = [],
-  lacks,
+  keywords = [],
   ...rest
 }: Pick<About, 'summary' | 'supports' | 'lacks' | 'notes' | 'task' | 'examples'> &
-  Partial<Pick<About, 'peers'>> & { nouns: string[] }): About {
+  Partial<Pick<About, 'peers' | 'keywords'>> & { nouns: string[] }): About {
   return {
-    keywords: nouns.flatMap((noun) => ['ble', 'bluetooth', 'bluetooth le'].map((radio) => `${radio} ${noun}`)),
+    keywords: [...bleKeywords(nouns), ...keywords],
     local: true,
     needsController: true,
     onlyByName: true,
-    lacks,
     notes: [...notes, CONTROLLER_NOTE],
     peers: { server: ['Bumble'] },
     ...rest,

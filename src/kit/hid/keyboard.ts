@@ -1,7 +1,7 @@
 // A keyboard with the US layout, for USB and Bluetooth alike. HID Usage Tables, 10, and HID 1.11, B.1.
 import { z } from 'zod';
 import { own } from '../../base/json.ts';
-import { type ActionOf, action, Invalid } from '../vocabulary.ts';
+import { type ActionOf, action, Invalid, notice } from '../vocabulary.ts';
 
 const MAX_TEXT_CHARACTERS = 4096;
 const MAX_KEYS_DOWN = 6;
@@ -97,7 +97,16 @@ export function keyboardReports(step: ActionOf<typeof keyboardActions>): Buffer[
   return step.type === 'type_text' ? typed(step) : pressed(step);
 }
 
-export const lightFields = { caps_lock: z.boolean(), num_lock: z.boolean(), scroll_lock: z.boolean() };
+const lightFields = { caps_lock: z.boolean(), num_lock: z.boolean(), scroll_lock: z.boolean() };
+
+export const lightsChanged = notice({
+  about: "The computer has changed the keyboard's lights.",
+  fields: lightFields,
+  example: { caps_lock: true, num_lock: false, scroll_lock: false },
+  answers: keyboardActions,
+  keys: ['caps_lock', 'num_lock', 'scroll_lock'],
+  isNews: true,
+});
 
 /** Reads the one byte of an output report. */
 export function lightsOf(report: number): z.output<z.ZodObject<typeof lightFields>> {

@@ -67,4 +67,3 @@ export function hidFunction(hid: Hid, onOutput?: (report: Buffer) => void | Prom
 
 /** For a keyboard or a mouse, whose host loses what comes too early or too fast. */
 export { paceParams } from '../hid/pace.ts';
-

@@ -1,5 +1,5 @@
 import { type About, rule } from '../../../kit/about.ts';
-import { CONTROLLER_NOTE, example, watching } from '../../../kit/ble/texts.ts';
+import { bleKeywords, CONTROLLER_NOTE, example, watching } from '../../../kit/ble/texts.ts';
 
 const services = [
   {
@@ -17,10 +17,12 @@ const set = (value: string) => ({ type: 'set_value', characteristic: 'fff1', val
 export default {
   summary: 'Bluetooth LE: a GATT peripheral with services of your choice, and a central',
   keywords: [
-    ...['ble', 'bluetooth le', 'bluetooth low energy', 'gatt', 'ble gatt'],
-    ...['device', 'devices', 'peripheral'].flatMap((noun) =>
-      ['ble', 'bluetooth', 'bluetooth le'].map((radio) => `${radio} ${noun}`),
-    ),
+    'ble',
+    'bluetooth le',
+    'bluetooth low energy',
+    'gatt',
+    'ble gatt',
+    ...bleKeywords(['device', 'devices', 'peripheral']),
   ],
   local: true,
   needsController: true,
@@ -50,7 +52,11 @@ export default {
         'BLE device where a read of fff1 gives "first text". Refuse writes to fff2',
         [
           rule('bluetooth_ble_read', { characteristic: 'fff1' }, { type: 'send_value', value: 'first text' }),
-          rule('bluetooth_ble_write', { characteristic: 'fff2' }, { type: 'send_att_error', error: 'write_not_permitted' }),
+          rule(
+            'bluetooth_ble_write',
+            { characteristic: 'fff2' },
+            { type: 'send_att_error', error: 'write_not_permitted' },
+          ),
         ],
         { services },
       ],

@@ -33,7 +33,10 @@ export function pairsText(values: object): string {
     .join(' ');
 }
 
-function valueReport(from: RemoteCharacteristic, bytes: Buffer): [FieldsOf<typeof events.bluetooth_ble_value_read>, string] {
+function valueReport(
+  from: RemoteCharacteristic,
+  bytes: Buffer,
+): [FieldsOf<typeof events.bluetooth_ble_value_read>, string] {
   const format = knownCharacteristic(from.uuid)?.format;
   const [characteristic, shown, parts] = [labelOf(from), shownValue(bytes, format), decoded(bytes, format)];
   const fields = { characteristic, ...shown, hex: bytes.toString('hex'), service: nameIn(SERVICES, from.service) };
@@ -101,7 +104,9 @@ export class RemoteDevice {
       return this.#owner.report('bluetooth_ble_value_read', ...valueReport(one, await this.#att.read(one.handle)));
     if (step.type === 'write') {
       const value = bytesOfValue(step, knownCharacteristic(one.uuid)?.format);
-      const isCommand = step.without_response ?? (!one.properties.includes('write') && one.properties.includes('write_without_response'));
+      const isCommand =
+        step.without_response ??
+        (!one.properties.includes('write') && one.properties.includes('write_without_response'));
       await (isCommand ? this.#att.writeWithoutResponse(one.handle, value) : this.#att.write(one.handle, value));
       return this.#owner.report('bluetooth_ble_value_written', { characteristic: labelOf(one) });
     }

@@ -139,7 +139,8 @@ export default defineProfile({
   deviceName: 'netget',
   params,
   checkParams: ({ services }) => declare(services),
-  briefing: (given) => declaredIn(given).map(({ label, properties }) => `Characteristic ${label}: ${properties.join(', ')}`),
+  briefing: (given) =>
+    declaredIn(given).map(({ label, properties }) => `Characteristic ${label}: ${properties.join(', ')}`),
   sample(given, { characteristic }) {
     const all = declaredIn(given);
     const isNamed = typeof characteristic === 'string';

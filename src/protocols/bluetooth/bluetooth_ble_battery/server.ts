@@ -9,5 +9,10 @@ export default defineSensor({
   setter: ['set_battery_level', 'Say how full the battery is.'],
   readings: { percent: { schema: z.int().min(0).max(100), usual: 100, wording: measuredIn('%|percent') } },
   intervalSecs: 60,
-  services: ({ measure }) => [service('battery', measure('battery_level', (readings) => readings))],
+  services: ({ measure }) => [
+    service(
+      'battery',
+      measure('battery_level', (readings) => readings),
+    ),
+  ],
 });

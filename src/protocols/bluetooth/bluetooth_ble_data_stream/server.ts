@@ -56,7 +56,8 @@ export default defineProfile({
       services: [service('uart', incoming, outgoing)],
       perform(push) {
         const { central } = device;
-        if (!central?.gatt.isSubscribed(outgoing)) throw new RunError('No central has subscribed, so nothing was sent.');
+        if (!central?.gatt.isSubscribed(outgoing))
+          throw new RunError('No central has subscribed, so nothing was sent.');
         if (central.gatt.isBehind) throw new RunError('The central is too far behind, so nothing was sent.');
         void central.gatt.send(outgoing, piecesOf(bytesOf(push), central.link.mtu - 3));
       },

@@ -30,7 +30,11 @@ export default defineHid({
   idle: Buffer.of(0, 0, 0, 0, 0, 0, DIRECTIONS.indexOf('none')),
   actions: {
     press_buttons: action({ about: 'Press buttons together, and let go.', fields: { buttons }, repeats: true }),
-    hold_buttons: action({ about: 'Hold these buttons down, and let go of others.', fields: { buttons }, repeats: true }),
+    hold_buttons: action({
+      about: 'Hold these buttons down, and let go of others.',
+      fields: { buttons },
+      repeats: true,
+    }),
     move_stick: action({
       about: 'Tilt a stick, which stays there.',
       fields: {

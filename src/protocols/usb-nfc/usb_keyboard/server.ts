@@ -3,13 +3,13 @@ import {
   keyboardActions,
   keyboardDescriptor,
   keyboardReports,
-  lightFields,
+  lightsChanged,
   lightsOf,
 } from '../../../kit/hid/keyboard.ts';
 import type { Answer } from '../../../kit/peer.ts';
 import { defineUsbDevice } from '../../../kit/usb/device.ts';
 import { HID_IN, type Hid, hidFunction, hidInterface, paceParams } from '../../../kit/usb/hid.ts';
-import { type ActionOf, notice, request } from '../../../kit/vocabulary.ts';
+import { type ActionOf, request } from '../../../kit/vocabulary.ts';
 
 type Keys = ActionOf<typeof keyboardActions>;
 
@@ -23,14 +23,7 @@ const events = {
     answers: keyboardActions,
     gathers: true,
   }),
-  usb_keyboard_leds_changed: notice({
-    about: "The computer has changed the keyboard's lights.",
-    fields: lightFields,
-    example: { caps_lock: true, num_lock: false, scroll_lock: false },
-    answers: keyboardActions,
-    keys: ['caps_lock', 'num_lock', 'scroll_lock'],
-    isNews: true,
-  }),
+  usb_keyboard_leds_changed: lightsChanged,
 };
 
 export default defineUsbDevice({
