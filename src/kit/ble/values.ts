@@ -3,7 +3,7 @@ import type { Fields } from '../../base/json.ts';
 import { ByteReader } from '../../wire/byte-reader.ts';
 import { joined } from './fields.ts';
 
-interface Kind {
+export interface Kind {
   bytes: number;
   read(bytes: Buffer): unknown;
   /** Throws a RangeError for a number that does not fit. */
