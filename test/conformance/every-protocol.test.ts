@@ -61,13 +61,19 @@ for (const entry of PAIRS.filter(({ server, client }) => server && client)) {
 
   /** Has the example's client talk to a server that cannot answer, and gives the decisions. */
   async function expectRefusal(rig, secret) {
-    await rig.apply({ ...rig.client, startup_params: { ...rig.client.startup_params, reply_timeout_secs: 0.5 } });
-    await until(() => rig.requests().length > 0);
-    await Promise.all(rig.engine.clients.map((client) => client.idle()));
+    const concluded = () => rig.requests().filter(({ decision }) => decision !== 'cancelled');
+    // A refusal may be silence, so the client soon gives up. On a busy machine that can be before the server has failed.
+    for (let reply_timeout_secs = 0.5; concluded().length === 0; reply_timeout_secs *= 2) {
+      const before = rig.requests().length;
+      await rig.apply({ ...rig.client, startup_params: { ...rig.client.startup_params, reply_timeout_secs } });
+      await Promise.all(rig.engine.clients.map((client) => client.idle()));
+      const isAsking = () => [...rig.server.peers.values()].some(({ waiting }) => waiting);
+      await until(() => rig.requests().length > before && !isAsking());
+    }
     const heard = JSON.stringify(rig.journal.filter(({ role }) => role === 'client').map(({ data }) => data));
     expect(heard + rig.printed()).not.toMatch(secret);
-    expect(rig.requests()[0].error).toMatch(secret);
-    return [...new Set(rig.requests().map(({ decision }) => decision))];
+    expect(concluded()[0].error).toMatch(secret);
+    return [...new Set(concluded().map(({ decision }) => decision))];
   }
 
   describe(entry.name, () => {

@@ -147,24 +147,30 @@ const replying = [];
 for (const entry of PAIRS.filter(({ client, local }) => client && !local))
   if (!(await entry.about()).default.neverReplies) replying.push(entry);
 
+// Each byte waits for a timer, and a signed assertion has thousands.
+const SLOWEST_MS = 240_000;
+
 describe.for(replying)('$name', (entry) => {
   async function printedUnder(fault) {
     const [example] = (await entry.about()).default.examples;
     const rig = testEngine();
     const { port } = await rig.serve({ ...exampleActions(entry.name, example, 0)[0], faults: [fault] });
     const client = exampleActions(entry.name, example, port)[1];
-    const startup_params = { ...client.startup_params, reply_timeout_secs: fault.one_byte_writes ? 20 : 0.3 };
+    const startup_params = {
+      ...client.startup_params,
+      reply_timeout_secs: fault.one_byte_writes ? SLOWEST_MS / 1000 : 0.3,
+    };
     // On a busy machine a client may give up before it has even asked.
     await until(async () => {
       await rig.connect({ ...client, startup_params }).catch(() => {});
       startup_params.reply_timeout_secs += 0.5;
       return rig.journal.some((line) => line.fault);
-    });
+    }, SLOWEST_MS);
     if (fault.one_byte_writes) await until(() => rig.printed().includes(example.prints));
     return rig.printed().includes(example.prints);
   }
 
-  test('still works a byte at a time, and does not after a reset or a drop', async () => {
+  test('still works a byte at a time, and does not after a reset or a drop', { timeout: SLOWEST_MS }, async () => {
     expect([
       await printedUnder({ one_byte_writes: true, delay_ms: 1 }),
       await printedUnder({ reset: true }),

@@ -70,7 +70,9 @@ test('DNS is, from unbound', async () => {
   const config = `server:\ninterface: 127.0.0.1@${port}\nusername: ""\nchroot: ""\npidfile: ""\nuse-syslog: no\nlocal-zone: "test." static\nlocal-data: "a.test. 77 MX 5 mail.test."\n`;
   await daemon('unbound', ['-d', '-c', join(scratch({ config }), 'config')], () => dial(port).catch(() => false));
   const session = async (at) =>
-    (await output('dig', ['@127.0.0.1', '-p', at, 'a.test', 'MX', 'b.test', 'A'])).match(/status: \w+|77\s.*/g).join();
+    (await output('dig', ['@127.0.0.1', '-p', at, 'a.test', 'MX', 'b.test', 'A']))
+      .match(/status: \w+|77\sIN\s.*/g)
+      .join();
   expect(await throughProxy('dns', { upstream: `127.0.0.1:${port}` }, session)).toBe(
     'status: NOERROR,77\tIN\tMX\t5 mail.test.,status: NXDOMAIN',
   );
