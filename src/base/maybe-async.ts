@@ -76,3 +76,11 @@ export async function withTimeout<T>(
     parent.removeEventListener('abort', follow);
   }
 }
+
+/** What `promise` gives, or undefined if it has not settled in time. The work goes on. */
+export function ifSoon<T>(promise: Promise<T>, milliseconds: number): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), milliseconds).unref();
+    promise.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
