@@ -33,7 +33,7 @@ const traits = {
   normalize: { rp_id: (id: string) => id.toLowerCase() },
 } as const;
 
-export const events = {
+export const presenceEvents = {
   usb_fido2_register: request({ ...traits, about: 'A site asks to register the key, which makes a credential.' }),
   usb_fido2_authenticate: request({ ...traits, about: 'A site asks to sign in with one of its credentials.' }),
   usb_fido2_reset: request({
@@ -46,9 +46,9 @@ export const events = {
   }),
 };
 
-type Event = keyof typeof events;
+type Event = keyof typeof presenceEvents;
 export type Verdict = 'approved' | 'denied' | 'cancelled' | 'timedOut';
-export type Asked = FieldsOf<typeof events.usb_fido2_register>;
+export type Asked = FieldsOf<typeof presenceEvents.usb_fido2_register>;
 
 export interface Presence {
   /** Anything but an approval, a failure too, is a denial. */
@@ -59,7 +59,7 @@ export interface Presence {
 
 const SITE_EVENTS = ['usb_fido2_register', 'usb_fido2_authenticate'] as const;
 
-export function presenceOf(peer: Peer<typeof events, { presence_timeout_secs: number }>): Presence {
+export function presenceOf(peer: Peer<typeof presenceEvents, { presence_timeout_secs: number }>): Presence {
   return {
     async ask(event, asked, signal) {
       const isGuarded = [event, ...(event === 'usb_fido2_reset' ? SITE_EVENTS : [])].some((one) => peer.isHandled(one));

@@ -5,7 +5,7 @@ export interface Base {
   sectors: number;
   /** The caller keeps within `sectors`, and may change what it is given. */
   read(first: number, count: number): Buffer;
-  close(): void;
+  close?(): void;
 }
 
 /** A base, with what the host has written laid over it in memory. */
@@ -15,12 +15,15 @@ export class Disk {
   version = 0;
   #base: Base;
   #maxWritten: number;
+  #usage: { sectors: number };
   #written = new Map<number, { bytes: Buffer; version: number }>();
 
-  constructor(base: Base, maxWrittenBytes = Infinity) {
+  /** Disks that share `usage` count against each other's limit. */
+  constructor(base: Base, maxWrittenBytes: number, usage = { sectors: 0 }) {
     this.sectors = base.sectors;
     this.#base = base;
     this.#maxWritten = maxWrittenBytes / SECTOR;
+    this.#usage = usage;
   }
 
   read(first: number, count: number): Buffer {
@@ -38,7 +41,8 @@ export class Disk {
       if (!sector.equals(before.subarray(at, at + SECTOR))) changed.set(first + at / SECTOR, sector);
     }
     const added = [...changed.keys()].filter((number) => !this.#written.has(number));
-    if (this.#written.size + added.length > this.#maxWritten) return false;
+    if (added.length > 0 && this.#usage.sectors + added.length > this.#maxWritten) return false;
+    this.#usage.sectors += added.length;
     if (changed.size > 0) this.version++;
     for (const [number, sector] of changed) {
       const kept = this.#written.get(number)?.bytes ?? Buffer.allocUnsafe(SECTOR);
@@ -55,7 +59,8 @@ export class Disk {
   }
 
   close(): void {
+    this.#usage.sectors -= this.#written.size;
     this.#written.clear();
-    this.#base.close();
+    this.#base.close?.();
   }
 }

@@ -1,10 +1,8 @@
 // The SCSI commands of a removable disk (SPC-2 and SBC-2).
+import { MAX_TRANSFER_BYTES } from '../../../kit/usb/packets.ts';
 import { ByteWriter } from '../../../wire/byte-writer.ts';
 import { u32 } from '../../../wire/layout.ts';
 import { type Disk, SECTOR } from './disk.ts';
-
-/** The most that one command moves. Hosts ask for 1 MiB at most. */
-export const MAX_TRANSFER_BYTES = 4 * 1024 * 1024;
 
 /** The sense key, the additional code and its qualifier. */
 const SENSES = {
@@ -35,7 +33,7 @@ export class CheckCondition extends Error {
 }
 
 export interface Medium {
-  readonly isReadOnly: boolean;
+  isReadOnly(): boolean;
   /** Throws a CheckCondition while there is none. */
   disk(): Promise<Disk>;
   written(): void;
@@ -51,7 +49,7 @@ export interface Task {
   run(data: Buffer): Promise<Buffer | undefined> | Buffer | undefined;
 }
 
-export interface Names {
+interface Names {
   vendor: string;
   product: string;
 }
@@ -156,7 +154,7 @@ export class ScsiDisk {
     const disk = await this.#diskWith([first, count]);
     if (count * SECTOR > MAX_TRANSFER_BYTES) throw new CheckCondition('badField');
     if (!isWrite) return { run: () => disk.read(first, count) };
-    if (this.#medium.isReadOnly) throw new CheckCondition('writeProtected');
+    if (this.#medium.isReadOnly()) throw new CheckCondition('writeProtected');
     return {
       takes: count * SECTOR,
       run: (data) => {
@@ -180,7 +178,7 @@ export class ScsiDisk {
   #modeSense(command: Buffer, width: 1 | 2): Buffer {
     const [page, isMask] = [command.readUInt8(2) & 0x3f, command.readUInt8(2) >> 6 === 1];
     if (page !== ALL_PAGES && page !== CACHING_PAGE) throw new CheckCondition('badField');
-    const { isReadOnly } = this.#medium;
+    const isReadOnly = this.#medium.isReadOnly();
     const header = Buffer.concat([Buffer.of(0, isReadOnly ? 0x80 : 0)], width === 1 ? 3 : 6);
     const caching = Buffer.concat([Buffer.of(CACHING_PAGE, 18, isReadOnly || isMask ? 0 : 4)], 20);
     return new ByteWriter().sized(width, Buffer.concat([header, caching])).done();

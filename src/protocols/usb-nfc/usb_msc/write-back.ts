@@ -31,9 +31,13 @@ export class WriteBack {
     for (const [path, found] of readTree(disk).entries) this.#known.set(path, { ...found, version: 0 });
   }
 
+  get isBehind(): boolean {
+    return this.#version !== this.#disk.version;
+  }
+
   /** The host may go on writing meanwhile. What it touches is left for the next time. */
   async run(): Promise<void> {
-    await this.#turns.take(() => (this.#version === this.#disk.version ? undefined : this.#compare()));
+    await this.#turns.take(() => (this.isBehind ? this.#compare() : undefined));
   }
 
   /** Whether a change has been refused since this was last asked. */
