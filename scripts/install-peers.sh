@@ -19,6 +19,7 @@ PACKAGES=(
   ike-scan libcharon-extra-plugins libstrongswan-standard-plugins strongswan-charon strongswan-swanctl tor
   aria2 opentracker python3-libtorrent
   kmod qemu-system-x86 usbip
+  dosfstools eject fido2-tools mtools
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d

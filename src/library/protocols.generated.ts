@@ -2090,6 +2090,34 @@ export interface Servers {
       };
     };
   };
+  usb_fido2: {
+    params: { u2f?: boolean; max_resident_keys?: number; presence_timeout_secs?: number; usb_id?: string; manufacturer?: string; product?: string; serial_number?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      usb_fido2_register: {
+        fields: { rp_id: string; user_name: string; protocol: "ctap2" | "u2f"; user_verified: boolean; discoverable: boolean; rp_id_hash: string };
+        answer:
+          | { type: "approve_request" }
+          | { type: "deny_request" };
+      };
+      usb_fido2_authenticate: {
+        fields: { rp_id: string; user_name: string; protocol: "ctap2" | "u2f"; user_verified: boolean; discoverable: boolean; rp_id_hash: string };
+        answer:
+          | { type: "approve_request" }
+          | { type: "deny_request" };
+      };
+      usb_fido2_reset: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "approve_request" }
+          | { type: "deny_request" };
+      };
+      usb_fido2_winked: {
+        fields: Record<never, never>;
+        answer: never;
+      };
+    };
+  };
   usb_keyboard: {
     params: { start_delay_ms?: number; report_gap_ms?: number; usb_id?: string; manufacturer?: string; product?: string; serial_number?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends:
@@ -2125,6 +2153,63 @@ export interface Servers {
           | { type: "click_mouse"; button?: "left" | "right" | "middle"; count?: number }
           | { type: "scroll_mouse"; notches: number }
           | { type: "drag_mouse"; x?: number; y?: number; button?: "left" | "right" | "middle" };
+      };
+    };
+  };
+  usb_msc: {
+    params: { image_path?: string; read_only?: boolean; label?: string; free_mb?: number; usb_id?: string; manufacturer?: string; product?: string; serial_number?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends: never;
+    events: {
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_list: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_stat: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
+          | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_file_info"; size?: number; is_folder?: boolean }
+          | { type: "send_stored" };
+      };
+      file_write: {
+        fields: { path: string; username: string; size: number; sha256: string; content?: string; encoding?: "utf8" | "base64" };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_remove: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_rename: {
+        fields: { path: string; username: string; new_path: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      file_make_folder: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "accept_change" }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" };
+      };
+      usb_msc_ejected: {
+        fields: Record<never, never>;
+        answer: never;
       };
     };
   };

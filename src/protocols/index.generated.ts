@@ -873,6 +873,15 @@ export const ENTRIES: Entry[] = [
     client: () => import('./usb-nfc/usb/client.ts'),
   },
   {
+    name: "usb_fido2",
+    family: "usb-nfc",
+    summary: "A FIDO2 and U2F security key, over USB/IP, whose button the handlers press",
+    keywords: ["fido2","fido","u2f","security key","webauthn authenticator","passkey","ctap2"],
+    maturity: {"server":"stable"},
+    about: () => import('./usb-nfc/usb_fido2/about.ts'),
+    server: () => import('./usb-nfc/usb_fido2/server.ts'),
+  },
+  {
     name: "usb_keyboard",
     family: "usb-nfc",
     summary: "A USB keyboard, over USB/IP",
@@ -889,6 +898,15 @@ export const ENTRIES: Entry[] = [
     maturity: {"server":"beta"},
     about: () => import('./usb-nfc/usb_mouse/about.ts'),
     server: () => import('./usb-nfc/usb_mouse/server.ts'),
+  },
+  {
+    name: "usb_msc",
+    family: "usb-nfc",
+    summary: "A USB stick, over USB/IP: a FAT volume of files, or a disk image",
+    keywords: ["usb stick","usb drive","usb disk","usb storage","flash drive","thumb drive","pen drive","mass storage"],
+    maturity: {"server":"beta"},
+    about: () => import('./usb-nfc/usb_msc/about.ts'),
+    server: () => import('./usb-nfc/usb_msc/server.ts'),
   },
   {
     name: "usb_serial",

@@ -44,6 +44,7 @@ export class Attachment {
       inBackground(() => this.#function.configured?.()),
     );
     this.#function = attach(this.#bus);
+    stream.owesWork = this.#function.owesWork;
   }
 
   async serve(): Promise<void> {

@@ -15,6 +15,8 @@ export interface UsbFunction {
   receive?(data: Buffer, address: number): MaybeAsync<void>;
   /** The host has configured the device, perhaps once more after a reset. What it had not read is dropped. */
   configured?(): MaybeAsync<void>;
+  /** Whether `detached` would have questions to ask, for which the peer's session must outlast its socket. */
+  owesWork?(): boolean;
   /** The host is gone. */
   detached?(): MaybeAsync<void>;
 }

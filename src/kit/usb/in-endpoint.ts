@@ -28,6 +28,10 @@ export class InEndpoint {
     return this.#isHalted;
   }
 
+  get hasUnread(): boolean {
+    return this.#messages.length > 0;
+  }
+
   /** Takes all of the messages, or none if they do not fit. */
   send(messages: readonly (Buffer | 'stall')[]): boolean {
     const bytes = messages.reduce((sum, message) => sum + (message === 'stall' ? 0 : message.length), this.#bytes);

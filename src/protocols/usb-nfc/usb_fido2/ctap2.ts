@@ -195,7 +195,10 @@ export class Ctap2 {
   #assertion({ id, user, sign }: Credential, { party, clientDataHash, flags }: Signing): (CborInput | undefined)[] {
     const data = this.#authenticatorData(party, flags).done();
     // An account's names are told only to someone who gave the PIN.
-    const names = flags & FLAG.verified && { name: user?.name || undefined, displayName: user?.displayName || undefined };
+    const names = flags & FLAG.verified && {
+      name: user?.name || undefined,
+      displayName: user?.displayName || undefined,
+    };
     return [{ id, type: PUBLIC_KEY }, data, sign(data, clientDataHash), user && { id: user.id, ...names }];
   }
 

@@ -5,7 +5,16 @@ export const REPORT_BYTES = 64;
 const [FIRST_BYTES, NEXT_BYTES] = [REPORT_BYTES - 7, REPORT_BYTES - 5];
 export const MAX_MESSAGE_BYTES = FIRST_BYTES + 128 * NEXT_BYTES;
 
-const COMMAND = { ping: 0x01, msg: 0x03, init: 0x06, wink: 0x08, cbor: 0x10, cancel: 0x11, keepalive: 0x3b, error: 0x3f };
+const COMMAND = {
+  ping: 0x01,
+  msg: 0x03,
+  init: 0x06,
+  wink: 0x08,
+  cbor: 0x10,
+  cancel: 0x11,
+  keepalive: 0x3b,
+  error: 0x3f,
+};
 const ERROR = { command: 1, length: 3, sequence: 4, timeout: 5, busy: 6, channel: 0x0b, other: 0x7f };
 const CAPABILITY = { wink: 1, cbor: 4, noMsg: 8 };
 const BROADCAST = 0xffffffff;
@@ -41,9 +50,18 @@ interface Transaction {
 
 export function toReports(channel: number, command: number, message: Buffer): Buffer[] {
   const start = (): ByteWriter => new ByteWriter().i32(channel | 0);
-  const reports = [start().u8(0x80 | command).u16(message.length).bytes(message.subarray(0, FIRST_BYTES))];
+  const reports = [
+    start()
+      .u8(0x80 | command)
+      .u16(message.length)
+      .bytes(message.subarray(0, FIRST_BYTES)),
+  ];
   for (let at = FIRST_BYTES; at < message.length; at += NEXT_BYTES)
-    reports.push(start().u8(reports.length - 1).bytes(message.subarray(at, at + NEXT_BYTES)));
+    reports.push(
+      start()
+        .u8(reports.length - 1)
+        .bytes(message.subarray(at, at + NEXT_BYTES)),
+    );
   return reports.map((report) => Buffer.concat([report.done()], REPORT_BYTES));
 }
 
@@ -62,10 +80,10 @@ export class CtapHid {
   take(given: Buffer): void {
     const report = Buffer.concat([given], REPORT_BYTES);
     const [channel, kind] = [report.readUInt32BE(0), report.readUInt8(4)];
-    if (kind & 0x80) return this.#begin(channel, kind & 0x7f, report.readUInt16BE(5), report.subarray(7));
     const current = this.#current;
-    if (current?.channel !== channel || current.work) return;
-    if (kind === current.pieces.length - 1) this.#add(current, report.subarray(5));
+    if (kind & 0x80) this.#begin(channel, kind & 0x7f, report.readUInt16BE(5), report.subarray(7));
+    else if (current?.channel !== channel || current.work) return;
+    else if (kind === current.pieces.length - 1) this.#add(current, report.subarray(5));
     else this.#abandon(channel, ERROR.sequence);
   }
 
@@ -114,7 +132,16 @@ export class CtapHid {
     const capabilities = CAPABILITY.wink | CAPABILITY.cbor | (this.#authenticator.msg ? 0 : CAPABILITY.noMsg);
     // Version 2 of CTAPHID, on a device of version 1.0.0.
     const versions = Buffer.of(2, 1, 0, 0);
-    this.#send(channel, COMMAND.init, new ByteWriter().bytes(nonce).i32(given | 0).bytes(versions).u8(capabilities).done());
+    this.#send(
+      channel,
+      COMMAND.init,
+      new ByteWriter()
+        .bytes(nonce)
+        .i32(given | 0)
+        .bytes(versions)
+        .u8(capabilities)
+        .done(),
+    );
   }
 
   #add(current: Transaction, piece: Buffer): void {
@@ -132,7 +159,10 @@ export class CtapHid {
       if (typeof reply === 'number') this.#refuse(channel, reply);
       else this.#send(channel, command, reply);
     };
-    if (!(result instanceof Promise)) return finish(result);
+    if (!(result instanceof Promise)) {
+      finish(result);
+      return;
+    }
     if (command === COMMAND.cbor) {
       current.timer = setInterval(() => {
         if (!this.#reports.isBehind()) this.#send(channel, COMMAND.keepalive, Buffer.of(NEEDS_TOUCH));
@@ -148,7 +178,8 @@ export class CtapHid {
   #perform({ channel, command }: Transaction, message: Buffer, signal: AbortSignal): Promise<Buffer> | Buffer | number {
     const authenticator = this.#authenticator;
     if (command === COMMAND.ping) return message;
-    if (command === COMMAND.cbor) return message.length > 0 ? authenticator.cbor(message, channel, signal) : ERROR.length;
+    if (command === COMMAND.cbor)
+      return message.length > 0 ? authenticator.cbor(message, channel, signal) : ERROR.length;
     if (command === COMMAND.msg && authenticator.msg) return authenticator.msg(message);
     if (command !== COMMAND.wink) return ERROR.command;
     if (message.length > 0) return ERROR.length;

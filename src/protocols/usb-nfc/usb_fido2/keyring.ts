@@ -1,5 +1,13 @@
 // A key's credentials. Each private key travels sealed inside its credential's id, so only discoverable ones take room.
-import { createCipheriv, createDecipheriv, createECDH, createHash, createPrivateKey, randomBytes, sign } from 'node:crypto';
+import {
+  createCipheriv,
+  createDecipheriv,
+  createECDH,
+  createHash,
+  createPrivateKey,
+  randomBytes,
+  sign,
+} from 'node:crypto';
 import type { CborMap } from '../../../wire/cbor.ts';
 
 export const ES256 = -7;

@@ -1,5 +1,13 @@
 // authenticatorClientPIN with PIN protocol 1 (CTAP 2.0, 5.5).
-import { createCipheriv, createDecipheriv, createECDH, createHmac, type ECDH, randomBytes, timingSafeEqual } from 'node:crypto';
+import {
+  createCipheriv,
+  createDecipheriv,
+  createECDH,
+  createHmac,
+  type ECDH,
+  randomBytes,
+  timingSafeEqual,
+} from 'node:crypto';
 import type { CborInput, CborMap } from '../../../wire/cbor.ts';
 import { CtapError, numbered, required } from './ctap-fields.ts';
 import { CURVE, coseKey, sha256 } from './keyring.ts';

@@ -68,7 +68,10 @@ export function presenceOf(peer: Peer<typeof presenceEvents, { presence_timeout_
       try {
         const answer = await withTimeout(peer.params.presence_timeout_secs * 1000, late, signal, (ending) =>
           // The signal does not stop a script, so the wait for one is ended here.
-          unlessAborted(Promise.resolve(peer.ask(event as 'usb_fido2_register', asked as Asked, { store, signal: ending })), ending),
+          unlessAborted(
+            Promise.resolve(peer.ask(event as 'usb_fido2_register', asked as Asked, { store, signal: ending })),
+            ending,
+          ),
         );
         return answer.ok && answer.actions[0]?.type === 'approve_request' ? 'approved' : 'denied';
       } catch (error) {

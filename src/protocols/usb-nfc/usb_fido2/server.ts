@@ -13,8 +13,21 @@ import { type KeyStore, keyKind } from './store.ts';
 import { U2f } from './u2f.ts';
 
 /** A usage, 64 bytes of 0 to 255, and which way they go. */
-const report = (usage: number, item: number): number[] =>
-  [0x09, usage, 0x15, 0, 0x26, 0xff, 0, 0x75, 8, 0x95, REPORT_BYTES, item, 2];
+const report = (usage: number, item: number): number[] => [
+  0x09,
+  usage,
+  0x15,
+  0,
+  0x26,
+  0xff,
+  0,
+  0x75,
+  8,
+  0x95,
+  REPORT_BYTES,
+  item,
+  2,
+];
 
 const hid: Hid = {
   // CTAP 2.0, 8.1.8.2: the FIDO Alliance's usage page, by which hosts know a security key.
@@ -41,7 +54,12 @@ const params = {
     /\b(?:without|with\s+no)\s+u2f\b/i,
     () => false,
   ),
-  max_resident_keys: z.int().min(0).max(1000).default(100).describe('How many discoverable credentials it has room for.'),
+  max_resident_keys: z
+    .int()
+    .min(0)
+    .max(1000)
+    .default(100)
+    .describe('How many discoverable credentials it has room for.'),
   presence_timeout_secs: seconds.default(120).describe('How long a handler or the model may take to decide.'),
 };
 

@@ -7,12 +7,24 @@ const READ_FIRST_FILE = '55534243 01000000 00020000 80 00 0a 28 00 00000823 00 0
 const client: Example['client'] = {
   protocol: 'usb',
   sentence: 'read the sector of the first file',
-  steps: [{ type: 'send_usb_data', data: READ_FIRST_FILE, encoding: 'hex' }, { type: 'read_usb_data', count: 2 }],
+  steps: [
+    { type: 'send_usb_data', data: READ_FIRST_FILE, encoding: 'hex' },
+    { type: 'read_usb_data', count: 2 },
+  ],
 };
 
 export default {
   summary: 'A USB stick, over USB/IP: a FAT volume of files, or a disk image',
-  keywords: ['usb stick', 'usb drive', 'usb disk', 'usb storage', 'flash drive', 'thumb drive', 'pen drive', 'mass storage'],
+  keywords: [
+    'usb stick',
+    'usb drive',
+    'usb disk',
+    'usb storage',
+    'flash drive',
+    'thumb drive',
+    'pen drive',
+    'mass storage',
+  ],
   supports: [
     'bulk-only transport, and the SCSI commands of a removable disk',
     'a FAT32 volume with folders and long names, made of the file store and of what handlers supply',

@@ -106,7 +106,8 @@ export class BulkOnly {
     const { task, data, isRead, length } = command;
     if (this.#command !== command) return;
     const lacksData = data.length > (isRead ? 0 : length);
-    const reply = task && !lacksData ? await this.#unlessRefused(async () => (await task.run(data)) ?? NOTHING) : undefined;
+    const reply =
+      task && !lacksData ? await this.#unlessRefused(async () => (await task.run(data)) ?? NOTHING) : undefined;
     if (this.#command !== command) return;
     this.#command = undefined;
     const sent = reply?.subarray(0, isRead ? length : 0) ?? NOTHING;

@@ -99,7 +99,10 @@ export class ScsiDisk {
     const [code, sense] = [command.readUInt8(0), SENSES[this.#sense]];
     this.#sense = 'none';
     if (code === 0x03)
-      return gives(Buffer.of(0x70, 0, sense[0], 0, 0, 0, 0, 10, 0, 0, 0, 0, sense[1], sense[2], 0, 0, 0, 0), command[4]);
+      return gives(
+        Buffer.of(0x70, 0, sense[0], 0, 0, 0, 0, 10, 0, 0, 0, 0, sense[1], sense[2], 0, 0, 0, 0),
+        command[4],
+      );
     if (unit !== 0) throw new CheckCondition('badUnit');
     if (READS.has(code) || WRITES.has(code)) return this.#transfer(command, WRITES.has(code));
     switch (code) {
@@ -168,10 +171,16 @@ export class ScsiDisk {
     // SPC-2 does not require the pages of vital product data.
     if (command.readUInt8(1) & 3 || command[2]) throw new CheckCondition('badField');
     const field = (text: string, length: number): string =>
-      text.replace(/[^ -~]/g, '?').padEnd(length).slice(0, length);
+      text
+        .replace(/[^ -~]/g, '?')
+        .padEnd(length)
+        .slice(0, length);
     const names = `${field(this.#names.vendor, 8)}${field(this.#names.product, 16)}1.00`;
     // A removable disk, of SPC-2, and 31 more bytes.
-    return new ByteWriter().bytes(Buffer.of(0, 0x80, 4, 2, 31, 0, 0, 0)).bytes(names).done();
+    return new ByteWriter()
+      .bytes(Buffer.of(0, 0x80, 4, 2, 31, 0, 0, 0))
+      .bytes(names)
+      .done();
   }
 
   /** `width` is that of the header's length field. The write cache is said to be on, so that hosts flush it. */

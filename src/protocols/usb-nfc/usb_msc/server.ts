@@ -21,7 +21,10 @@ export default defineUsbDevice({
   attach(peer: Peer<typeof events, Params, FileStore>, bus) {
     const { manufacturer, product } = peer.params as Peer['params'];
     const stick = new Stick(peer, image.of(peer.params));
-    const transport = new BulkOnly(new ScsiDisk(stick, { vendor: String(manufacturer), product: String(product) }), bus);
+    const transport = new BulkOnly(
+      new ScsiDisk(stick, { vendor: String(manufacturer), product: String(product) }),
+      bus,
+    );
     return {
       control: (setup) => transport.control(setup),
       receive: (bytes) => transport.receive(bytes),

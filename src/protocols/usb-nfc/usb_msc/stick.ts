@@ -17,6 +17,8 @@ const QUIET_MS = 1000;
 /** Hosts give up on a command after some 30 s, so none waits longer than this for a handler or the model. */
 const PATIENCE_MS = 10_000;
 const MIB = 1024 * 1024;
+/** How much of a volume's own files may be written over, beside its free space. */
+const MAX_REWRITTEN_BYTES = 256 * MIB;
 
 type StickPeer = Peer<typeof events, Params, FileStore>;
 
@@ -105,8 +107,9 @@ export class Stick implements Medium {
     try {
       // A host that attaches again at once must find what it wrote.
       await Promise.allSettled([...volumes].map((other) => other.run()));
-      const base = await gatherVolume(peer, peer.params.label.toUpperCase(), peer.params.free_mb * MIB);
-      const disk = new Disk(base, base.sectors * SECTOR, usage);
+      const freeBytes = peer.params.free_mb * MIB;
+      const base = await gatherVolume(peer, peer.params.label.toUpperCase(), freeBytes);
+      const disk = new Disk(base, Math.min(base.sectors * SECTOR, freeBytes + MAX_REWRITTEN_BYTES), usage);
       this.#volume = { disk, writeBack: new WriteBack(peer, disk) };
       volumes.add(this.#volume.writeBack);
       return disk;

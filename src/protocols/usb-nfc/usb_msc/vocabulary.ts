@@ -40,7 +40,9 @@ export const params = {
       .min(1)
       .max(2048)
       .default(64)
-      .describe("Room in memory for what is written, in MiB: the volume's free space, or how much of an image may change."),
+      .describe(
+        "Room in memory for what is written, in MiB: the volume's free space, or how much of an image may change.",
+      ),
     /\b(?:with\s+)?(\d+)\s*mi?b\s+(?:of\s+)?free(?:\s+space)?\b/i,
     ([, size]) => Number(size),
   ),

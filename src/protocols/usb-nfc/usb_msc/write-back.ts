@@ -11,7 +11,7 @@ import { firstOf, type VolumePeer } from './gather.ts';
 const CHUNK_SECTORS = 512;
 
 /** An entry as it was at a version of the disk. If it was refused, what the store has at its path is not the host's. */
-type Known = Found & { version: number; isRefused?: boolean };
+type Known = Found & { path: string; version: number; isRefused?: boolean };
 
 export class WriteBack {
   #peer: VolumePeer;
@@ -28,7 +28,7 @@ export class WriteBack {
     this.#peer = peer;
     this.#files = new Files(peer);
     this.#disk = disk;
-    for (const [path, found] of readTree(disk).entries) this.#known.set(path, { ...found, version: 0 });
+    for (const [path, found] of readTree(disk).entries) this.#known.set(path, { ...found, path, version: 0 });
   }
 
   get isBehind(): boolean {
@@ -62,23 +62,26 @@ export class WriteBack {
     for (const [path, found] of entries) {
       const known = this.#known.get(path);
       if (known && (damage || (known.isFolder && found.isFolder))) continue;
-      if (known && known.isFolder !== found.isFolder) await this.#remove(this.#within(path));
+      if (known && known.isFolder !== found.isFolder) await this.#remove(await this.#within(known));
       if (await this.#rename(moved.get(found.runs[0]?.[0] ?? -1), path, found, entries)) continue;
-      if (found.isFolder) await this.#keep(path, { ...found, version }, () => this.#makeFolder(path));
+      if (found.isFolder) await this.#keep(path, { ...found, path, version }, () => this.#makeFolder(path));
     }
     if (!damage) await this.#remove(missing());
     for (const [path, found] of entries) {
       const known = this.#known.get(path);
       if (found.isFolder || known?.isFolder || (known && this.#isSame(known, found))) continue;
-      await this.#write(path, { ...found, version });
+      await this.#write(path, { ...found, path, version });
     }
     this.#version = version;
     this.#damage = damage;
     if (this.#refusals.length > 0) this.#peer.warn(`the store did not take ${firstOf(this.#refusals.splice(0))}`);
   }
 
-  #within(top: string): [string, Known][] {
-    return [...this.#known].filter(([path]) => path === top || isInside(path, top));
+  async #within(top: Known): Promise<[string, Known][]> {
+    if (!top.isFolder) return [[top.path, top]];
+    // This goes through every entry, and a host may move thousands of folders at once.
+    await nextTurn();
+    return [...this.#known].filter(([path]) => path === top.path || isInside(path, top.path));
   }
 
   #isTouched({ runs, version }: Known): boolean {
@@ -123,13 +126,15 @@ export class WriteBack {
   async #rename(known: Known | undefined, to: string, found: Found, now: Map<string, Found>): Promise<boolean> {
     if (!known || known.isRefused || known.isFolder !== found.isFolder) return false;
     if (!found.isFolder && !this.#isSame(known, found)) return false;
-    const [from] = [...this.#known].find(([, one]) => one === known) ?? [];
-    if (!from || now.has(from) || isInside(to, from) || !this.#peer.store.find(from)) return false;
+    const from = known.path;
+    if (this.#known.get(from) !== known || now.has(from) || isInside(to, from) || !this.#peer.store.find(from))
+      return false;
     const isMade = await this.#attempt(from, () => this.#files.rename(from, to));
-    for (const [path, one] of this.#within(from)) {
+    for (const [path, one] of await this.#within(known)) {
       this.#known.delete(path);
       if (!isMade) one.isRefused = true;
-      this.#known.set(to + path.slice(from.length), one);
+      one.path = to + path.slice(from.length);
+      this.#known.set(one.path, one);
     }
     return true;
   }
