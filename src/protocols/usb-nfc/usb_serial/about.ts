@@ -1,5 +1,5 @@
 import { type About, rule, script } from '../../../kit/about.ts';
-import { USBIP_NOTE } from '../../../kit/usb/texts.ts';
+import { overUsb, USBIP_NOTE } from '../../../kit/usb/texts.ts';
 
 const RECEIVED = 'usb_serial_data_received';
 const type = 'send_serial_data';
@@ -12,12 +12,19 @@ const sends = (word: string): NonNullable<About['examples'][number]['client']> =
 
 export default {
   summary: 'A USB serial port (CDC ACM), over USB/IP',
-  keywords: ['cdc acm', 'usb modem', 'virtual com port'],
+  keywords: [
+    ...overUsb('serial port'),
+    'usb serial port',
+    'usb serial device',
+    'cdc acm',
+    'usb modem',
+    'virtual com port',
+  ],
   supports: ['text and binary data, both ways', 'a greeting when the port is opened', "the line's settings, as events"],
   lacks: ['modem status lines, such as carrier detect', 'real timing: the baud rate slows nothing'],
   notes: [
     USBIP_NOTE,
-    'With no handler it sends back what it gets, as a loopback plug does. A serial line has no error reply, so a failed handler means silence. An event holds up to 64 KiB.',
+    'With no handler it sends each line back. A serial line has no error reply, so a failed handler means silence. An event holds up to 64 KiB.',
     'Linux echoes what a port receives back into it. Turn that off first: `stty -F /dev/ttyACM0 raw -echo`.',
   ],
   peers: { server: ['Linux (usbip and cdc-acm)'] },
