@@ -71,6 +71,8 @@ export interface About {
   encrypts?: boolean;
   /** For tests: the server hangs up after one request. */
   oneRequest?: boolean;
+  /** For tests: sending the last message of its example again makes no second event. */
+  unrepeatable?: boolean;
   /** For tests: the server answers a connection at once, and hangs up. */
   readsNothing?: boolean;
   /** For tests: the server sends nothing, so only its journal shows that a request came. */

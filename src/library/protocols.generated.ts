@@ -2160,17 +2160,17 @@ export interface Servers {
     params: { image_path?: string; read_only?: boolean; label?: string; free_mb?: number; usb_id?: string; manufacturer?: string; product?: string; serial_number?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
     events: {
-      file_read: {
-        fields: { path: string; username: string };
-        answer:
-          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
-          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
-          | { type: "send_stored" };
-      };
       file_list: {
         fields: { path: string; username: string };
         answer:
           | { type: "send_listing"; entries: ReadonlyArray<{ name: string; content?: string; size?: number }> }
+          | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
+          | { type: "send_stored" };
+      };
+      file_read: {
+        fields: { path: string; username: string };
+        answer:
+          | { type: "send_file"; content: string; encoding?: "utf8" | "hex" | "base64" }
           | { type: "file_error"; error: "not_found" | "denied" | "exists" | "no_space" | "not_empty" | "is_folder" | "not_folder" | "bad_name" | "unavailable" }
           | { type: "send_stored" };
       };

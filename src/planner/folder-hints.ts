@@ -8,7 +8,7 @@ import { outsideQuotes } from './mentions.ts';
 
 const SERVES = new RegExp(
   [
-    String.raw`\b(?:serv(?:e|es|ing)|shar(?:e|es|ing)|export(?:s|ing)?|read(?:s|ing)?|load(?:s|ing)?|seed(?:s|ing)?|from|(?<=\bseeder\s+)(?:for|of))\s+`,
+    String.raw`\b(?:serv(?:e|es|ing)|shar(?:e|es|ing)|export(?:s|ing)?|read(?:s|ing)?|load(?:s|ing)?|seed(?:s|ing)?|from|with(?=\s+(?:the\s+)?files\s+(?:in|from|of|under)\s)|(?<=\bseeder\s+)(?:for|of))\s+`,
     String.raw`(?:(?:the\s+)?(?:static\s+)?(?:files|site|mail|messages|contents?)\s+(?:in|from|of|under)\s+)?`,
     String.raw`(?:(?<here>(?:this|the\s+(?:current|working))\s+(?:folder|directory))|(?:the\s+)?(?<before>(?:folder|directory)\s+)?`,
     String.raw`(?:["'\x60](?<quoted>[^"'\x60]+)["'\x60]|(?<bare>[^\s,;]*[^\s,;.:]|\.(?=\s|$)))(?<after>\s+(?:folder|directory))?)`,

@@ -117,7 +117,9 @@ export async function planServer(
   // A shell's store passes on what it cannot run, so it is no hindrance to the model.
   const keepsStore =
     hasData ||
-    (restsOnStore(definition) && definition.store?.holds === 'files' && mainEvent(definition.events) !== 'file_read');
+    (restsOnStore(definition) &&
+      definition.store?.holds === 'files' &&
+      !mainEvent(definition.events).startsWith('file_'));
   if (!hasRules && kinds.llm) {
     if (hasData) options.log.warn(`The store answers first, so "${sentence}" counts only where the model is asked.`);
     return withLoginsSettled({ ...granted, instruction: sentence, ...(keepsStore && { store: true }) }, definition);

@@ -6,6 +6,9 @@ test.for([
   ['USB/IP keyboard on port 3240', 'usb_keyboard'],
   ['a USB mouse over USB/IP', 'usb_mouse'],
   ['a virtual USB serial port', 'usb_serial'],
+  ['a USB flash drive', 'usb_msc'],
+  ['a USB security key', 'usb_fido2'],
+  ['a FIDO2 key', 'usb_fido2'],
 ])('"%s" is the server %s, and needs no model', ([sentence, name]) => {
   expect(readHints(sentence)).toMatchObject({ role: 'server', protocol: { entry: { name } }, complete: true });
 });

@@ -21,7 +21,7 @@ const times = (count, make) => Array.from({ length: count }, (_, index) => make(
 async function scenesOf(entry) {
   const stage = new Stage();
   const scenes = {};
-  const { examples, encrypts, oneRequest, neverReplies } = (await entry.about()).default;
+  const { examples, encrypts, oneRequest, unrepeatable, neverReplies } = (await entry.about()).default;
   for (const example of examples) {
     if (!example.server.event_handlers?.every(({ handler }) => handler.type === 'static')) continue;
     const server = await stage.open(exampleActions(entry.name, example, 0)[0]);
@@ -30,7 +30,7 @@ async function scenesOf(entry) {
       if (first < 0) continue;
       const opening = saidBy('client', turns.slice(0, first));
       const requests = turns.filter(({ asks }) => asks).map(({ bytes }) => bytes);
-      scenes[over] ??= { over, example, opening, requests, encrypts, oneRequest, neverReplies };
+      scenes[over] ??= { over, example, opening, requests, encrypts, oneRequest, unrepeatable, neverReplies };
     }
     if (Object.keys(scenes).length >= (encrypts ? 1 : server.definition.listeners.length)) break;
   }
@@ -160,10 +160,11 @@ function overStreams(protocol, scene) {
     const rig = await open(protocol, scene, { params: { max_connections: 8 } });
     const resident = await rig.join();
     // Where a connection has one request, the flood comes in the middle of it.
-    const [before, after] = scene.oneRequest
+    const hasOne = scene.oneRequest || scene.unrepeatable;
+    const [before, after] = hasOne
       ? [rig.whole.subarray(0, 1), rig.whole.subarray(1)]
       : [rig.whole, repeater(scene, { firstOnly: true })()];
-    const answered = scene.oneRequest ? 0 : 1;
+    const answered = hasOne ? 0 : 1;
     resident.socket.write(before);
     await until(() => rig.server.traffic.bytesRead > 0 && resident.answers() === answered);
     const flood = await Promise.all(times(100, () => rig.join()));

@@ -9,6 +9,7 @@ import { Content } from '../../../src/stores/tree/content.ts';
 import { isName } from '../../../src/stores/tree/paths.ts';
 import { holds } from '../../fuzz/properties.ts';
 import { rule, script, serve } from '../../support/engine.ts';
+import { netget } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
 import { changesOf, hex, openStick, storedFiles } from '../../support/usb.ts';
 import { until } from '../../support/waiting.ts';
@@ -34,6 +35,16 @@ async function plugged(fields = {}) {
   }
   return { ...rig, stick, setRoot, link };
 }
+
+test('a sentence gives the files and the parameters, with no model', async () => {
+  const sentence = 'a read-only USB stick with the files in ./sub, labelled PAPERS, with 100 MB free';
+  const { stdout, stderr } = await netget(['--no-model', '--plan', sentence], { cwd: scratch(FILES) });
+  const startup_params = { read_only: true, label: 'PAPERS', free_mb: 100 };
+  expect(stderr).toBe('');
+  expect(JSON.parse(stdout).actions).toEqual([
+    { type: 'open_server', protocol: 'usb_msc', data: './sub', startup_params },
+  ]);
+});
 
 describe('SCSI', () => {
   test.each([
@@ -185,6 +196,13 @@ describe('a volume', () => {
     const rig = await plugged({ event_handlers: [script('file_list', undefined, code)] });
     expect(await rig.stick.outcome(READY)).toBe('ok');
     expect(warnings(rig)).toContain('over 32 folders');
+  });
+
+  test('has the files that rules give, before those of the store', async () => {
+    const gives = (path) => rule('file_read', { path }, { type: 'send_file', content: 'ruled' });
+    const { stick } = await plugged({ event_handlers: [gives('/a.txt'), gives('/z/y.txt')] });
+    expect(readFolder(await stick.read(ROOT)).map(({ name }) => name)).toEqual(['a.txt', 'sub', 'z']);
+    expect((await stick.read(A_TXT, 5)).toString().match(/ruled|first/g)).toEqual(['ruled', 'ruled']);
   });
 
   test('is absent when its files cannot be listed', async () => {

@@ -20,7 +20,23 @@ const client: Example['client'] = {
 
 export default {
   summary: 'A FIDO2 and U2F security key, over USB/IP, whose button the handlers press',
-  keywords: ['fido2', 'fido', 'u2f', 'security key', 'webauthn authenticator', 'passkey', 'ctap2'],
+  keywords: [
+    'fido2',
+    'fido',
+    'u2f',
+    'security key',
+    'usb security key',
+    'usb fido2 key',
+    'fido2 key',
+    'fido key',
+    'u2f key',
+    'usb u2f key',
+    'usb u2f',
+    'webauthn authenticator',
+    'passkey',
+    'ctap2',
+  ],
+  unrepeatable: true,
   supports: [
     'CTAP 2.0: credentials, assertions, discoverable credentials, reset, and a PIN (protocol 1)',
     'U2F: register, authenticate and version',

@@ -20,11 +20,17 @@ export default {
     'usb drive',
     'usb disk',
     'usb storage',
+    'usb flash drive',
+    'usb thumb drive',
+    'usb pen drive',
+    'usb memory stick',
+    'usb mass storage',
     'flash drive',
     'thumb drive',
     'pen drive',
     'mass storage',
   ],
+  unrepeatable: true,
   supports: [
     'bulk-only transport, and the SCSI commands of a removable disk',
     'a FAT32 volume with folders and long names, made of the file store and of what handlers supply',
@@ -48,7 +54,11 @@ export default {
       server: {
         sentence: 'USB stick where /alpha.txt holds "first text". Keep nothing that is written to it',
         event_handlers: [
-          rule('file_read', { path: '/alpha.txt' }, { type: 'send_file', content: 'first text' }),
+          rule(
+            'file_list',
+            { path: '/' },
+            { type: 'send_listing', entries: [{ name: 'alpha.txt', content: 'first text' }] },
+          ),
           rule('file_write', undefined, { type: 'file_error', error: 'denied' }),
         ],
       },

@@ -1,6 +1,6 @@
 // What a new volume holds: the store's files, and those that handlers or the model supply.
 import { Files } from '../../../kit/files/files.ts';
-import type { FilePeer } from '../../../kit/files/ruled-files.ts';
+import { type FilePeer, RuledFiles } from '../../../kit/files/ruled-files.ts';
 import type { Content } from '../../../stores/tree/content.ts';
 import { FileError } from '../../../stores/tree/file-error.ts';
 import { childOf } from '../../../stores/tree/paths.ts';
@@ -10,7 +10,7 @@ import { buildVolume, type Item } from './fat-build.ts';
 import { fitsFat, MAX_SLOTS, slotsFor } from './fat-folder.ts';
 import { MAX_ENTRIES } from './fat-read.ts';
 
-/** A script or a model could go on making up folders for ever. */
+/** A handler or the model could go on making up folders for ever. */
 const MAX_MADE_UP_FOLDERS = 32;
 /** Half of what can be read back, so that the host has room for more. */
 const MAX_ITEMS = MAX_ENTRIES / 2;
@@ -21,6 +21,7 @@ export type VolumePeer = FilePeer & { warn(message: string): void };
 /** It rejects with a FileError if the top folder cannot be listed. Anything else that fails is left off. */
 export async function gatherVolume(peer: VolumePeer, label: string, freeBytes: number): Promise<Base> {
   const files = new Files(peer);
+  const ruled = new RuledFiles(peer, () => '');
   const held: Content[] = [];
   const leftOff: string[] = [];
   let [count, madeUp] = [0, 0];
@@ -38,8 +39,7 @@ export async function gatherVolume(peer: VolumePeer, label: string, freeBytes: n
   async function itemOf(path: string, { name, modifiedMs, isFolder }: Entry): Promise<Item> {
     if (isFolder) {
       const isKnown = peer.store.find(path)?.isFolder && peer.store.standingOf(path) !== 'imagined';
-      const isFixed = Array.isArray(peer.foresee('file_list', { path, username: '' }));
-      if (!isKnown && !isFixed && ++madeUp > MAX_MADE_UP_FOLDERS)
+      if (!isKnown && !ruled.isFolder(path) && ++madeUp > MAX_MADE_UP_FOLDERS)
         throw new FileError('no_space', `over ${MAX_MADE_UP_FOLDERS} folders are not in the store`);
       return { name, modifiedMs, children: await itemsIn(path) };
     }

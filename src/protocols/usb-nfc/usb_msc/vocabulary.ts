@@ -3,8 +3,13 @@ import { fileEvents } from '../../../kit/files/vocabulary.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
 import { notice, said } from '../../../kit/vocabulary.ts';
 
+// A volume starts with a listing, which makes that the main event.
+const { file_list, ...otherFileEvents } = fileEvents;
+
 export const events = {
-  ...fileEvents,
+  file_list,
+  ...otherFileEvents,
+  file_stat: { ...fileEvents.file_stat, unplanned: true },
   usb_msc_ejected: notice({
     about: 'The computer has ejected the disk. What it wrote was reported before this.',
     fields: {},
