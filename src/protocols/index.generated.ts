@@ -876,7 +876,7 @@ export const ENTRIES: Entry[] = [
     name: "usb_fido2",
     family: "usb-nfc",
     summary: "A FIDO2 and U2F security key, over USB/IP, whose button the handlers press",
-    keywords: ["fido2","fido","u2f","security key","usb security key","usb fido2","usb u2f","webauthn authenticator","passkey","ctap2"],
+    keywords: ["fido2","fido","u2f","security key","usb security key","usb fido2 key","fido2 key","fido key","u2f key","usb u2f key","usb u2f","webauthn authenticator","passkey","ctap2"],
     maturity: {"server":"stable"},
     about: () => import('./usb-nfc/usb_fido2/about.ts'),
     server: () => import('./usb-nfc/usb_fido2/server.ts'),
