@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import { z } from 'zod';
 import { FieldError } from '../../base/errors.ts';
 import { fromGivenSource } from '../given-source.ts';
-import { keptWithStore } from './tickets.ts';
+import { keptWithStore } from '../kept-with-store.ts';
 
 const BITS = 2048;
 

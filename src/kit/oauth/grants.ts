@@ -1,8 +1,9 @@
 // What a provider has granted, and the question that decides each grant.
 import { type Fields, withoutEmpty } from '../../base/json.ts';
 import { missingAccount } from '../identity/sign-in.ts';
-import { keptWithStore, Tickets } from '../identity/tickets.ts';
+import { Tickets } from '../identity/tickets.ts';
 import { Refused, unavailable, type Visit } from '../identity/visit.ts';
+import { keptWithStore } from '../kept-with-store.ts';
 import { type GrantType, OWN_CLAIMS, type ProviderPeer } from './vocabulary.ts';
 
 const STATUSES: Record<string, number> = { invalid_client: 401, server_error: 500, temporarily_unavailable: 503 };

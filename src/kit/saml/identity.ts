@@ -5,7 +5,7 @@ import { FieldError } from '../../base/errors.ts';
 import { element, integer, sequence, TAG } from '../../wire/ber.ts';
 import { fromGivenSource } from '../given-source.ts';
 import { ownKey, readSigningKey, signingKeyParam } from '../identity/signer.ts';
-import { keptWithStore } from '../identity/tickets.ts';
+import { keptWithStore } from '../kept-with-store.ts';
 import type { ParamsOf } from '../server.ts';
 
 const DER = { BITS: 3, NULL: 5, UTF8: 12, UTC_TIME: 23, VERSION: 0xa0 } as const;

@@ -1,8 +1,9 @@
 // A login, from the request to the session's cookie.
 
 import { postingPage, redirect } from '../../../kit/identity/pages.ts';
-import { keptWithStore, sha256, Tickets } from '../../../kit/identity/tickets.ts';
+import { sha256, Tickets } from '../../../kit/identity/tickets.ts';
 import { Refused, unavailable, type Visit } from '../../../kit/identity/visit.ts';
+import { keptWithStore } from '../../../kit/kept-with-store.ts';
 import { preparation } from '../../../kit/preparation.ts';
 import { fromForm } from '../../../kit/saml/bindings.ts';
 import { type Identity, ownIdentity, readIdentity } from '../../../kit/saml/identity.ts';

@@ -1,7 +1,7 @@
 // The medium of one attachment: an image, or a volume that is made when the host first looks at it.
 import { messageOf } from '../../../base/errors.ts';
 import { ifSoon } from '../../../base/maybe-async.ts';
-import { keptWithStore } from '../../../kit/identity/tickets.ts';
+import { keptWithStore } from '../../../kit/kept-with-store.ts';
 import type { Peer } from '../../../kit/peer.ts';
 import { later, type Timer } from '../../../kit/station.ts';
 import { FileError } from '../../../stores/tree/file-error.ts';
