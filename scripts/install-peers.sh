@@ -20,6 +20,7 @@ PACKAGES=(
   aria2 opentracker python3-libtorrent
   kmod qemu-system-x86 usbip
   bluez bluez-test-tools dbus-daemon
+  dosfstools eject fido2-tools mtools
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d

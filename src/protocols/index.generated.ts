@@ -1077,6 +1077,15 @@ export const ENTRIES: Entry[] = [
     client: () => import('./usb-nfc/usb/client.ts'),
   },
   {
+    name: "usb_fido2",
+    family: "usb-nfc",
+    summary: "A FIDO2 and U2F security key, over USB/IP, whose button the handlers press",
+    keywords: ["fido2","fido","u2f","security key","usb security key","usb fido2 key","fido2 key","fido key","u2f key","usb u2f key","usb u2f","webauthn authenticator","passkey","ctap2"],
+    maturity: {"server":"stable"},
+    about: () => import('./usb-nfc/usb_fido2/about.ts'),
+    server: () => import('./usb-nfc/usb_fido2/server.ts'),
+  },
+  {
     name: "usb_keyboard",
     family: "usb-nfc",
     summary: "A USB keyboard, over USB/IP",
@@ -1093,6 +1102,15 @@ export const ENTRIES: Entry[] = [
     maturity: {"server":"beta"},
     about: () => import('./usb-nfc/usb_mouse/about.ts'),
     server: () => import('./usb-nfc/usb_mouse/server.ts'),
+  },
+  {
+    name: "usb_msc",
+    family: "usb-nfc",
+    summary: "A USB stick, over USB/IP: a FAT volume of files, or a disk image",
+    keywords: ["usb stick","usb drive","usb disk","usb storage","usb flash drive","usb thumb drive","usb pen drive","usb memory stick","usb mass storage","flash drive","thumb drive","pen drive","mass storage"],
+    maturity: {"server":"beta"},
+    about: () => import('./usb-nfc/usb_msc/about.ts'),
+    server: () => import('./usb-nfc/usb_msc/server.ts'),
   },
   {
     name: "usb_serial",

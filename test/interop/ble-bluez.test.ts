@@ -9,93 +9,117 @@ import { KEY, LEFT_BUTTON, MOTION, typedBy, watchInput } from './vm-input.ts';
 
 /** Each connection to it is a new controller on the guest's air. */
 const hci = `tcp:127.0.0.1:${GUEST_USBIP_PORT}`;
-const NETGET = `${process.execPath} ${fileURLToPath(new URL('../../dist/cli/netget.cjs', import.meta.url))}`;
+const LIBRARY = fileURLToPath(new URL('../../dist/cli/netget.cjs', import.meta.url));
 const POSITION = 3;
 // linux/input-event-codes.h.
 const [VOLUME_UP, BUTTON_A, BUTTON_START, HAT_X] = [115, 304, 315, 16];
 
+const poll = (look) => expect.poll(look, { timeout: 60_000 });
+const bluez = (path, ...call) =>
+  `dbus-send --system --print-reply --reply-timeout=60000 --dest=org.bluez /org/bluez/hci0${path} ${call.join(' ')}`;
+const pathOf = (server) => `/dev_${server.address.host.replaceAll(':', '_')}`;
+
+/** BlueZ has hci0, and hci1 is left off. */
 async function startBluez() {
   const vm = await bootVm(['hci_vhci', 'uhid', 'hid-generic', 'evdev', 'algif_hash', 'algif_skcipher', 'cmac', 'ecb']);
   await vm.sh('mount -t tmpfs tmpfs /tmp; mkdir /run/dbus; btvirt --version');
   // The kernel gives a new adapter two seconds to answer, and a busy machine can miss that.
   await vm.once(`
-    chrt -f 60 btvirt -s -L -l2 >btvirt.log 2>&1 &
+    btvirt -s -L -l2 >btvirt.log 2>&1 &
     for try in $(seq 50); do [ "$(hciconfig | grep -c 'ACL MTU: [1-9]')" = 2 ] && exit 0; sleep 0.1; done
     kill $!; wait; false`);
   await vm.sh(`
-    socat TCP-LISTEN:3240,fork,nodelay UNIX-CONNECT:/tmp/bt-server-le >socat.log 2>&1 &
+    socat -t 0 TCP-LISTEN:3240,fork,nodelay UNIX-CONNECT:/tmp/bt-server-le,shut-close >socat.log 2>&1 &
     dbus-daemon --system --fork
     printf '[Policy]\\nAutoEnable=false\\n' >main.conf
     /usr/libexec/bluetooth/bluetoothd -n -f main.conf >bluetoothd.log 2>&1 &`);
-  const busctl = (path, ...call) =>
-    `dbus-send --system --print-reply --reply-timeout=60000 --dest=org.bluez /org/bluez/hci0${path} ${call.join(' ')}`;
-  const set = (name) => busctl('', 'org.freedesktop.DBus.Properties.Set string:org.bluez.Adapter1', `string:${name} variant:boolean:true`);
-  await vm.once(set('Powered'));
-  await vm.sh(`${set('Pairable')}; bluetoothctl --timeout 600 scan le >scan.log 2>&1 &`.replace('bluetoothctl', 'bluetoothctl'));
-  return { vm, busctl };
+  for (const name of ['Powered', 'Pairable'])
+    await vm.once(bluez('', `org.freedesktop.DBus.Properties.Set string:org.bluez.Adapter1 string:${name} variant:boolean:true`));
+  return vm;
 }
 
-test('BlueZ pairs with our input devices, and our central runs on an HCI socket', { timeout: VM_TEST_MS }, async () => {
-  const t0 = Date.now(); const lap = (x) => console.log(x, Date.now() - t0);
-  const { vm, busctl } = await startBluez();
-  lap('bluez');
-  const rig = testEngine();
-
-  async function paired(name) {
-    const startup_params = { hci, start_delay_ms: 0, report_gap_ms: 20 };
-    const { server } = await rig.serve({ protocol: `bluetooth_ble_${name}`, startup_params });
-    const call = (method) => busctl(`/dev_${server.address.host.replaceAll(':', '_')}`, `org.bluez.Device1.${method}`);
-    await vm.once(`grep -q '${server.address.host} netget ${name}' scan.log || { cat *.log; false; }`);
-    await vm.sh(`${call('Pair')}; ${call('Connect')}`);
-    const { node, events } = await watchInput(vm, `netget ${name}`);
-    await until(() => eventsOf(rig, `bluetooth_ble_${name}_attached`).length > 0);
-    lap(name);
-    const changes = async (type) => (await events(type)).map(({ code, value }) => [code, value]);
-    return { server, node, events, changes, call };
+/** Gives what BlueZ knows of each server. btvirt sends an advertisement only once, so one that is missed starts again. */
+async function scan(vm, servers) {
+  await vm.sh('bluetoothctl --timeout 300 scan le >scan.log 2>&1 & echo $! >scan.pid');
+  const known = [];
+  for (const server of servers) {
+    const look = async () => {
+      const found = await vm.run(bluez(pathOf(server), 'org.freedesktop.DBus.Properties.GetAll string:org.bluez.Device1'));
+      if (found.status === 0) return found.stdout.replace(/\s+/g, ' ');
+      await server.disconnect();
+      await server.start();
+    };
+    known.push(await until(look, 90_000));
   }
+  await vm.sh('kill $(cat scan.pid)');
+  return known;
+}
 
-  const keyboard = await paired('keyboard');
-  keyboard.server.broadcast({ type: 'type_text', text: 'Hello, BlueZ!\n' });
-  await expect.poll(async () => typedBy(await keyboard.events(KEY)), { timeout: 60_000 }).toBe('Hello, BlueZ!\n');
+async function paired(vm, rig, server) {
+  const call = (method) => bluez(pathOf(server), `org.bluez.Device1.${method}`);
+  await vm.sh(`${call('Pair')}; ${call('Connect')}`);
+  const { events } = await watchInput(vm, server.params.device_name);
+  await until(() => eventsOf(rig, `${server.protocol}_attached`).length > 0);
+  return {
+    events,
+    changes: async (type) => (await events(type)).map(({ code, value }) => `${code}=${value}`),
+    send: (...actions) => actions.map((action) => server.broadcast(action)),
+  };
+}
+
+test('BlueZ takes our input devices, and our central runs on an HCI socket', { timeout: VM_TEST_MS }, async () => {
+  const t0 = Date.now(); const lap = (x) => console.log(x, Date.now() - t0);
+  const vm = await startBluez();
+  lap('up');
+  const rig = testEngine();
+  const open = async (name, params = { start_delay_ms: 0, report_gap_ms: 20 }) =>
+    (await rig.serve({ protocol: `bluetooth_ble_${name}`, startup_params: { hci, ...params } })).server;
+  const servers = [await open('beacon', { major: 1, minor: 2 })];
+  for (const name of ['keyboard', 'mouse', 'remote', 'gamepad']) servers.push(await open(name));
+  const known = await scan(vm, servers);
+  lap('scan');
+  expect(known[0]).toMatch(/ManufacturerData.*uint16 76 .*02 15 6e 65 74 67 65 74 .*00 01 00 02 c5/);
+  expect(known[1]).toContain('input-keyboard');
+
+  const keyboard = await paired(vm, rig, servers[1]);
+  lap('kbd');
+  keyboard.send({ type: 'type_text', text: 'Hello, BlueZ!\n' });
+  await poll(async () => typedBy(await keyboard.events(KEY))).toBe('Hello, BlueZ!\n');
   expect(eventsOf(rig, 'bluetooth_ble_keyboard_paired')).toMatchObject([{ method: 'secure_connections' }]);
-  await vm.sh(`echo 1 >$(echo /sys/class/leds/*capslock)/brightness`);
-  expect(await until(() => eventsOf(rig, 'bluetooth_ble_keyboard_leds_changed')[0])).toMatchObject({ caps_lock: true });
-  await keyboard.server.close();
+  await vm.sh('for light in /sys/class/leds/*capslock; do echo 1 >$light/brightness; done');
+  await poll(() => eventsOf(rig, 'bluetooth_ble_keyboard_leds_changed')).toMatchObject([{ caps_lock: true }]);
 
-  const poll = (look) => expect.poll(look, { timeout: 60_000 });
-  const mouse = await paired('mouse');
-  mouse.server.broadcast({ type: 'move_mouse', x: 5, y: -7 });
-  mouse.server.broadcast({ type: 'click_mouse' });
-  await poll(() => mouse.changes(KEY)).toEqual([[LEFT_BUTTON, 1], [LEFT_BUTTON, 0]]);
-  expect(await mouse.changes(MOTION)).toEqual([[0, 5], [1, -7]]);
-  await mouse.server.close();
+  const mouse = await paired(vm, rig, servers[2]);
+  mouse.send({ type: 'move_mouse', x: 5, y: -7 }, { type: 'click_mouse' });
+  await poll(() => mouse.changes(KEY)).toEqual([`${LEFT_BUTTON}=1`, `${LEFT_BUTTON}=0`]);
+  expect(await mouse.changes(MOTION)).toEqual(['0=5', '1=-7']);
 
-  const remote = await paired('remote');
-  remote.server.broadcast({ type: 'press_button', button: 'volume_up' });
-  await poll(() => remote.changes(KEY)).toEqual([[VOLUME_UP, 1], [VOLUME_UP, 0]]);
-  await remote.server.close();
+  const remote = await paired(vm, rig, servers[3]);
+  remote.send({ type: 'press_button', button: 'volume_up' });
+  await poll(() => remote.changes(KEY)).toEqual([`${VOLUME_UP}=1`, `${VOLUME_UP}=0`]);
 
-  const gamepad = await paired('gamepad');
-  gamepad.server.broadcast({ type: 'move_stick', x: -1, y: 0 });
-  gamepad.server.broadcast({ type: 'hold_pad', direction: 'right' });
-  gamepad.server.broadcast({ type: 'hold_buttons', buttons: ['a', 'start'] });
-  await poll(() => gamepad.changes(KEY)).toEqual([[BUTTON_A, 1], [BUTTON_START, 1]]);
-  expect(await gamepad.changes(POSITION)).toEqual([[0, -127], [HAT_X, 1]]);
-  await gamepad.server.close();
+  const gamepad = await paired(vm, rig, servers[4]);
+  gamepad.send(
+    { type: 'move_stick', x: -1, y: 0 },
+    { type: 'hold_pad', direction: 'right' },
+    { type: 'hold_buttons', buttons: ['a', 'start'] },
+  );
+  await poll(() => gamepad.changes(KEY)).toEqual([`${BUTTON_A}=1`, `${BUTTON_START}=1`]);
+  expect(await gamepad.changes(POSITION)).toEqual(['0=-127', `${HAT_X}=1`]);
+  lap('hid');
 
-  await rig.serve({ protocol: 'bluetooth_ble_heart_rate', startup_params: { hci, bpm: 72 } });
+  await open('heart_rate', { bpm: 72 });
   const steps = [
     { type: 'connect', device: 'netget heart rate' },
     { type: 'pair' },
     { type: 'subscribe', characteristic: 'heart_rate_measurement', count: 1 },
   ];
-  const script = `
-    import { Netget } from '${fileURLToPath(new URL('../../dist/index.js', import.meta.url))}';`;
+  const netget = `${process.execPath} ${LIBRARY} --no-model`;
   const document = { actions: [{ type: 'open_client', protocol: 'bluetooth_ble', remote_addr: 'hci1', steps }] };
-  const out = await vm.sh(`echo '${JSON.stringify(document)}' >central.json; ${NETGET} --no-model --load central.json`);
+  const out = await vm.sh(`echo '${JSON.stringify(document)}' >central.json; ${netget} --load central.json`);
   lap('node');
   expect(out).toContain('heart_rate_measurement: bpm=72\n');
-  console.log((await vm.run(`${NETGET} --no-model a BLE battery on hci0; `)).stdout); lap('busy');
-  console.log((await vm.run(`${NETGET} --no-model a BLE battery on hci7; `)).stdout); lap('busy');
-  console.log((await vm.run(`setpriv --bounding-set -net_admin ${NETGET} --no-model a BLE battery on hci1; `)).stdout); lap('busy');
+  console.log((await vm.run(`timeout 40 ${netget} --client bluetooth_ble --connect hci0`)).stdout); lap('busy');
+  console.log((await vm.run(`timeout 40 ${netget} --client bluetooth_ble --connect hci7`)).stdout); lap('busy');
+  console.log((await vm.run(`timeout 40 setpriv --bounding-set -net_admin ${netget} a BLE battery on hci1`)).stdout); lap('busy');
 });

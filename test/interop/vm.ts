@@ -11,7 +11,8 @@ export const GUEST_USBIP_PORT = 13_240;
 export const VM_TEST_MS = 300_000;
 
 const part = (name) => fileURLToPath(new URL(`../../.peers/vm/${name}`, import.meta.url));
-const MACHINE = `-accel tcg -m 1024 -nodefaults -display none -no-reboot
+/** Without RDRAND, a program that wants random bytes can wait most of a minute for them. */
+const MACHINE = `-accel tcg -cpu qemu64,+rdrand -m 1024 -nodefaults -display none -no-reboot
   -device virtio-serial-pci -chardev stdio,id=shell,signal=off -device virtserialport,chardev=shell
   -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
   -netdev user,id=net,ipv6=off,hostfwd=tcp:127.0.0.1:${GUEST_USBIP_PORT}-:3240 -device virtio-net-pci,netdev=net,romfile=`.split(
