@@ -223,6 +223,8 @@ export function readHints(sentence: string): Hints {
     (one) => one.entry && (one.entry === chief?.entry || one.index === chief?.index || isCarrier(one)),
   );
   const known = new Set(named.flatMap(({ text }) => text.toLowerCase().split(/[\s.]+/)));
+  // A central with no steps scans.
+  if (protocol?.entry?.needsController) known.add('scan').add('list');
   const words = rest.toLowerCase().split(/[\s,.:;!()]+/);
   return {
     role,

@@ -1,7 +1,7 @@
 import type { Fields } from '../base/json.ts';
 import { editDistance } from '../base/suggest.ts';
 import { type Entry, PROTOCOLS, protocolNames } from '../protocols/registry.ts';
-import { PLAIN_CONTROLLER } from '../transport/hci-name.ts';
+import { CONTROLLER_PHRASE, isSerialLine } from '../transport/hci-name.ts';
 import { WELL_KNOWN } from './absent-protocols.ts';
 
 /** A place where a sentence names a protocol. */
@@ -65,18 +65,22 @@ function readsAsName(sentence: string, { text, index }: { text: string; index: n
   return isMarked || NAMING.some(([before, after]) => after.test(back) && before.test(front));
 }
 
+/** With their weights. Beside a Bluetooth controller they outweigh a later URL, and beside one that is no path they need no "BLE". */
+function keywordsOf({ keywords, needsController }: Entry, controller: string | undefined): [string, number][] {
+  if (!needsController || !controller) return keywords.map((keyword) => [keyword, 1]);
+  const bare = isSerialLine(controller) ? [] : keywords.flatMap((keyword) => /^ble (.+)/.exec(keyword)?.[1] ?? []);
+  return [...keywords, ...bare].map((keyword) => [keyword, 1.5]);
+}
+
 /** Every protocol that `text` names, in order. */
 export function mentionsIn(text: string): Mention[] {
   const names = protocolNames();
-  const namesController = new RegExp(PLAIN_CONTROLLER, 'i').test(text);
+  const controller = new RegExp(CONTROLLER_PHRASE, 'i').exec(text)?.[1];
   const ours = PROTOCOLS.flatMap((entry) => {
     const phrases: [string, number, Fields?][] = [
       [entry.name, entry.everyday ? EVERYDAY : 2],
       ...Object.entries(entry.aliases ?? {}).map(([alias, params]): [string, number, Fields] => [alias, 2, params]),
-      ...entry.keywords.map((keyword): [string, number] => [keyword, 1]),
-      ...(entry.needsController && namesController ? entry.keywords : [])
-        .filter((keyword) => keyword.startsWith('ble '))
-        .map((keyword): [string, number] => [keyword.slice('ble '.length), 1]),
+      ...keywordsOf(entry, controller),
     ];
     return phrases.flatMap(([phrase, weight, params]) =>
       find(text, phrase)

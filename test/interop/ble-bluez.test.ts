@@ -9,7 +9,7 @@ import { KEY, LEFT_BUTTON, MOTION, typedBy, watchInput } from './vm-input.ts';
 
 /** Each connection to it is a new controller on the guest's air. */
 const hci = `tcp:127.0.0.1:${GUEST_USBIP_PORT}`;
-const LIBRARY = fileURLToPath(new URL('../../dist/cli/netget.cjs', import.meta.url));
+const DIST = fileURLToPath(new URL('../../dist', import.meta.url));
 const POSITION = 3;
 // linux/input-event-codes.h.
 const [VOLUME_UP, BUTTON_A, BUTTON_START, HAT_X] = [115, 304, 315, 16];
@@ -22,19 +22,23 @@ const pathOf = (server) => `/dev_${server.address.host.replaceAll(':', '_')}`;
 /** BlueZ has hci0, and hci1 is left off. */
 async function startBluez() {
   const vm = await bootVm(['hci_vhci', 'uhid', 'hid-generic', 'evdev', 'algif_hash', 'algif_skcipher', 'cmac', 'ecb']);
-  await vm.sh('mount -t tmpfs tmpfs /tmp; mkdir /run/dbus; btvirt --version');
-  // The kernel gives a new adapter two seconds to answer, and a busy machine can miss that.
+  // The kernel gives a new adapter two seconds to answer. A search for cipher modules or a busy machine can miss that.
+  await vm.sh('mount -t tmpfs tmpfs /tmp; mkdir /run/dbus; btvirt --version; echo >/proc/sys/kernel/modprobe');
   await vm.once(`
     btvirt -s -L -l2 >btvirt.log 2>&1 &
-    for try in $(seq 50); do [ "$(hciconfig | grep -c 'ACL MTU: [1-9]')" = 2 ] && exit 0; sleep 0.1; done
+    for try in $(seq 25); do [ "$(hciconfig | grep -c 'ACL MTU: [1-9]')" = 2 ] && exit 0; sleep 0.1; done
     kill $!; wait; false`);
   await vm.sh(`
+    echo /sbin/modprobe >/proc/sys/kernel/modprobe
     socat -t 0 TCP-LISTEN:3240,fork,nodelay UNIX-CONNECT:/tmp/bt-server-le,shut-close >socat.log 2>&1 &
     dbus-daemon --system --fork
     printf '[Policy]\\nAutoEnable=false\\n' >main.conf
     /usr/libexec/bluetooth/bluetoothd -n -f main.conf >bluetoothd.log 2>&1 &`);
   for (const name of ['Powered', 'Pairable'])
     await vm.once(bluez('', `org.freedesktop.DBus.Properties.Set string:org.bluez.Adapter1 string:${name} variant:boolean:true`));
+  // BlueZ pairs only where an agent could ask the user.
+  await vm.sh('sleep 600 | bluetoothctl --agent NoInputNoOutput >agent.log 2>&1 &');
+  await vm.once('grep -q "Agent registered" agent.log');
   return vm;
 }
 
@@ -56,6 +60,8 @@ async function scan(vm, servers) {
 }
 
 async function paired(vm, rig, server) {
+  // btvirt mixes up the data of two links on one adapter.
+  for (const other of rig.engine.servers.filter(({ peers }) => peers.size > 0)) await other.close();
   const call = (method) => bluez(pathOf(server), `org.bluez.Device1.${method}`);
   await vm.sh(`${call('Pair')}; ${call('Connect')}`);
   const { events } = await watchInput(vm, server.params.device_name);
@@ -68,21 +74,17 @@ async function paired(vm, rig, server) {
 }
 
 test('BlueZ takes our input devices, and our central runs on an HCI socket', { timeout: VM_TEST_MS }, async () => {
-  const t0 = Date.now(); const lap = (x) => console.log(x, Date.now() - t0);
   const vm = await startBluez();
-  lap('up');
   const rig = testEngine();
   const open = async (name, params = { start_delay_ms: 0, report_gap_ms: 20 }) =>
     (await rig.serve({ protocol: `bluetooth_ble_${name}`, startup_params: { hci, ...params } })).server;
   const servers = [await open('beacon', { major: 1, minor: 2 })];
   for (const name of ['keyboard', 'mouse', 'remote', 'gamepad']) servers.push(await open(name));
   const known = await scan(vm, servers);
-  lap('scan');
   expect(known[0]).toMatch(/ManufacturerData.*uint16 76 .*02 15 6e 65 74 67 65 74 .*00 01 00 02 c5/);
   expect(known[1]).toContain('input-keyboard');
 
   const keyboard = await paired(vm, rig, servers[1]);
-  lap('kbd');
   keyboard.send({ type: 'type_text', text: 'Hello, BlueZ!\n' });
   await poll(async () => typedBy(await keyboard.events(KEY))).toBe('Hello, BlueZ!\n');
   expect(eventsOf(rig, 'bluetooth_ble_keyboard_paired')).toMatchObject([{ method: 'secure_connections' }]);
@@ -106,7 +108,6 @@ test('BlueZ takes our input devices, and our central runs on an HCI socket', { t
   );
   await poll(() => gamepad.changes(KEY)).toEqual([`${BUTTON_A}=1`, `${BUTTON_START}=1`]);
   expect(await gamepad.changes(POSITION)).toEqual(['0=-127', `${HAT_X}=1`]);
-  lap('hid');
 
   await open('heart_rate', { bpm: 72 });
   const steps = [
@@ -114,12 +115,21 @@ test('BlueZ takes our input devices, and our central runs on an HCI socket', { t
     { type: 'pair' },
     { type: 'subscribe', characteristic: 'heart_rate_measurement', count: 1 },
   ];
-  const netget = `${process.execPath} ${LIBRARY} --no-model`;
+  const netget = `${process.execPath} ${DIST}/cli/netget.cjs --no-model`;
   const document = { actions: [{ type: 'open_client', protocol: 'bluetooth_ble', remote_addr: 'hci1', steps }] };
   const out = await vm.sh(`echo '${JSON.stringify(document)}' >central.json; ${netget} --load central.json`);
-  lap('node');
   expect(out).toContain('heart_rate_measurement: bpm=72\n');
-  console.log((await vm.run(`timeout 40 ${netget} --client bluetooth_ble --connect hci0`)).stdout); lap('busy');
-  console.log((await vm.run(`timeout 40 ${netget} --client bluetooth_ble --connect hci7`)).stdout); lap('busy');
-  console.log((await vm.run(`timeout 40 setpriv --bounding-set -net_admin ${netget} a BLE battery on hci1`)).stdout); lap('busy');
+
+  const opening = `
+    const { openHci } = await import("${DIST}/transport/hci.js");
+    const open = (name) => openHci(name).catch(({ message }) => console.log(message));
+    await open("hci0");
+    await open("hci7");
+    process.setuid(65534);
+    await open("hci1");`;
+  expect((await vm.sh(`${process.execPath} --input-type=module -e '${opening}'`)).trim().split('\n')).toEqual([
+    expect.stringMatching(/^hci0 is in use.*btmgmt --index 0 power off/),
+    expect.stringMatching(/^There is no Bluetooth adapter hci7/),
+    expect.stringMatching(/^hci1 needs the privilege CAP_NET_ADMIN/),
+  ]);
 });

@@ -28,6 +28,8 @@ test('no path leaves the root, by any field or link', async () => {
       open('tcp', { scheduled_tasks: [{ task_id: 't', script_path: path, script_language: 'js' }] }),
       { ...socket, startup_params: { socket_path: path } },
       { type: 'open_client', protocol: 'socket_file', remote_addr: path },
+      { type: 'open_server', protocol: 'bluetooth_ble', startup_params: { hci: path } },
+      { type: 'open_client', protocol: 'bluetooth_ble', remote_addr: path },
       open('openapi', { startup_params: { spec: path } }),
       open('kubernetes', { startup_params: { kubeconfig_path: path } }),
       { type: 'open_client', protocol: 'openapi', remote_addr: '127.0.0.1:2', startup_params: { spec_file: path } },

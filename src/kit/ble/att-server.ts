@@ -71,7 +71,7 @@ export class AttServer<C> {
     const sendAll = async (): Promise<void> => {
       for await (const value of values) {
         const bits = this.subscriptions.get(handle);
-        if (!bits || link.signal.aborted) return;
+        if (!bits || link.signal.aborted || (characteristic.isSecure && !link.isEncrypted)) return;
         const opcode = bits & SUBSCRIPTIONS.notify ? ATT.notification : ATT.indication;
         link.send(CHANNELS.att, opcode, le16(handle), value.subarray(0, link.mtu - 3));
         await (opcode === ATT.indication ? this.#confirmed() : link.drained());
@@ -239,7 +239,7 @@ export class AttServer<C> {
     if (value.length !== length || length > MAX_VALUE_BYTES) throw new AttError('invalid_length', handle);
     if (handle === valueHandle) {
       this.#afterwards.push(await this.#onBehalfOf(handle, () => characteristic.write?.(this.#central, value)));
-      characteristic.value = value;
+      [characteristic.value, this.#lastRead] = [value, undefined];
       return;
     }
     const bits = value.readUInt16LE() & (SUBSCRIPTIONS.notify | SUBSCRIPTIONS.indicate);

@@ -29,6 +29,7 @@ const REASONS = {
   'it was tried too often': 9,
   'a command is malformed': 10,
   'the key check is wrong': 11,
+  'the user did not confirm': 12,
 };
 
 export type Reason = keyof typeof REASONS;

@@ -22,6 +22,11 @@ function isCalled({ address, name, isConnectable }: Sighting, wanted: string): b
   return isConnectable && [address.text, name].some((text) => text?.toLowerCase() === wanted.toLowerCase());
 }
 
+/** The engine puts it in a sentence of its own. */
+function asClause(error: unknown): Error {
+  return new Error(messageOf(error).replace(/^The /, 'the ').replace(/\.$/, ''));
+}
+
 export default defineClient({
   port: 'local',
   replySecs: 30,
@@ -52,7 +57,7 @@ export default defineClient({
       connectionFailed: (status) => scanner.concluded(status),
       advertised: (event, isExtended) => scanner.advertised(event, isExtended),
       trouble,
-      gone: (error) => owner.ended(new Error(messageOf(error).replace(/\.$/, ''))),
+      gone: (error) => owner.ended(asClause(error)),
     };
     const controller = await openController(hci, params, identity.address, listener, owner.signal);
     await controller.start();
@@ -86,9 +91,13 @@ export default defineClient({
 
     await owner.report('bluetooth_ble_opened', { remote_addr: hci });
     return {
-      perform(step) {
-        if (step.type === 'scan') return scan(step.duration_secs * 1000, step.count);
-        return step.type === 'connect' ? connect(step.device) : current().perform(step);
+      async perform(step) {
+        try {
+          if (step.type === 'scan') await scan(step.duration_secs * 1000, step.count);
+          else await (step.type === 'connect' ? connect(step.device) : current().perform(step));
+        } catch (error) {
+          throw asClause(error);
+        }
       },
       close: () => controller.close(() => controller.command('le_set_scan_enable', 0, 0)),
     };

@@ -60,6 +60,8 @@ export class Scanner {
 
   /** Scans until a device is the `last`, and gives that. It gives undefined once the time is up. */
   async scan(controller: Controller, ms: number, last: (sighting: Sighting) => boolean): Promise<Sighting | undefined> {
+    // A virtual controller may still be scanning for an earlier host, and some refuse to stop what is not running.
+    await controller.command('le_set_scan_enable', 0, 0).catch(() => {});
     await controller.command('le_set_scan_parameters', ACTIVE, SCAN_TIMES, RANDOM_ADDRESS, 0);
     this.#seen.clear();
     const found = this.#sightings.next(last, { ms });

@@ -17,6 +17,7 @@ export default aboutProfile({
     'It takes no connections. With no handler it advertises what its parameters say, and with none of those an iBeacon. It is silent while its handler fails.',
   ],
   keywords: ['ibeacon', 'eddystone', 'eddystone beacon'],
+  peers: { server: ['Bumble', 'BlueZ'] },
   task: {
     sentence: 'Every 2 minutes advertise https://example.org/beta',
     action: { type: 'advertise_eddystone_url', url: 'https://example.org/beta' },

@@ -10,6 +10,7 @@ export default aboutProfile({
   supports: ['HID over GATT: 15 buttons, two sticks and a direction pad'],
   lacks: ['analogue triggers and rumble', 'the protocols of consoles'],
   notes: ['The computer must pair first. With no handler nothing is pressed until a task or `send_to_peer` says so.'],
+  peers: { server: ['Bumble', 'BlueZ'] },
   task: { sentence: 'Every 2 minutes press L3', action: { type: 'press_buttons', buttons: ['l3'] } },
   examples: [
     example(

@@ -10,6 +10,7 @@ export default aboutProfile({
   supports: ['HID over GATT', 'moving, clicking, dragging and the wheel'],
   lacks: ['absolute positions', 'the boot protocol'],
   notes: ['The computer must pair first. With no handler nothing is pressed until a task or `send_to_peer` says so.'],
+  peers: { server: ['Bumble', 'BlueZ'] },
   task: { sentence: 'Every 2 minutes move 3 to the left', action: { type: 'move_mouse', x: -3, y: 0 } },
   examples: [
     example(

@@ -10,6 +10,7 @@ export default aboutProfile({
   supports: ['HID over GATT, as a consumer control: playback, volume, channels and menus'],
   lacks: ['holding a button down', 'voice'],
   notes: ['The computer must pair first. With no handler nothing is pressed until a task or `send_to_peer` says so.'],
+  peers: { server: ['Bumble', 'BlueZ'] },
   task: { sentence: 'Every 2 minutes press rewind', action: { type: 'press_button', button: 'rewind' } },
   examples: [
     example(
