@@ -50,7 +50,8 @@ export function clientTarget({ action, definition, params, protocol }: Placed<Op
   if (onInterface === 'only' && !name) throw noInterface(protocol);
   const link = withoutEmpty({ interface: name, mac });
   const port = definition.port(params);
-  if (local || written === name) return { ...localAddress(written), port: port ?? 0, scheme: '', path: '', ...link };
+  if (local || written === name || definition.isLocal?.(written))
+    return { ...localAddress(written), port: port ?? 0, scheme: '', path: '', ...link };
   const target = parseTarget(definition.address?.(written, params) ?? written, onInterface === 'only' ? 0 : port);
   if (target) return { ...target, ...link, ...(onInterface === 'only' && { local: target.host }) };
   throw new FieldError(

@@ -65,6 +65,8 @@ export interface ClientDefinition extends InterfaceUse {
   address?(written: string, params: Fields): string;
   /** Its remote_addr is a path, which it finds in `link.target.local`. */
   local: boolean;
+  /** Whether this remote_addr names something on this machine, in a protocol whose others are hosts. */
+  isLocal?(written: string): boolean;
   params: z.ZodObject;
   preparation: Preparation | undefined;
   /** Lines for the planner on what the prepared parameters hold, each like "Method NAME ...". */
@@ -109,6 +111,7 @@ export function defineClient<E extends Events, A extends Actions, F extends z.Zo
     checkParams?(params: ParamsOf<F>): unknown;
     preparation?: Preparation;
     address?: ClientDefinition['address'];
+    isLocal?: ClientDefinition['isLocal'];
     briefing?(params: Fields): string[];
     part?: LoadedPart;
     /** The default of reply_timeout_secs. */
@@ -134,6 +137,7 @@ export function defineClient<E extends Events, A extends Actions, F extends z.Zo
     events: Object.fromEntries(Object.entries(client.events).map(([id, spec]) => [id, { ...spec, answers: actions }])),
     preparation: client.preparation,
     address: client.address,
+    isLocal: client.isLocal,
     briefing: client.briefing,
     part: client.part,
     actions,

@@ -908,6 +908,28 @@ export interface Servers {
       };
     };
   };
+  nfc: {
+    params: { uri?: string; text?: string; records?: ReadonlyArray<{ uri?: string; text?: string; language?: string; mime_type?: string; data?: string; encoding?: "utf8" | "hex" | "base64"; tnf?: number; record_type?: string; id?: string }>; read_only?: boolean; capacity?: number; atr?: string; vpcd?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "set_ndef_message"; records: ReadonlyArray<{ uri?: string; text?: string; language?: string; mime_type?: string; data?: string; encoding?: "utf8" | "hex" | "base64"; tnf?: number; record_type?: string; id?: string }> };
+    events: {
+      nfc_apdu_received: {
+        fields: { instruction: string; cla: string; ins: string; p1: string; p2: string; data: string; encoding: "hex"; text?: string; le?: number; application: string; apdu: string };
+        answer:
+          | { type: "respond_to_apdu"; status: string; data?: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+      nfc_tag_selected: {
+        fields: Record<never, never>;
+        answer:
+          | { type: "set_ndef_message"; records: ReadonlyArray<{ uri?: string; text?: string; language?: string; mime_type?: string; data?: string; encoding?: "utf8" | "hex" | "base64"; tnf?: number; record_type?: string; id?: string }> };
+      };
+      nfc_ndef_written: {
+        fields: { records: Array<{ uri?: string; text?: string; language?: string; mime_type?: string; data?: string; encoding?: "utf8" | "hex" | "base64"; tnf?: number; record_type?: string; id?: string }>; problem?: string; message: string };
+        answer:
+          | { type: "set_ndef_message"; records: ReadonlyArray<{ uri?: string; text?: string; language?: string; mime_type?: string; data?: string; encoding?: "utf8" | "hex" | "base64"; tnf?: number; record_type?: string; id?: string }> };
+      };
+    };
+  };
   nfs: {
     params: { max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;
@@ -3108,6 +3130,38 @@ export interface Clients {
       nats_reply_received: {
         fields: { subject: string; payload: string; encoding: "utf8" | "hex" | "base64"; json?: unknown; reply_to?: string; headers: Record<string, string> };
         answer: Clients['nats']['sends'];
+      };
+    };
+  };
+  nfc: {
+    params: { reader?: string; reply_timeout_secs?: number };
+    sends:
+      | { type: "list_readers" }
+      | { type: "send_apdu"; apdu: string }
+      | { type: "read_ndef" }
+      | { type: "write_ndef"; records: ReadonlyArray<{ uri?: string; text?: string; language?: string; mime_type?: string; data?: string; encoding?: "utf8" | "hex" | "base64"; tnf?: number; record_type?: string; id?: string }> }
+      | { type: "wait_for_more" }
+      | { type: "disconnect" };
+    events: {
+      nfc_connected: {
+        fields: { remote_addr: string };
+        answer: Clients['nfc']['sends'];
+      };
+      nfc_readers_listed: {
+        fields: { readers: Array<{ name: string; atr?: string }> };
+        answer: Clients['nfc']['sends'];
+      };
+      nfc_response_received: {
+        fields: { status: string; meaning: string; data: string; text?: string };
+        answer: Clients['nfc']['sends'];
+      };
+      nfc_ndef_read: {
+        fields: { records: Array<{ uri?: string; text?: string; language?: string; mime_type?: string; data?: string; encoding?: "utf8" | "hex" | "base64"; tnf?: number; record_type?: string; id?: string }>; capacity: number; read_only: boolean };
+        answer: Clients['nfc']['sends'];
+      };
+      nfc_ndef_written: {
+        fields: { bytes: number };
+        answer: Clients['nfc']['sends'];
       };
     };
   };

@@ -431,6 +431,16 @@ export const ENTRIES: Entry[] = [
     client: () => import('./messaging/nats/client.ts'),
   },
   {
+    name: "nfc",
+    family: "usb-nfc",
+    summary: "A virtual smart card and NFC Forum Type 4 tag for vsmartcard's vpcd, and a PC/SC reader",
+    keywords: ["nfc tag","nfc card","nfc reader","ndef","ndef tag","contactless card","virtual smart card","pcsc"],
+    maturity: {"server":"stable","client":"beta"},
+    about: () => import('./usb-nfc/nfc/about.ts'),
+    server: () => import('./usb-nfc/nfc/server.ts'),
+    client: () => import('./usb-nfc/nfc/client.ts'),
+  },
+  {
     name: "nfs",
     family: "file-storage",
     summary: "The Network File System, version 3",
