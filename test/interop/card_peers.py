@@ -40,9 +40,16 @@ def read(port, then=None):
 def card():
     """vicc's ISO 7816 card, with the files of a tag that takes few bytes at a time."""
     sys.path.append('/usr/lib/python3/site-packages/virtualsmartcard')
-    from virtualsmartcard.SmartcardFilesystem import DF, TransparentStructureEF
-    from virtualsmartcard.VirtualSmartcard import VirtualICC
+    from virtualsmartcard.SmartcardFilesystem import DF, MF, TransparentStructureEF
+    from virtualsmartcard.VirtualSmartcard import Iso7816OS, VirtualICC
+
+    class Root(MF):
+        # A tag need not return file control information, and vicc 0.8 cannot encode any.
+        def selectFile(self, p1, p2, data):
+            return super().selectFile(p1, 0x0c, data)
+
     vicc = VirtualICC(None, 'iso7816', '127.0.0.1', 35963)
+    vicc.os = Iso7816OS(Root(), vicc.os.SAM)
     folder = DF(vicc.os.mf, 0x1000, dfname=bytes.fromhex('d2760000850101'))
     message = b''.join(ndef.message_encoder(samples()))
     files = {0xe103: bytes.fromhex('000f20003b0034040600020800 0000'), 2: (struct.pack('>H', len(message)) + message).ljust(2048, b'\0')}

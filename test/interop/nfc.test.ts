@@ -56,6 +56,7 @@ test('opensc-tool reads and writes the tag through a vpcd that connects to it', 
   const long = '5a'.repeat(600);
   const rig = await serve({
     protocol: 'nfc',
+    port: 4000,
     startup_params: { uri: 'https://example.com', atr: '3B 81 80 01 80 80' },
     event_handlers: [
       answer({ instruction: 'get_data', p1: '7A' }, { status: '9000', data: long, encoding: 'hex' }),
@@ -63,6 +64,8 @@ test('opensc-tool reads and writes the tag through a vpcd that connects to it', 
       answer({ instruction: 'verify' }, { status: '63c2' }),
     ],
   });
+  // The second slot connects to the next port, and vpcd 0.8 aborts when a reversed slot has no card.
+  await rig.serve({ protocol: 'nfc', port: 4001 });
   await there.pcscd(rig.port);
   await there.card();
   expect(await there.output('opensc-tool', ['--reader', '0', '--atr'])).toBe('3b:81:80:01:80:80\n');
