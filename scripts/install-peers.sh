@@ -18,7 +18,7 @@ PACKAGES=(
   openvpn wireguard-go wireguard-tools
   ike-scan libcharon-extra-plugins libstrongswan-standard-plugins strongswan-charon strongswan-swanctl tor
   aria2 opentracker python3-libtorrent
-  libccid opensc pcscd python3-virtualsmartcard vsmartcard-vpcd
+  libccid opensc pcsc-tools pcscd python3-virtualsmartcard vsmartcard-vpcd
   kmod qemu-system-x86 usbip
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)

@@ -2172,6 +2172,19 @@ export interface Servers {
       };
     };
   };
+  usb_smartcard: {
+    params: { atr?: string; card_present?: boolean; usb_id?: string; manufacturer?: string; product?: string; serial_number?: string; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
+    sends:
+      | { type: "insert_card" }
+      | { type: "remove_card" };
+    events: {
+      usb_smartcard_apdu_received: {
+        fields: { instruction: string; cla: string; ins: string; p1: string; p2: string; data: string; encoding: "hex"; text?: string; le?: number; application: string; apdu: string };
+        answer:
+          | { type: "respond_to_apdu"; status: string; data?: string; encoding?: "utf8" | "hex" | "base64" };
+      };
+    };
+  };
   webdav: {
     params: { users?: Record<string, string | null>; max_body_bytes?: number; tls_enabled?: boolean; cert_path?: string; key_path?: string; common_name?: string; san_dns_names?: ReadonlyArray<string>; validity_days?: number; organization?: string; organizational_unit?: string; max_store_mb?: number; max_connections?: number; first_byte_timeout_secs?: number; idle_timeout_secs?: number; proxy_protocol?: boolean; send_first?: boolean };
     sends: never;

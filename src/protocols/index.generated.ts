@@ -910,6 +910,15 @@ export const ENTRIES: Entry[] = [
     server: () => import('./usb-nfc/usb_serial/server.ts'),
   },
   {
+    name: "usb_smartcard",
+    family: "usb-nfc",
+    summary: "A USB smart card reader (CCID) with a card in it, over USB/IP",
+    keywords: ["ccid","ccid reader","smart card reader","smartcard reader","usb smart card","usb smart card reader","usb smartcard reader"],
+    maturity: {"server":"beta"},
+    about: () => import('./usb-nfc/usb_smartcard/about.ts'),
+    server: () => import('./usb-nfc/usb_smartcard/server.ts'),
+  },
+  {
     name: "webdav",
     family: "file-storage",
     summary: "Files over WebDAV",

@@ -6,6 +6,7 @@ import { rule, serve, testEngine } from '../support/engine.ts';
 import { NETGET } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { until } from '../support/waiting.ts';
+import { openscHeard, scriptorHeard } from './card-tools.ts';
 import { host } from './lab.ts';
 import { eventsOf, output, PYTHON } from './peers.ts';
 
@@ -40,13 +41,11 @@ async function desk() {
     card: () => until(async () => /^0\s+Yes/m.test(await readers())),
     /** The responses that opensc-tool gets, in hex. */
     async send(...apdus) {
-      const printed = await there.output('opensc-tool', apdus.flatMap((apdu) => ['--send-apdu', apdu]));
-      return [...printed.matchAll(/Received \(SW1=0x(..), SW2=0x(..)\):?\n((?:[\dA-F]{2} .*\n)*)/g)].map(([, sw1, sw2, dump]) => {
-        const lines = dump.split('\n');
-        // Each byte takes three columns and one more as text, and only a dump of one line is not padded.
-        const data = lines.map((line) => line.slice(0, lines.length > 2 ? 48 : (line.length / 4) * 3));
-        return `${data.join('')}${sw1}${sw2}`.replaceAll(' ', '').toLowerCase();
-      });
+      const printed = await there.output(
+        'opensc-tool',
+        apdus.flatMap((apdu) => ['--send-apdu', apdu]),
+      );
+      return openscHeard(printed);
     },
   };
 }
@@ -73,13 +72,11 @@ test('opensc-tool reads and writes the tag through a vpcd that connects to it', 
   expect(length).toBe('00109000');
   expect(await peer('decode', message.slice(0, -4))).toEqual([{ uri: 'https://example.com' }]);
   const write = ['00d60000020000', '00d6000209d101055402656e6869', '00d60000020009'];
-  const others = ['002000000431323334', '002000000430303030', '00ca7a00000258', '0084000008'];
-  expect(await there.send(...SELECT_TAG, ...write, ...others)).toEqual([
-    ...Array(6).fill('9000'),
-    '63c2',
-    `${long}9000`,
-    '6d00',
-  ]);
+  const others = ['002000000431323334', '002000000430303030', '0084000008'];
+  expect(await there.send(...SELECT_TAG, ...write, ...others)).toEqual([...Array(6).fill('9000'), '63c2', '6d00']);
+  const input = `00ca7a0000012c${'a5'.repeat(300)}0258\n`;
+  expect(scriptorHeard(await there.output('scriptor', ['-r', 'Reversed 00 00'], { input }))).toBe(`${long}9000`);
+  expect(eventsOf(rig, 'nfc_apdu_received').at(-1)).toMatchObject({ data: 'a5'.repeat(300), le: 600 });
   expect(eventsOf(rig, 'nfc_ndef_written').map(({ records }) => records)).toEqual([[{ text: 'hi', language: 'en' }]]);
 });
 
@@ -91,12 +88,14 @@ test("the tag connects to Debian's vpcd, waits for it, and keeps a write while p
   const first = await there.pcscd();
   await there.card();
   expect(await there.output(process.execPath, [NETGET, '--client', 'nfc', '--connect', 'pcsc'])).toBe('text: before\n');
-  await there.send(...SELECT_TAG, '00d600000b0009d101055402656e6869');
+  const records = [{ text: 'hi', language: 'en' }];
+  await rig.connect({ protocol: 'nfc', remote_addr: 'pcsc', steps: [{ type: 'write_ndef', records }] });
   first.child.kill();
   await first.exited;
   await there.pcscd();
   await there.card();
-  expect((await there.send(...SELECT_TAG, '00b000000b')).at(-1)).toBe('0009d101055402656e68699000');
+  const [, , file] = await there.send(...SELECT_TAG, '00b000000b');
+  expect([file.slice(0, 4), await peer('decode', file.slice(4, -4))]).toEqual(['0009', records]);
   await rig.engine.close();
   await until(async () => (await there.run('opensc-tool', ['--atr'])).stderr.includes('Card not present'));
 });
@@ -119,7 +118,7 @@ test('nfcpy reads our records, and we read what it writes', async () => {
   expect(await peer('read', locked.port)).toEqual({ records: [], capacity: 48, writable: false });
 });
 
-test('the client lists readers, sends APDUs, and reads and writes a tag on vicc behind pcscd', async () => {
+test('the client lists readers, sends APDUs, and reads a tag on vicc behind pcscd', async () => {
   const there = await desk();
   const rig = testEngine();
   const talk = async (steps, startup_params) =>
@@ -130,9 +129,8 @@ test('the client lists readers, sends APDUs, and reads and writes a tag on vicc 
   expect(await talk([read])).toContain('there is no card in "Virtual PCD 00 00", "Virtual PCD 00 01"');
   const vicc = there.start(PYTHON, [...PEERS, 'card']);
   await there.card();
-  const records = [{ uri: 'tel:+15550100' }, { text: 'y'.repeat(400), language: 'en' }];
   const apdus = ['0084000008', '00a4040c03010203'].map((apdu) => ({ type: 'send_apdu', apdu }));
-  expect(await talk([{ type: 'list_readers' }, ...apdus, read, { type: 'write_ndef', records }, read])).toBeUndefined();
+  expect(await talk([{ type: 'list_readers' }, ...apdus, read])).toBeUndefined();
   const atr = (await there.output('opensc-tool', ['--reader', '0', '--atr'])).replace(/[:\n]/g, '');
   expect(eventsOf(rig, 'nfc_readers_listed')).toEqual([
     { readers: [{ name: 'Virtual PCD 00 00', atr }, { name: 'Virtual PCD 00 01' }] },
@@ -141,7 +139,7 @@ test('the client lists readers, sends APDUs, and reads and writes a tag on vicc 
     { status: '9000', data: expect.stringMatching(/^\w{16}$/) },
     { status: '6a82', meaning: 'not_found' },
   ]);
-  expect(eventsOf(rig, 'nfc_ndef_read').map((event) => event.records)).toEqual([SAMPLES, records]);
+  expect(eventsOf(rig, 'nfc_ndef_read').map((event) => event.records)).toEqual([SAMPLES]);
   expect(await talk([read], { reader: 'acme' })).toContain('no reader\'s name has "acme" in it');
 
   // A call that is stuck in the library must not keep the command from ending.

@@ -95,12 +95,13 @@ export class Card<K extends string = string> {
   }
 
   /** Any bytes get a response. What is longer than the command asks for waits for GET RESPONSE (5.3.4). */
-  async transmit(apdu: Buffer): Promise<Buffer> {
+  async transmit(apdu: Buffer, signal?: AbortSignal): Promise<Buffer> {
     const unsent = this.#unsent;
     this.#unsent = undefined;
     const command = readCommand(apdu);
     if (!command) return buildResponse(bare(SW.wrong_length));
-    const { data, status } = unsent && command.ins === INS.get_response ? unsent : await this.#answer(command, apdu);
+    const { data, status } =
+      unsent && command.ins === INS.get_response ? unsent : await this.#answer(command, apdu, signal);
     const { le = SHORT_LE } = command;
     if (data.length <= le) return buildResponse({ data, status });
     this.#unsent = { data: data.subarray(le), status };
@@ -108,8 +109,8 @@ export class Card<K extends string = string> {
     return buildResponse({ data: data.subarray(0, le), status: (MORE_DATA << 8) | left });
   }
 
-  async #answer(command: Command, apdu: Buffer): Promise<Response> {
-    const response = (await this.#builtIn?.(command, this)) ?? (await this.#ask(command, apdu));
+  async #answer(command: Command, apdu: Buffer, signal?: AbortSignal): Promise<Response> {
+    const response = (await this.#builtIn?.(command, this)) ?? (await this.#ask(command, apdu, signal));
     if (command.ins === INS.select && ['ok', 'more_data'].includes(statusName(response.status))) {
       const id = command.data.toString('hex');
       [this.application, this.file] = command.p1 === SELECT_BY_NAME ? [id, ''] : [this.application, id];
@@ -117,7 +118,7 @@ export class Card<K extends string = string> {
     return response;
   }
 
-  async #ask({ cla, ins, p1, p2, data, le }: Command, apdu: Buffer): Promise<Response> {
+  async #ask({ cla, ins, p1, p2, data, le }: Command, apdu: Buffer, signal?: AbortSignal): Promise<Response> {
     const { application } = this;
     const fields = (): FieldsOf<typeof apduReceived> => ({
       instruction: instructionName(ins),
@@ -135,7 +136,7 @@ export class Card<K extends string = string> {
     const status = hexOf(ins === INS.select ? SW.not_found : SW.instruction_not_supported, 2);
     const store = () => [{ type: 'respond_to_apdu', status } as const];
     const peer = this.#peer as Pick<Peer<Record<string, typeof apduReceived>>, 'ask'>;
-    const answer = await peer.ask(this.#event as string, fields, { store, bytes: apdu.length * 4 });
+    const answer = await peer.ask(this.#event as string, fields, { store, signal, bytes: apdu.length * 4 });
     const [reply] = answer.ok ? answer.actions : [];
     if (!reply) return bare(SW.no_diagnosis);
     return { data: toBytes(reply.data ?? '', reply.encoding), status: Number.parseInt(plainHex(reply.status), 16) };

@@ -30,7 +30,8 @@ async function card(fields) {
   }
   const talk = async (...steps) =>
     (await rig.connect({ protocol: 'nfc', remote_addr: `127.0.0.1:${rig.port}`, steps })).failure?.message;
-  const events = (name) => rig.journal.filter(({ event, role }) => role === 'server' && event === name).map(({ data }) => data);
+  const events = (name) =>
+    rig.journal.filter(({ event, role }) => role === 'server' && event === name).map(({ data }) => data);
   return { ...rig, send, talk, events };
 }
 
@@ -50,7 +51,16 @@ test.for([
 
 test('a malformed command gets 6700 and is no event', async () => {
   const rig = await card();
-  const bad = ['', 'ff', '00a404', '00a4040002aa', '00a4040001aabbcc', '00a404000001', '00a40400000000aa', '00a40400000001aa00'];
+  const bad = [
+    '',
+    'ff',
+    '00a404',
+    '00a4040002aa',
+    '00a4040001aabbcc',
+    '00a404000001',
+    '00a40400000000aa',
+    '00a40400000001aa00',
+  ];
   expect(await rig.send(...bad)).toEqual(bad.map(() => '6700'));
   expect(rig.journal).toEqual([]);
 });
@@ -116,7 +126,10 @@ test('a write that is no NDEF says why, and erasing the tag is a write', async (
 });
 
 test('a failed handler gives 6f00, and undoes a write', async () => {
-  const rig = await card({ startup_params: { text: 'kept' }, event_handlers: ['nfc_apdu_received', 'nfc_ndef_written'].map(failing) });
+  const rig = await card({
+    startup_params: { text: 'kept' },
+    event_handlers: ['nfc_apdu_received', 'nfc_ndef_written'].map(failing),
+  });
   expect(await rig.send('00ca000000')).toEqual(['6f00']);
   expect(await rig.talk({ type: 'write_ndef', records: [{ text: 'lost' }] })).toContain('6f00');
   await rig.talk({ type: 'read_ndef' });
@@ -153,11 +166,20 @@ const uri = 'https://example.com';
 test.for([
   ['an NFC tag with the URL https://example.com', { startup_params: { uri } }],
   ['NFC tag on port 4000 that links to https://example.com.', { port: 4000, startup_params: { uri } }],
-  ['NFC tag with the URL https://example.com:8443/a on port 4000', { port: 4000, startup_params: { uri: `${uri}:8443/a` } }],
-  ['read-only NFC tag with the text "Hi, it\'s me" and the URL "tel:1"', { startup_params: { text: "Hi, it's me", uri: 'tel:1', read_only: true } }],
+  [
+    'NFC tag with the URL https://example.com:8443/a on port 4000',
+    { port: 4000, startup_params: { uri: `${uri}:8443/a` } },
+  ],
+  [
+    'read-only NFC tag with the text "Hi, it\'s me" and the URL "tel:1"',
+    { startup_params: { text: "Hi, it's me", uri: 'tel:1', read_only: true } },
+  ],
   ['NFC tag that says "hello"', { startup_params: { text: 'hello' } }],
   ['NFC card with ATR 3B:80:80:01:01', { startup_params: { atr: '3B:80:80:01:01' } }],
-  ['NFC tag for https://example.com that connects to vpcd at 127.0.0.1:35963', { startup_params: { uri, vpcd: '127.0.0.1:35963' } }],
+  [
+    'NFC tag for https://example.com that connects to vpcd at 127.0.0.1:35963',
+    { startup_params: { uri, vpcd: '127.0.0.1:35963' } },
+  ],
   ['connect to pcsc://localhost', { type: 'open_client', remote_addr: 'pcsc://localhost' }],
 ])('plans with no model: %s', async ([sentence, action]) => {
   expect(await plan(sentence, { log: testLog().log })).toEqual([{ type: 'open_server', protocol: 'nfc', ...action }]);
