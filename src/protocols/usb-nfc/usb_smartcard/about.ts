@@ -3,7 +3,7 @@ import { USBIP_NOTE } from '../../../kit/usb/texts.ts';
 
 const APDU = 'usb_smartcard_apdu_received';
 const POWER_ON = '62 00000000 00 00 000000';
-const GET_DATA = '6f 05000000 00 01 000000 00ca010000';
+const GET_DATA = '6f 07000000 00 01 000000 00ca0100000000';
 
 const client = {
   protocol: 'usb',
@@ -44,19 +44,15 @@ export default {
   examples: [
     {
       server: {
-        sentence: 'USB smart card: GET DATA returns the bytes 0a0b0c. The PIN is 0000',
+        sentence: 'USB smart card: GET DATA returns "first text". The PIN is 0000',
         event_handlers: [
-          rule(
-            APDU,
-            { instruction: 'get_data' },
-            { type: 'respond_to_apdu', status: '9000', data: '0a0b0c', encoding: 'hex' },
-          ),
+          rule(APDU, { instruction: 'get_data' }, { type: 'respond_to_apdu', status: '9000', data: 'first text' }),
           rule(APDU, { instruction: 'verify', text: '0000' }, { type: 'respond_to_apdu', status: '9000' }),
           rule(APDU, { instruction: 'verify' }, { type: 'respond_to_apdu', status: '6300' }),
         ],
       },
       client,
-      prints: '0a0b0c9000',
+      prints: `${Buffer.from('first text').toString('hex')}9000`,
     },
     { server: { sentence: 'USB smart card that acts as a library card' }, client },
   ],

@@ -28,6 +28,8 @@ export default defineUsbDevice({
     const { atr, card_present } = peer.params;
     const reader = new Reader(bus, fromHex(atr), card_present, () => new Card(peer, 'usb_smartcard_apdu_received'));
     peer.onPush(({ type }) => reader.setPresent(type === 'insert_card'));
+    // A question has a signal of its own, which must end with the connection.
+    peer.signal.addEventListener('abort', () => reader.detached());
     return reader;
   },
 });
