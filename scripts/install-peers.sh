@@ -20,6 +20,7 @@ PACKAGES=(
   aria2 opentracker python3-libtorrent
   libccid opensc pcsc-tools pcscd python3-virtualsmartcard vsmartcard-vpcd
   kmod qemu-system-x86 usbip
+  dosfstools eject fido2-tools mtools
 )
 command -v go >/dev/null || PACKAGES+=(golang-go)
 POLICY=/usr/sbin/policy-rc.d
