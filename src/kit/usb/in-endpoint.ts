@@ -32,6 +32,11 @@ export class InEndpoint {
     return this.#messages.length > 0;
   }
 
+  /** How many messages wait for the host. */
+  get unread(): number {
+    return this.#messages.length;
+  }
+
   /** Takes all of the messages, or none if they do not fit. */
   send(messages: readonly (Buffer | 'stall')[]): boolean {
     const bytes = messages.reduce((sum, message) => sum + (message === 'stall' ? 0 : message.length), this.#bytes);

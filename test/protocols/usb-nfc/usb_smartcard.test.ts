@@ -48,6 +48,12 @@ test('a malformed message gets the error that names its field, and the reader go
   );
 });
 
+test('a host that leaves 64 replies unread is stalled', async () => {
+  const rig = await reader();
+  for (let count = 0; count < 65; count++) await rig.write(POWER_ON);
+  expect(rig.journal.slice(-2).map(({ data }) => data.status)).toEqual(['ok', expect.stringContaining('stall')]);
+});
+
 test('an APDU may come in chained blocks, and a block in several transfers', async () => {
   const echo = { type: 'respond_to_apdu', status: '9000', data: '{{event.data}}', encoding: 'hex' };
   const rig = await reader({ event_handlers: [rule('usb_smartcard_apdu_received', undefined, echo)] });

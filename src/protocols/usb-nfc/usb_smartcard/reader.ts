@@ -8,6 +8,7 @@ import { NOTICES, PACKET_BYTES, REPLIES } from './shape.ts';
 
 /** A host allows a card about a second and a half, unless it is asked for more. */
 const MORE_TIME_MS = 700;
+const MAX_UNREAD_REPLIES = 64;
 const NOTHING = Buffer.alloc(0);
 const [CLASS_WRITE, ABORT, SLOT_CHANGED] = [0x21, 1, 0x50];
 const [ACTIVE, INACTIVE, ABSENT, FAILED, MORE_TIME] = [0, 1, 2, 0x40, 0x80];
@@ -94,6 +95,8 @@ export class Reader implements UsbFunction {
     this.#input = goesOn ? message : NOTHING;
     if (goesOn) return;
     await this.#running?.done;
+    // The card must not act on commands whose replies would be lost.
+    if ((this.#bus.inEndpoint(REPLIES)?.unread ?? 0) >= MAX_UNREAD_REPLIES) throw new Stall();
     const isWrong = missing !== 0 || isTooLong || (command.length > 0 && BODILESS.includes(command.type));
     const outcome = isWrong ? { error: ERROR.length } : this.#perform(command, message.subarray(HEAD_BYTES));
     if (outcome) this.#reply(command, outcome);
