@@ -55,7 +55,7 @@ export interface AskOptions<A = Action, F = Fields> {
   admits?: boolean;
   /** Rules written for the event with these values answer it too, as a rule for GET answers HEAD. */
   alsoAs?: Partial<F>;
-  /** Ends this question alone, for a protocol with several streams on a connection. */
+  /** Ends this question alone, as for one of several streams. It replaces the connection's, so abort it when that ends. */
   signal?: AbortSignal;
   /** The size of a large event, which the journal's memory limit counts. */
   bytes?: number;
