@@ -35,7 +35,9 @@ async function startBluez() {
     printf '[Policy]\\nAutoEnable=false\\n' >main.conf
     /usr/libexec/bluetooth/bluetoothd -n -f main.conf >bluetoothd.log 2>&1 &`);
   for (const name of ['Powered', 'Pairable'])
-    await vm.once(bluez('', `org.freedesktop.DBus.Properties.Set string:org.bluez.Adapter1 string:${name} variant:boolean:true`));
+    await vm.once(
+      bluez('', `org.freedesktop.DBus.Properties.Set string:org.bluez.Adapter1 string:${name} variant:boolean:true`),
+    );
   // BlueZ pairs only where an agent could ask the user.
   await vm.sh('sleep 600 | bluetoothctl --agent NoInputNoOutput >agent.log 2>&1 &');
   await vm.once('grep -q "Agent registered" agent.log');
@@ -48,7 +50,9 @@ async function scan(vm, servers) {
   const known = [];
   for (const server of servers) {
     const look = async () => {
-      const found = await vm.run(bluez(pathOf(server), 'org.freedesktop.DBus.Properties.GetAll string:org.bluez.Device1'));
+      const found = await vm.run(
+        bluez(pathOf(server), 'org.freedesktop.DBus.Properties.GetAll string:org.bluez.Device1'),
+      );
       if (found.status === 0) return found.stdout.replace(/\s+/g, ' ');
       await server.disconnect();
       await server.start();

@@ -63,7 +63,8 @@ test.for([
   expect(await rig.py(`return ${advertised}[0].to_hex_str()`)).toBe(service);
   for (const [uuid, value] of Object.entries(sent))
     expect(await rig.py(`return await (await air.watch('${uuid}')).get()`)).toBe(value);
-  for (const [uuid, value] of Object.entries(read)) expect(await rig.py(`return await air.read('${uuid}')`)).toBe(value);
+  for (const [uuid, value] of Object.entries(read))
+    expect(await rig.py(`return await air.read('${uuid}')`)).toBe(value);
 });
 
 test('cycling: a collector works out the speed and the cadence, and sets the count', async () => {
@@ -122,9 +123,18 @@ test('data stream: a long reply comes whole and in order', async () => {
 });
 
 test.for([
-  ['an iBeacon with UUID e2c56db5-dffb-48d2-b060-d0f5a71096e0, major 1 and minor 258', '1aff4c000215e2c56db5dffb48d2b060d0f5a71096e000010102c5'],
-  ['an Eddystone beacon that advertises https://www.example.com/a', `0303aafe0f16aafe10ee01${hex('example')}00${hex('a')}`],
-  ['a beacon with namespace 00112233445566778899 and instance aabbccddeeff', '0303aafe1716aafe00ee00112233445566778899aabbccddeeff0000'],
+  [
+    'an iBeacon with UUID e2c56db5-dffb-48d2-b060-d0f5a71096e0, major 1 and minor 258',
+    '1aff4c000215e2c56db5dffb48d2b060d0f5a71096e000010102c5',
+  ],
+  [
+    'an Eddystone beacon that advertises https://www.example.com/a',
+    `0303aafe0f16aafe10ee01${hex('example')}00${hex('a')}`,
+  ],
+  [
+    'a beacon with namespace 00112233445566778899 and instance aabbccddeeff',
+    '0303aafe1716aafe00ee00112233445566778899aabbccddeeff0000',
+  ],
 ])('%s', async ([sentence, data]) => {
   const rig = await device(sentence, {}, false);
   expect(await rig.py('return (await air.heard()).data_bytes[:31]')).toMatch(new RegExp(`^020106${data}`));
@@ -137,13 +147,27 @@ const NONE = '0000000000000000';
 
 test.for([
   ['keyboard', 0x3c1, [{ type: 'type_text', text: 'Hi' }], ['02000b0000000000', NONE, '00000c0000000000', NONE]],
-  ['mouse', 0x3c2, [{ type: 'move_mouse', x: -3, y: 4 }, { type: 'click_mouse' }], ['00fd0400', '01000000', '00000000']],
-  ['presenter', 0x3ca, [{ type: 'next_slide' }, { type: 'blank_screen' }], ['00004e0000000000', NONE, '0000050000000000']],
+  [
+    'mouse',
+    0x3c2,
+    [{ type: 'move_mouse', x: -3, y: 4 }, { type: 'click_mouse' }],
+    ['00fd0400', '01000000', '00000000'],
+  ],
+  [
+    'presenter',
+    0x3ca,
+    [{ type: 'next_slide' }, { type: 'blank_screen' }],
+    ['00004e0000000000', NONE, '0000050000000000'],
+  ],
   ['remote', 0x180, [{ type: 'press_button', button: 'home' }], ['2302', '0000']],
   [
     'gamepad',
     0x3c4,
-    [{ type: 'move_stick', x: 1, y: -1 }, { type: 'press_buttons', buttons: ['a', 'start'] }, { type: 'hold_pad', direction: 'left' }],
+    [
+      { type: 'move_stick', x: 1, y: -1 },
+      { type: 'press_buttons', buttons: ['a', 'start'] },
+      { type: 'hold_pad', direction: 'left' },
+    ],
     ['00007f81000008', '01087f81000008', '00007f81000008', '00007f81000006'],
   ],
 ])('%s: reports go only to a host that has paired', async ([name, appearance, actions, reports]) => {

@@ -79,11 +79,19 @@ describe('the peripheral, with Bumble as the central', () => {
   });
 
   test('notifies and indicates what handlers, the operator and tasks push', async () => {
-    const task = { task_id: 'a', interval_secs: 0.1, actions: [{ type: 'set_value', characteristic: '2a19', value: 7 }] };
+    const task = {
+      task_id: 'a',
+      interval_secs: 0.1,
+      actions: [{ type: 'set_value', characteristic: '2a19', value: 7 }],
+    };
     const rig = await connected({
       scheduled_tasks: [task],
       event_handlers: [
-        rule('bluetooth_ble_write', undefined, { type: 'set_value', characteristic: 'fff1', value: 'got {{event.value}}' }),
+        rule('bluetooth_ble_write', undefined, {
+          type: 'set_value',
+          characteristic: 'fff1',
+          value: 'got {{event.value}}',
+        }),
       ],
     });
     await rig.py(`air.texts, air.levels = await air.watch('fff1'), await air.watch('${OWN.replace(/0$/, '1')}')`);
@@ -108,7 +116,11 @@ describe('the peripheral, with Bumble as the central', () => {
         script('bluetooth_ble_write', { value: 'a' }, 'throw new Error("broken")'),
         rule('bluetooth_ble_write', { value: 'b' }),
         rule('bluetooth_ble_write', { value: 'c' }, { type: 'send_att_error', error: 'value_not_allowed' }),
-        script('bluetooth_ble_read', { characteristic: '0x2A19' }, "function handle() { return [{type: 'send_value', value: 'full'}]; }"),
+        script(
+          'bluetooth_ble_read',
+          { characteristic: '0x2A19' },
+          "function handle() { return [{type: 'send_value', value: 'full'}]; }",
+        ),
       ],
     });
     const results = await rig.py(`
@@ -190,7 +202,10 @@ describe('the peripheral, with Bumble as the central', () => {
   test.for([
     ['refuses', rule('bluetooth_ble_pairing_requested', undefined, { type: 'refuse_pairing' })],
     ['fails', script('bluetooth_ble_pairing_requested', undefined, 'throw new Error("broken")')],
-    ['is for another', rule('bluetooth_ble_pairing_requested', { address: 'c0:00:00:00:00:01' }, { type: 'accept_pairing' })],
+    [
+      'is for another',
+      rule('bluetooth_ble_pairing_requested', { address: 'c0:00:00:00:00:01' }, { type: 'accept_pairing' }),
+    ],
   ])('does not pair when the handler %s', async ([, handler]) => {
     const rig = await connected({ event_handlers: [handler] });
     const results = await rig.py("return [await refusal(air.connection.pair()), await refusal(air.read('fff3'))]");
@@ -220,7 +235,7 @@ describe('the peripheral, with Bumble as the central', () => {
     expect(await rig.py(read)).toBe(hex(LONG));
   });
 
-  test("is listed by the command that it suggests", async () => {
+  test('is listed by the command that it suggests', async () => {
     const rig = await onAir();
     const server = await rig.peripheral('bluetooth_ble', { startup_params: { services: [{ name: 'heart_rate' }] } });
     const [program, , address] = server.definition.tryWith(server.address, server.params, {}).split(' ');

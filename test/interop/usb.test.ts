@@ -4,7 +4,20 @@ import { rule, script, testEngine } from '../support/engine.ts';
 import { until } from '../support/waiting.ts';
 import { ALL_BYTES, eventsOf } from './peers.ts';
 import { bootVm, GUEST_USBIP_PORT, VM_HOST, VM_TEST_MS } from './vm.ts';
-import { ALT, CTRL, ENTER, F5, KEY, LEFT_BUTTON, MOTION, PRINTABLE, RIGHT_BUTTON, typedBy, WHEEL, watchInput } from './vm-input.ts';
+import {
+  ALT,
+  CTRL,
+  ENTER,
+  F5,
+  KEY,
+  LEFT_BUTTON,
+  MOTION,
+  PRINTABLE,
+  RIGHT_BUTTON,
+  typedBy,
+  WHEEL,
+  watchInput,
+} from './vm-input.ts';
 
 async function keyboard(vm, rig, push) {
   const event_handlers = [

@@ -64,15 +64,22 @@ test('a scan needs no model', async () => {
 });
 
 test('the ends of a range are left for the model', async () => {
-  await expect(planned('a heart rate monitor on hci0 that goes from 60 bpm to 90 bpm')).rejects.toThrow(/needs a model/);
+  await expect(planned('a heart rate monitor on hci0 that goes from 60 bpm to 90 bpm')).rejects.toThrow(
+    /needs a model/,
+  );
 });
 
 const lamp = [{ name: 'lamp', characteristics: [{ uuid: 'aa01', properties: ['read', 'write'], value: 'off' }] }];
-const LAMP = 'a BLE device on hci0 with a lamp service whose characteristic aa01 can be read and written and holds "off"';
+const LAMP =
+  'a BLE device on hci0 with a lamp service whose characteristic aa01 can be read and written and holds "off"';
 
 test('a model writes the services that a sentence describes, and is told what is wrong with them', async () => {
   const action = await planned(LAMP, { services: [{ uuid: 'lamp' }] }, { services: lamp });
-  expect(action).toEqual({ type: 'open_server', protocol: 'bluetooth_ble', startup_params: { hci: 'hci0', services: lamp } });
+  expect(action).toEqual({
+    type: 'open_server',
+    protocol: 'bluetooth_ble',
+    startup_params: { hci: 'hci0', services: lamp },
+  });
 });
 
 test('and then the rules, where the sentence says how to behave', async () => {

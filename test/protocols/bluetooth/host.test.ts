@@ -16,7 +16,8 @@ const h = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
 const event = (code, body) => joined(4, code, body.length, body);
 const acl = (head, data) => joined(2, le16(head, data.length), data);
 const frame = (channel, pdu, handle = 1) => acl(0x2000 | handle, joined(le16(pdu.length, channel), pdu));
-const connection = (role, handle = 1) => event(0x3e, joined(1, 0, le16(handle), role, h('01 0102030405c6 18000000f40100')));
+const connection = (role, handle = 1) =>
+  event(0x3e, joined(1, 0, le16(handle), role, h('01 0102030405c6 18000000f40100')));
 const ADVERTISEMENT = h('02 01 00 01 0102030405c6 0d 020106 0209 41 0616aafe100003 ce');
 const services = [{ name: 'battery' }, { name: 'uart' }];
 
@@ -82,7 +83,8 @@ describe('a peripheral', () => {
   test('survives garbage at every layer, and serves the next central', async () => {
     const rig = await peripheral();
     const dice = new Dice('bluetooth_ble');
-    const spoilt = (corpus, most) => (dice.below(4) ? mutate(dice.pick(corpus), corpus, dice) : dice.pick(corpus)).subarray(0, most);
+    const spoilt = (corpus, most) =>
+      (dice.below(4) ? mutate(dice.pick(corpus), corpus, dice) : dice.pick(corpus)).subarray(0, most);
     for (let count = 0; count < 1500; count++) {
       const [code, body] = dice.pick(events);
       rig.radio.send(frame(4, spoilt(requests, 2000)));
@@ -95,7 +97,11 @@ describe('a peripheral', () => {
     }
     rig.radio.send(joined(event(5, h('00 0100 13')), connection(1, 0x777), frame(4, h('0a0300'), 0x777)));
     const asked = rig.radio.frames.length;
-    await until(() => rig.journal.length > 0 && rig.radio.frames.slice(asked).some((pdu) => pdu.equals(joined(0x0b, Buffer.from('netget')))));
+    await until(
+      () =>
+        rig.journal.length > 0 &&
+        rig.radio.frames.slice(asked).some((pdu) => pdu.equals(joined(0x0b, Buffer.from('netget')))),
+    );
     expect([bugsOf(rig), rig.server.closed, rig.server.malformed > 1000]).toEqual([[], false, true]);
   });
 
@@ -162,7 +168,10 @@ test('a central survives garbage in advertisements and in replies', async () => 
     const radio = await controller({
       answer([opcode, start]) {
         if (!(opcode in replies)) return;
-        const reply = (opcode === 8 || opcode === 4) && start > (opcode === 8 ? 2 : 4) ? joined(1, opcode, start, 0, 10) : h(replies[opcode]);
+        const reply =
+          (opcode === 8 || opcode === 4) && start > (opcode === 8 ? 2 : 4)
+            ? joined(1, opcode, start, 0, 10)
+            : h(replies[opcode]);
         radio.send(event(0x3e, spoilt(ADVERTISEMENT)));
         radio.send(frame(6, spoilt(h('0b0d'))));
         if (round > 0 && dice.below(5) === 0) radio.send(frame(4, spoilt(reply)));
@@ -183,7 +192,9 @@ describe('opening says what is wrong', () => {
   test('with a controller that is not there, or is not for LE', async () => {
     const hci = `tcp:127.0.0.1:${await freePort()}`;
     await expect(serving(hci)).rejects.toThrow(/^Cannot reach the controller tcp:.*nothing listens there/);
-    await expect(testEngine().connect({ protocol: 'bluetooth_ble', remote_addr: hci })).rejects.toThrow(/^Cannot reach/);
+    await expect(testEngine().connect({ protocol: 'bluetooth_ble', remote_addr: hci })).rejects.toThrow(
+      /^Cannot reach/,
+    );
     await expect(serving('tcp:127.0.0.1')).rejects.toThrow(/Write it like tcp:127.0.0.1:9001/);
     const classic = await controller({ refuses: 'le_set_event_mask' });
     await expect(serving(classic.hci)).rejects.toThrow(/refused le_set_event_mask: it does not know that command/);
