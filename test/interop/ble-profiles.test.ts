@@ -33,6 +33,13 @@ test('heart rate', async () => {
   expect(await rig.py('while (bpm := (await air.values.get()).heart_rate) == 72: pass\nreturn bpm')).toBe(300);
 });
 
+test('an update of its parameters keeps the address', async () => {
+  const rig = await device('a BLE battery at 85%');
+  await rig.apply({ type: 'update_server', server_id: rig.server.id, startup_params: { percent: 12 } });
+  const again = await rig.py("await air.connect(); return [str(air.advertisement.address), await air.read('2A19')]");
+  expect(again).toEqual([rig.server.address.host, '0c']);
+});
+
 test('battery', async () => {
   const rig = await device('a BLE battery at 85%');
   await rig.py(`

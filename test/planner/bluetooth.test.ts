@@ -69,6 +69,24 @@ test('the ends of a range are left for the model', async () => {
   );
 });
 
+test('a reading that is due by the clock becomes a task, and not the first reading', async () => {
+  const set = { type: 'set_heart_rate', bpm: 150 };
+  const reply = { rules: [], tasks: [{ after_secs: 30, do: [set] }] };
+  const action = await planned('a heart rate monitor at 60 bpm on hci0. After 30 seconds report 150 bpm', reply);
+  expect(action).toMatchObject({ startup_params: { bpm: 60 }, scheduled_tasks: [{ delay_secs: 30, actions: [set] }] });
+  const alone = await planned('a heart rate monitor on hci0. After 30 seconds report 150 bpm', reply);
+  expect(alone.startup_params).toEqual({ hci: 'hci0' });
+});
+
+test('a model writes what a keyboard types', async () => {
+  const type = { type: 'type_text', text: 'good morning' };
+  const reply = { rules: [{ event: 'bluetooth_ble_keyboard_attached', when: {}, do: [type] }] };
+  expect(await planned('a BLE keyboard on hci0 that types "good morning"', reply)).toMatchObject({
+    protocol: 'bluetooth_ble_keyboard',
+    event_handlers: [{ handler: { actions: [type] } }],
+  });
+});
+
 const lamp = [{ name: 'lamp', characteristics: [{ uuid: 'aa01', properties: ['read', 'write'], value: 'off' }] }];
 const LAMP =
   'a BLE device on hci0 with a lamp service whose characteristic aa01 can be read and written and holds "off"';

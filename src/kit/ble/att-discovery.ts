@@ -5,7 +5,7 @@ import type { Attribute } from './database.ts';
 import { joined, le16, uuidBytes, uuidFrom } from './fields.ts';
 
 /** The attributes that `fit`, in the range that a request starts with. There is one at least. */
-export function matching<C>(
+function matching<C>(
   table: readonly Attribute<C>[],
   request: ByteReader,
   fitting: (start: number) => (attribute: Attribute<C>) => boolean,
@@ -19,7 +19,7 @@ export function matching<C>(
 }
 
 /** The first entries, for as long as they have one length and fit in `room`. */
-export function leading(entries: readonly Buffer[], room: number): { size: number; list: Buffer } {
+function leading(entries: readonly Buffer[], room: number): { size: number; list: Buffer } {
   const size = entries[0]?.length ?? 0;
   const odd = entries.findIndex(({ length }, at) => length !== size || (at + 1) * size > room);
   return { size, list: Buffer.concat(odd < 0 ? entries : entries.slice(0, odd)) };
@@ -42,6 +42,24 @@ export function findByValue<C>(table: readonly Attribute<C>[], request: ByteRead
   });
   const entries = found.map(({ handle, end }) => le16(handle, end));
   return leading(entries, mtu - 1).list;
+}
+
+export async function readByType<C>(
+  table: readonly Attribute<C>[],
+  request: ByteReader,
+  mtu: number,
+  read: (handle: number) => Promise<Buffer>,
+): Promise<Buffer> {
+  const found = matching(table, request, () => {
+    const wanted = uuidFrom(request.bytes());
+    return ({ type }) => type === wanted;
+  });
+  const entries = [];
+  // A value may be a question for a handler, so one is read at a time.
+  for (const { handle } of found[0].fixed ? found.filter(({ fixed }) => fixed) : [found[0]])
+    entries.push(joined(le16(handle), (await read(handle)).subarray(0, Math.min(mtu - 4, 253))));
+  const { size, list } = leading(entries, mtu - 2);
+  return joined(size, list);
 }
 
 export function readByGroup<C>(table: readonly Attribute<C>[], request: ByteReader, mtu: number): Buffer {

@@ -2,10 +2,10 @@
 import { Turns, unlessAborted, withTimeout } from '../../base/maybe-async.ts';
 import { ByteReader } from '../../wire/byte-reader.ts';
 import { PeerFault } from '../../wire/fault.ts';
-import { ATT, AttError, MAX_MTU, MAX_VALUE_BYTES, SUBSCRIPTIONS, TRANSACTION_MS, TYPES } from './att.ts';
-import { findByValue, findInformation, leading, matching, readByGroup } from './att-discovery.ts';
+import { ATT, AttError, MAX_MTU, MAX_VALUE_BYTES, onBehalfOf, SUBSCRIPTIONS, TRANSACTION_MS, TYPES } from './att.ts';
+import { findByValue, findInformation, readByGroup, readByType } from './att-discovery.ts';
 import type { Afterwards, Attribute, Characteristic } from './database.ts';
-import { joined, le16, uuidFrom } from './fields.ts';
+import { joined, le16 } from './fields.ts';
 import { type AclLink, CHANNELS, MIN_MTU } from './link.ts';
 
 const MAX_WAITING_REQUESTS = 1024;
@@ -140,7 +140,7 @@ export class AttServer<C> {
       case ATT.readByGroup:
         return readByGroup(this.#table, request, mtu);
       case ATT.readByType:
-        return this.#readByType(request, mtu);
+        return readByType(this.#table, request, mtu, (handle) => this.#read(handle));
       case ATT.read:
         return this.#read(last(2));
       case ATT.readBlob:
@@ -172,19 +172,6 @@ export class AttServer<C> {
     }
   }
 
-  async #readByType(request: ByteReader, mtu: number): Promise<Buffer> {
-    const found = matching(this.#table, request, () => {
-      const wanted = uuidFrom(request.bytes());
-      return ({ type }) => type === wanted;
-    });
-    const entries = [];
-    // A value may be a question for a handler, so one is read at a time.
-    for (const { handle } of found[0].fixed ? found.filter(({ fixed }) => fixed) : [found[0]])
-      entries.push(joined(le16(handle), (await this.#read(handle)).subarray(0, Math.min(mtu - 4, 253))));
-    const { size, list } = leading(entries, mtu - 2);
-    return joined(size, list);
-  }
-
   #at(handle: number): Attribute<C> {
     const attribute = this.#table[handle - 1];
     if (!attribute) throw new AttError('invalid_handle', handle);
@@ -194,16 +181,6 @@ export class AttServer<C> {
   #checkSecurity({ of, handle }: Attribute<C>): void {
     if (of?.characteristic.isSecure && !this.#link.isEncrypted)
       throw new AttError('insufficient_authentication', handle);
-  }
-
-  /** A characteristic's own refusal does not know its handle. */
-  async #onBehalfOf<T>(handle: number, work: () => T | Promise<T>): Promise<T> {
-    try {
-      return await work();
-    } catch (error) {
-      if (error instanceof AttError) error.handle = handle;
-      throw error;
-    }
   }
 
   async #read(handle: number, offset = 0): Promise<Buffer> {
@@ -216,7 +193,7 @@ export class AttServer<C> {
       this.#checkSecurity(attribute);
       const fresh = () => characteristic.read?.(this.#central) ?? characteristic.value ?? NOTHING;
       const begun = offset > 0 && this.#lastRead?.handle === handle ? this.#lastRead.value : undefined;
-      value = begun ?? (await this.#onBehalfOf(handle, fresh));
+      value = begun ?? (await onBehalfOf(handle, fresh));
       this.#lastRead = { handle, value };
     }
     if (offset > value.length) throw new AttError('invalid_offset', handle);
@@ -238,7 +215,7 @@ export class AttServer<C> {
     const length = handle === valueHandle ? (characteristic.length ?? value.length) : 2;
     if (value.length !== length || length > MAX_VALUE_BYTES) throw new AttError('invalid_length', handle);
     if (handle === valueHandle) {
-      this.#afterwards.push(await this.#onBehalfOf(handle, () => characteristic.write?.(this.#central, value)));
+      this.#afterwards.push(await onBehalfOf(handle, () => characteristic.write?.(this.#central, value)));
       [characteristic.value, this.#lastRead] = [value, undefined];
       return;
     }

@@ -67,6 +67,16 @@ export class AttError extends Error {
   }
 }
 
+/** Puts the handle in a characteristic's own refusal, which does not know it. */
+export async function onBehalfOf<T>(handle: number, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof AttError) error.handle = handle;
+    throw error;
+  }
+}
+
 export function isAttError(error: unknown, ...names: ErrorName[]): boolean {
   return error instanceof AttError && names.some((name) => ERRORS[name] === error.code);
 }

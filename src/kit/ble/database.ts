@@ -65,7 +65,7 @@ export function basicServices<C>(name: string, appearance: number): Service<C>[]
   ];
 }
 
-export function canSubscribe({ properties }: Pick<Characteristic, 'properties'>): boolean {
+function canSubscribe({ properties }: Pick<Characteristic, 'properties'>): boolean {
   return properties.includes('notify') || properties.includes('indicate');
 }
 

@@ -23,8 +23,8 @@ interface Reading {
 /** How a sentence gives a number in one of `units`, as in "at 72 bpm". `convert` is told the unit as written. */
 export function measuredIn(units: string, convert: (value: number, unit: string) => number = (same) => same): Wording {
   const lead = String.raw`(?:\b(?:that|which)\s+)?(?:\b(?:at|of|is|reads?|reading|shows?|showing|reports?|reporting)\s+)?`;
-  // One end of a range, or a step, is not the reading.
-  const alone = String.raw`(?<!\b(?:to|by|and\s+then|above|below|over|under|between\s+\S+\s+and|from)\s+)(?<![\w.-])`;
+  // One end of a range, a step, or what holds only at some time is not the first reading.
+  const alone = String.raw`(?<!\b(?:every|after|when|whenever|if|then|until)\b.*)(?<!\b(?:to|by|above|below|over|under|between\s+\S+\s+and|from)\s+)(?<![\w.-])`;
   return [
     new RegExp(String.raw`${lead}${alone}(-?\d+(?:\.\d+)?)\s*(${units})(?!\w)`, 'i'),
     (found) => convert(Number(found[1]), String(found[2]).toLowerCase()),

@@ -3,7 +3,7 @@ import type { About, Example } from '../about.ts';
 import type { Action } from '../vocabulary.ts';
 
 /** Virtual controllers on loopback, so that an example that is run as it stands cannot reach a radio. */
-export const EXAMPLE_CONTROLLERS = { server: 'tcp:127.0.0.1:9001', client: 'tcp:127.0.0.1:9002' };
+const EXAMPLE_CONTROLLERS = { server: 'tcp:127.0.0.1:9001', client: 'tcp:127.0.0.1:9002' };
 
 export const CONTROLLER_NOTE =
   'It needs a Bluetooth controller, which you name and netget never picks: see [Bluetooth LE](../bluetooth.md). The examples use two virtual ones. It was tested on virtual controllers, and not on radio hardware.';

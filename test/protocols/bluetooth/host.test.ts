@@ -167,6 +167,8 @@ test('a central survives garbage in advertisements and in replies', async () => 
   for (let round = 0; round < 40; round++) {
     const radio = await controller({
       answer([opcode, start]) {
+        // A spoilt error can make it ask to pair.
+        if (opcode === 1) return radio.send(frame(6, h('0505')));
         if (!(opcode in replies)) return;
         const reply =
           (opcode === 8 || opcode === 4) && start > (opcode === 8 ? 2 : 4)

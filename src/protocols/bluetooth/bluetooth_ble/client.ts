@@ -60,7 +60,7 @@ export default defineClient({
       gone: (error) => owner.ended(asClause(error)),
     };
     const controller = await openController(hci, params, identity.address, listener, owner.signal);
-    await controller.start();
+    await controller.start(async () => owner.signal.throwIfAborted());
 
     async function scan(ms: number, count = Infinity): Promise<void> {
       const listed = new Set<string>();
