@@ -3,8 +3,8 @@
  * Names that are also everyday words are left out. The registry's own names take precedence.
  */
 export const WELL_KNOWN: readonly string[] = `
-  amqp bacnet bitcoin bluetooth bootp cassandra clickhouse coap couchdb dicom dnp3 dynamodb elasticsearch
+  amqp bacnet bitcoin bootp cassandra clickhouse coap couchdb dicom dnp3 dynamodb elasticsearch
   graphql hl7 influxdb irc iscsi kerberos minecraft modbus mongodb mssql netbios nntp opcua rabbitmq rdp reverse_proxy
-  rsync rtmp rtp rtsp samba sftp ssdp stomp usb vnc webrtc xmpp zookeeper`
+  rsync rtmp rtp rtsp samba sftp ssdp stomp vnc webrtc xmpp zookeeper`
   .trim()
   .split(/\s+/);

@@ -26,6 +26,7 @@ import {
 import { asksForRules } from './data-hints.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
 import { clausesOf, clausesWith, listed } from './grounding.ts';
+import { readHints } from './hints.ts';
 import type { Lesson } from './lesson.ts';
 import { type Brief, ServerDraft } from './server-draft.ts';
 import { serverLesson, taskLesson } from './server-plan.ts';
@@ -45,11 +46,16 @@ function withLoginsSettled(action: OpenServer, { events }: ServerDefinition): Op
   return { ...action, startup_params: { ...action.startup_params, users: { '*': null } } };
 }
 
+/** A protocol with a task of its own to show does things unasked, so there the clock alone makes a task. */
+function isTask(clause: string, { task }: Pick<Brief, 'task'>): boolean {
+  return asksForTask(clause) || (task !== undefined && isTimed(clause));
+}
+
 /** The narrowest lesson that covers every clause of `request`. */
 function lessonFor(request: string, brief: Brief): Lesson {
-  const clauses = clausesOf(request).filter((clause) => !isIntroduction(clause));
+  const clauses = clausesOf(request).filter((clause) => !isIntroduction(clause) && !readHints(clause).complete);
   if (clauses.length === 0) return brief.lesson;
-  if (clauses.every(asksForTask)) return taskLesson(brief);
+  if (clauses.every((clause) => isTask(clause, brief))) return taskLesson(brief);
   const isComputed = Boolean(brief.kinds.script) && clauses.every(asksForTheClock);
   return serverLesson(isComputed ? { ...brief, kinds: { ...brief.kinds, fixed: false } } : brief);
 }
@@ -165,7 +171,7 @@ export async function planServer(
     written.leaveRestToModel();
   }
   const untimed =
-    written.tasks.length === 0 && clausesOf(sentence).find((clause) => isTimed(clause) && asksForTask(clause));
+    written.tasks.length === 0 && clausesOf(sentence).find((clause) => isTimed(clause) && isTask(clause, brief));
   if (untimed)
     options.log.warn(
       `The model wrote no task for "${untimed.trim()}". Reword it, or write scheduled_tasks in a document.`,

@@ -78,10 +78,12 @@ function gathered(handlers: readonly WrittenHandler[], events: Events): WrittenH
   return handlers.flatMap((one) => {
     if (!isPart(one)) return one;
     const parts = handlers.filter((other) => isPart(other) && other.event_pattern === one.event_pattern);
-    const actions = new Map(
-      parts.flatMap(({ handler }) => handler.actions).map((action) => [JSON.stringify(action), action]),
-    );
-    return one === parts[0] ? { ...one, handler: { ...one.handler, actions: [...actions.values()] } } : [];
+    // What an earlier rule has is said twice. Within one rule a repeat is meant, as that of a key is.
+    const actions = parts.reduce<unknown[]>((earlier, { handler }) => {
+      const said = new Set(earlier.map((action) => JSON.stringify(action)));
+      return earlier.concat((handler.actions as unknown[]).filter((action) => !said.has(JSON.stringify(action))));
+    }, []);
+    return one === parts[0] ? { ...one, handler: { ...one.handler, actions } } : [];
   });
 }
 

@@ -904,7 +904,7 @@ export const ENTRIES: Entry[] = [
     name: "usb_mouse",
     family: "usb-nfc",
     summary: "A USB mouse, over USB/IP",
-    keywords: ["mouse over usb","usbip mouse","mouse over usbip","usb mouse over usbip","usb/ip mouse","mouse over usb/ip","usb mouse over usb/ip","virtual mouse","hid mouse","mouse jiggler"],
+    keywords: ["mouse over usb","usbip mouse","mouse over usbip","usb mouse over usbip","usb/ip mouse","mouse over usb/ip","usb mouse over usb/ip","virtual mouse","hid mouse","mouse jiggler","usb mouse jiggler"],
     maturity: {"server":"beta"},
     about: () => import('./usb-nfc/usb_mouse/about.ts'),
     server: () => import('./usb-nfc/usb_mouse/server.ts'),

@@ -30,7 +30,7 @@ const respond = action({
       .string()
       .describe('The status word: 9000 success, 6a82 not found, 6982 not allowed, 63c2 wrong PIN, 6d00 unsupported.'),
     data: z.string().optional(),
-    encoding: encodingField,
+    encoding: encodingField.meta({ ...encodingField.meta(), model: 'required' }),
   },
   check({ status, data = '', encoding }) {
     if (!/^(?:6[1-9a-f]|9[\da-f])[\da-f]{2}$/.test(plainHex(status)))

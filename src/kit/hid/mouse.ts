@@ -30,7 +30,10 @@ export const mouseActions = {
   move_mouse: action({ about: 'Move the pointer from where it is.', fields: way, repeats: true }),
   click_mouse: action({
     about: 'Click a button.',
-    fields: { button, count: z.int().min(1).max(100).default(1).describe('2 is a double click.') },
+    fields: {
+      button,
+      count: z.int().min(1).max(100).default(1).meta({ model: 'required' }).describe('2 is a double click.'),
+    },
     repeats: true,
   }),
   scroll_mouse: action({

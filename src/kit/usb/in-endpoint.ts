@@ -28,10 +28,6 @@ export class InEndpoint {
     return this.#isHalted;
   }
 
-  get hasUnread(): boolean {
-    return this.#messages.length > 0;
-  }
-
   /** How many messages wait for the host. */
   get unread(): number {
     return this.#messages.length;

@@ -68,8 +68,9 @@ export default {
     },
     {
       server: {
-        sentence: 'security key that refuses to sign in the user alpha, and approves the others',
+        sentence: 'security key that refuses to sign in at beta.test or as the user alpha, and approves the others',
         event_handlers: [
+          rule('usb_fido2_authenticate', { rp_id: 'beta.test' }, deny),
           rule('usb_fido2_authenticate', { user_name: 'alpha' }, deny),
           rule('usb_fido2_authenticate', undefined, approve),
         ],

@@ -6,7 +6,7 @@ const client = { protocol: 'usb', sentence: 'read two reports', steps: [{ type: 
 
 export default {
   summary: 'A USB mouse, over USB/IP',
-  keywords: [...overUsb('mouse'), 'virtual mouse', 'hid mouse', 'mouse jiggler'],
+  keywords: [...overUsb('mouse'), 'virtual mouse', 'hid mouse', 'mouse jiggler', 'usb mouse jiggler'],
   task: { sentence: 'Every 2 minutes move 7 to the left', action: { type: 'move_mouse', x: -7, y: 0 } },
   supports: ['moves, clicks and drags with three buttons', 'the wheel', 'the boot protocol'],
   lacks: ['places on the screen: a move is relative, and the host may accelerate it', 'scrolling sideways'],
@@ -22,6 +22,22 @@ export default {
       },
       client,
       prints: '000bea00\n02000000\n',
+    },
+    {
+      server: {
+        sentence: 'USB mouse: click three times, scroll down 4 and move 33 left',
+        event_handlers: [
+          rule(
+            ATTACHED,
+            undefined,
+            { type: 'click_mouse', count: 3 },
+            { type: 'scroll_mouse', notches: 4 },
+            { type: 'move_mouse', x: -33, y: 0 },
+          ),
+        ],
+      },
+      client,
+      prints: '01000000\n00000000\n',
     },
     { server: { sentence: 'USB mouse that wanders about like a bored wizard' }, client },
   ],

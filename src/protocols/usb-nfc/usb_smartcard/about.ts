@@ -44,9 +44,14 @@ export default {
   examples: [
     {
       server: {
-        sentence: 'USB smart card: GET DATA returns "first text". The PIN is 0000',
+        sentence: 'USB smart card: GET DATA returns "first text", and READ BINARY the bytes 0a 0b. The PIN is 0000',
         event_handlers: [
           rule(APDU, { instruction: 'get_data' }, { type: 'respond_to_apdu', status: '9000', data: 'first text' }),
+          rule(
+            APDU,
+            { instruction: 'read_binary' },
+            { type: 'respond_to_apdu', status: '9000', data: '0a0b', encoding: 'hex' },
+          ),
           rule(APDU, { instruction: 'verify', text: '0000' }, { type: 'respond_to_apdu', status: '9000' }),
           rule(APDU, { instruction: 'verify' }, { type: 'respond_to_apdu', status: '6300' }),
         ],
