@@ -83,7 +83,7 @@ export default defineUsbDevice({
         wink: () => bus.inBackground(async () => void (await peer.ask('usb_fido2_winked', {}))),
         failed: (error) => peer.warn(`the connection failed: ${messageOf(error)}`),
       },
-      { send: (bytes) => bus.send(HID_IN, [bytes]), isBehind: () => Boolean(Boolean(bus.inEndpoint(HID_IN)?.unread)) },
+      { send: (bytes) => bus.send(HID_IN, [bytes]), isBehind: () => Boolean(bus.inEndpoint(HID_IN)?.unread) },
     );
     function dropRequests(): void {
       transport.close();
