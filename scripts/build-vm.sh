@@ -11,7 +11,8 @@ INIT=$PWD/test/interop/vm-init.sh
 cd "$VM"
 
 if [ ! -e vmlinuz ]; then
-  kernel=$(apt-cache depends linux-image-amd64 | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
+  kernel=$(apt-cache depends linux-image-amd64 | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p' || true)
+  [ -n "$kernel" ] || { echo "apt knows no linux-image-amd64. This needs Debian, after apt-get update." >&2; exit 1; }
   apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$kernel" busybox-static
   dpkg-deb -x busybox-static_*.deb busybox
   dpkg-deb --fsys-tarfile linux-image-*.deb | tar -x --wildcards './boot/vmlinuz-*' '*/modules.*' \

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the real programs that the interop and model tests talk to. It needs Debian or Ubuntu.
+# Installs the real programs that the interop and model tests talk to. It needs Debian.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
