@@ -2,9 +2,10 @@ import { type IncomingHttpHeaders, type IncomingMessage, request } from 'node:ht
 import type { Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import { codeOf } from '../base/errors.ts';
-import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
+import { ifSoon, unlessAborted, withTimeout } from '../base/maybe-async.ts';
 import { OverLimit } from '../wire/fault.ts';
 
+const LET_GO_MS = 250;
 const IDEMPOTENT = ['GET', 'HEAD', 'OPTIONS', 'PUT', 'DELETE'];
 
 export interface OutgoingRequest {
@@ -80,6 +81,8 @@ export class HttpOrigin {
   #dial: () => Promise<Socket>;
   #limits: OriginLimits;
   #socket: Socket | undefined;
+  /** Resolves when the last request has no more to do with the socket. */
+  #letGo: Promise<true> | undefined;
   #forgetIdle = (): void => void this.#socket?.destroy();
 
   constructor(dial: () => Promise<Socket>, limits: OriginLimits) {
@@ -117,6 +120,9 @@ export class HttpOrigin {
   }
 
   async #start(outgoing: OutgoingRequest, timed: Timed): Promise<StreamedResponse> {
+    // Node takes a request's listeners off the socket once its write has ended, which can be after its response has.
+    // A request that began before that would lose its own listeners, and never hear its response.
+    if (this.#letGo && !(await ifSoon(this.#letGo, LET_GO_MS))) this.close();
     const kept = this.#socket?.writable && this.#socket.readable ? this.#socket : undefined;
     if (!kept) await this.open();
     try {
@@ -151,6 +157,7 @@ export class HttpOrigin {
       outgoing.destroy(late);
     }, timeoutMs);
     outgoing.on('close', () => clearTimeout(timer));
+    this.#letGo = new Promise((resolve) => outgoing.on('close', () => resolve(true)));
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       outgoing.on('response', resolve).on('error', (error) => reject(late ?? error));
       outgoing.on('close', () => reject(late ?? new Error('the server closed the connection without a response')));
