@@ -23,10 +23,11 @@ export function takeSettings(
     const text = String(found[1]);
     const readings = wording.read ? [wording.read(found)] : [text, Number(text)];
     params[name] = readings.find((value) => field.safeParse(value).success);
-    if (params[name] === undefined)
-      throw new UsageError(
-        `"${found[0].trim()}" cannot be ${name}: ${field.safeParse(readings.at(-1)).error?.issues[0]?.message}.`,
-      );
+    if (params[name] === undefined) {
+      const issues = readings.map((value) => field.safeParse(value).error?.issues[0]);
+      const telling = issues.find((issue) => issue?.code !== 'invalid_type') ?? issues.at(-1);
+      throw new UsageError(`"${found[0].trim()}" cannot be ${name}: ${telling?.message}.`);
+    }
     rest = `${rest.slice(0, found.index).trimEnd()} ${rest.slice(found.index + found[0].length).trimStart()}`;
   }
   if (rest === sentence) return { params, rest };

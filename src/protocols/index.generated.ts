@@ -1135,7 +1135,7 @@ export const ENTRIES: Entry[] = [
     name: "usb_smartcard",
     family: "usb-nfc",
     summary: "A USB smart card reader (CCID) with a card in it, over USB/IP",
-    keywords: ["ccid","ccid reader","smart card reader","smartcard reader","usb smart card","usb smart card reader","usb smartcard reader"],
+    keywords: ["smart card","smartcard","ccid","ccid reader","smart card reader","smartcard reader","usb smart card","usb smart card reader","usb smartcard reader"],
     maturity: {"server":"beta"},
     about: () => import('./usb-nfc/usb_smartcard/about.ts'),
     server: () => import('./usb-nfc/usb_smartcard/server.ts'),

@@ -171,11 +171,11 @@ describe.for(replying)('$name', (entry) => {
   }
 
   test('still works a byte at a time, and does not after a reset or a drop', { timeout: SLOWEST_MS }, async () => {
-    expect([
-      await printedUnder({ one_byte_writes: true, delay_ms: 1 }),
-      await printedUnder({ reset: true }),
-      await printedUnder({ drop: true }),
-    ]).toEqual([true, false, false]);
+    expect(await printedUnder({ one_byte_writes: true, delay_ms: 1 })).toBe(true);
+    expect(await printedUnder({ reset: true })).toBe(false);
+    // A drop lasts until the peer next speaks, and a USB host speaks to fetch a reply.
+    const isFetched = (await entry.about()).default.examples[0].client.protocol === 'usb';
+    if (!isFetched) expect(await printedUnder({ drop: true })).toBe(false);
   });
 });
 

@@ -323,6 +323,15 @@ describe('the central, with Bumble as the peripheral', () => {
     expect(await until(() => rig.engine.failures[0]?.message)).toMatch(message);
   });
 
+  test('fails when the device hangs up before the values that it waits for', async () => {
+    const rig = await bumbleServes();
+    const waiting = rig.central([connect, { type: 'wait_for_values', count: 3 }]);
+    await until(() => eventsOf(rig, 'bluetooth_ble_connected').length > 0);
+    await rig.py('await next(iter(air.device.connections.values())).disconnect()');
+    const client = await waiting;
+    expect(client.failure.message).toMatch(/wait_for_values .* failed: /);
+  });
+
   test('ends when the device hangs up', async () => {
     const rig = await bumbleServes();
     const client = await rig.central([connect], { listen: true });

@@ -78,8 +78,11 @@ async function serial(vm, rig) {
     { baud_rate: 57_600, data_bits: 8, parity: 'none', stop_bits: 1 },
   ]);
 
+  const echo = [rule('usb_serial_data_received', undefined, { type: 'send_serial_data', data: '{{event.data}}' })];
   const sent = Buffer.concat(Array(200).fill(ALL_BYTES));
-  await vm.attach((await rig.serve({ protocol: 'usb_serial', startup_params: { lines: false } })).port);
+  await vm.attach(
+    (await rig.serve({ protocol: 'usb_serial', startup_params: { lines: false }, event_handlers: echo })).port,
+  );
   await vm.once('test -c /dev/ttyACM1');
   const pour = `for n in $(seq 200); do echo ${ALL_BYTES.toString('hex')}; done | busybox xxd -r -p >&3 &`;
   const { bytes } = await vm.run(`${open('/dev/ttyACM1')}; ${pour} head -c ${sent.length} <&3`);

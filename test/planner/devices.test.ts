@@ -48,3 +48,7 @@ test('what a device does by the clock is taught as a task alone', async () => {
   expect(prompt).toContain('into tasks');
   expect(action.scheduled_tasks).toMatchObject([{ interval_secs: 45 }]);
 });
+
+test('a setting that is text is refused for what is wrong with the text', async () => {
+  await expect(planned('NFC tag with the ATR 3b0000', {})).rejects.toThrow(/cannot be atr: announces 2 bytes/);
+});

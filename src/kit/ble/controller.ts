@@ -11,7 +11,8 @@ import { AclLink } from './link.ts';
 
 const COMMAND_MS = 10_000;
 const MAX_WAITING_COMMANDS = 64;
-const FAREWELL_MS = 2000;
+/** Less than the command allows for a whole stop. */
+const FAREWELL_MS = 1000;
 /** Disconnection, encryption change, hardware error, key refresh, and LE events. */
 const EVENT_MASK = Buffer.from('9080000000800020', 'hex');
 /** The first five LE events. With the sixth masked, the controller settles connection parameters itself. */

@@ -113,8 +113,9 @@ function linkEvents(protocol: string, answers: Actions): Events {
 function tryWith({ host }: Address, { hci: name }: PeripheralParams, isBeacon?: boolean): string {
   const [, place, port] = /^tcp:([\w.-]+):(\d+)$/.exec(name) ?? [];
   if (!place) return `bluetoothctl --timeout 10 scan le  # on another adapter, which lists ${host}`;
-  const other = `tcp-client:${place}:${(Number(port) % 65_535) + 1}`;
-  return `${isBeacon ? `bumble-scan ${other}` : `bumble-gatt-dump ${other} ${host}`}  # that being a second controller`;
+  // The guide's two controllers are on an odd port and the next.
+  const other = `tcp-client:${place}:${Number(port) + (Number(port) % 2 ? 1 : -1)}`;
+  return `${isBeacon ? `bumble-scan ${other}` : `bumble-gatt-dump ${other} ${host}`}  # change the address to that of your second controller`;
 }
 
 export function defineProfile<F extends z.ZodRawShape = Record<never, never>, A extends Actions = Record<never, never>>(

@@ -77,7 +77,10 @@ describe('a USB/IP device', () => {
   });
 
   test('loses nothing to a read that was cancelled, or to one that is too short', async () => {
-    const host = await attach({ protocol: 'usb_serial' });
+    const event_handlers = [
+      rule('usb_serial_data_received', undefined, { type: 'send_serial_data', data: '{{event.data}}' }),
+    ];
+    const host = await attach({ protocol: 'usb_serial', event_handlers });
     const read = (length) => host.send({ direction: 'in', endpoint: 1, length });
     const unlink = (detail) => host.send({ command: 'unlink', detail }) && host.reply();
     expect((await unlink(read(64))).status).toBe(UNLINKED);

@@ -42,6 +42,7 @@ export default defineClient({
     const scanner = new Scanner(owner);
     const report = unaskedReports(owner);
     let device: RemoteDevice | undefined;
+    let running: Promise<void> | undefined;
 
     const trouble = (error: unknown): void =>
       error instanceof PeerFault ? owner.warn(`dropped a packet: ${error.message}`) : owner.ended(error);
@@ -51,7 +52,9 @@ export default defineClient({
         device = new RemoteDevice(owner, link, identity, trouble);
         link.signal.addEventListener('abort', () => {
           if (device?.link !== link || link.reason === undefined || owner.signal.aborted) return;
-          owner.ended(link.reason === STATUS.userEnded ? undefined : new Error(statusText(link.reason)));
+          const error = link.reason === STATUS.userEnded ? undefined : new Error(statusText(link.reason));
+          // A step that is cut short fails first, so the run does not end as a success.
+          void Promise.allSettled([running]).then(() => setImmediate(owner.ended, error));
         });
       },
       connectionFailed: (status) => scanner.concluded(status),
@@ -71,6 +74,7 @@ export default defineClient({
         void report('bluetooth_ble_device_found', fields, lineOf(sighting));
         return listed.add(address.text).size >= count;
       });
+      if (listed.size === 0) owner.warn(`no device was heard in ${ms / 1000} s`);
     }
 
     async function connect(wanted: string): Promise<void> {
@@ -93,8 +97,9 @@ export default defineClient({
     return {
       async perform(step) {
         try {
-          if (step.type === 'scan') await scan(step.duration_secs * 1000, step.count);
-          else await (step.type === 'connect' ? connect(step.device) : current().perform(step));
+          if (step.type === 'scan') running = scan(step.duration_secs * 1000, step.count);
+          else running = step.type === 'connect' ? connect(step.device) : current().perform(step);
+          await running;
         } catch (error) {
           throw asClause(error);
         }

@@ -24,7 +24,7 @@ export default {
   lacks: ['modem status lines, such as carrier detect', 'real timing: the baud rate slows nothing'],
   notes: [
     USBIP_NOTE,
-    'With no handler it sends each line back. A serial line has no error reply, so a failed handler means silence. An event holds up to 64 KiB.',
+    'With no handler it only logs what it gets. A serial line has no error reply, so a failed handler means silence. An event holds up to 64 KiB.',
     'Linux echoes what a port receives back into it. Turn that off first: `stty -F /dev/ttyACM0 raw -echo`.',
   ],
   peers: { server: ['Linux (usbip and cdc-acm)'] },

@@ -102,11 +102,8 @@ export default defineUsbDevice({
         ) {
           const bytes = rest.subarray(0, length);
           rest = rest.subarray(length);
-          const loopback = (): ActionOf<typeof pushes>[] => [
-            { type: 'send_serial_data', data: bytes.toString('hex'), encoding: 'hex' },
-          ];
           apply(
-            await peer.ask('usb_serial_data_received', () => describeBytes(bytes), { bytes: length, store: loopback }),
+            await peer.ask('usb_serial_data_received', () => describeBytes(bytes), { bytes: length, store: () => [] }),
           );
         }
         input = rest;

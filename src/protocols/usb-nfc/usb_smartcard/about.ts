@@ -17,6 +17,8 @@ const client = {
 export default {
   summary: 'A USB smart card reader (CCID) with a card in it, over USB/IP',
   keywords: [
+    'smart card',
+    'smartcard',
     'ccid',
     'ccid reader',
     'smart card reader',
