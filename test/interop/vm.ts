@@ -75,8 +75,12 @@ export async function bootVm(modules = []) {
     run,
     sh,
     once,
-    /** Has the kernel take the USB/IP device on this port of the host's loopback. It needs the module vhci-hcd. */
-    attach: (port) => sh(`usbip --tcp-port ${port} attach -r ${VM_HOST} -b 1-1`),
+    /** Lists the USB/IP device on this port of the host's loopback, and has the kernel take it. It needs vhci-hcd. */
+    async attach(port) {
+      const usbip = `usbip --tcp-port ${port}`;
+      expect(await sh(`${usbip} list -r ${VM_HOST}`)).toMatch(/1-1:.*\(\w{4}:\w{4}\).* 0 - .*\(\w\w\/\w\w\/\w\w\)/s);
+      await sh(`${usbip} attach -r ${VM_HOST} -b 1-1`);
+    },
     /** Unplugs every USB/IP device. */
     detach: () =>
       sh(`for port in $(usbip port | sed -n 's/^Port 0*\\([0-9][0-9]*\\):.*/\\1/p'); do usbip detach -p $port; done`),
