@@ -1,8 +1,8 @@
 import type { Duplex } from 'node:stream';
-import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
 import { Connection } from '../transport/connection.ts';
 import type { Dialogue, Link } from './client.ts';
 import { HungUp } from './pipelining.ts';
+import { inReplyTime } from './reply-time.ts';
 
 type Owner = Pick<Link<never, unknown>, 'params' | 'signal' | 'ended'>;
 
@@ -26,9 +26,7 @@ export class Lockstep {
     const secs = this.#link.params.reply_timeout_secs;
     try {
       stream.write(request);
-      const reply = await withTimeout(secs * 1000, new Error(`no reply in ${secs} s`), this.#link.signal, (limit) =>
-        unlessAborted(read(stream), limit),
-      );
+      const reply = await inReplyTime(secs, this.#link.signal, () => read(stream));
       if (reply === undefined) throw stream.error ?? new HungUp();
       return reply;
     } catch (error) {

@@ -1,7 +1,7 @@
 // What the mail clients share: parameters, dialling, STARTTLS and deadlines.
+
 import type { Socket } from 'node:net';
 import { z } from 'zod';
-import { unlessAborted, withTimeout } from '../base/maybe-async.ts';
 import type { Bytes } from '../stores/mail/encodings.ts';
 import { isLoopback } from '../transport/address.ts';
 import { Connection } from '../transport/connection.ts';
@@ -10,6 +10,7 @@ import type { Link } from './client.ts';
 import { startClientTls } from './connect-stream.ts';
 import { MailWire } from './mail-wire.ts';
 import { HungUp } from './pipelining.ts';
+import { inReplyTime } from './reply-time.ts';
 import type { ParamsOf } from './server.ts';
 import { clientTls, clientTlsParams } from './tls-params.ts';
 
@@ -88,9 +89,7 @@ export class ClientWire extends MailWire {
     const secs = this.#link.params.reply_timeout_secs;
     const run = async (): Promise<T> => {
       this.#isInStep = false;
-      const heard = await withTimeout(secs * 1000, new Error(`no reply in ${secs} s`), this.#link.signal, (limit) =>
-        unlessAborted(talk(), limit),
-      );
+      const heard = await inReplyTime(secs, this.#link.signal, talk);
       this.#isInStep = true;
       await report?.(heard);
       return heard;

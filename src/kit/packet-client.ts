@@ -11,13 +11,18 @@ const MAX_UNREPORTED = 256;
 
 type Owner = Pick<Link, 'signal' | 'warn' | 'ended'>;
 
-/** A socket's listener that drops a malformed packet with a warning. Any other failure of `receive` ends the client. */
+/** A malformed packet is dropped with a warning. Any other failure ends the client. */
+export function troubleFor(link: Owner): (error: unknown) => void {
+  return (error) =>
+    error instanceof PeerFault ? link.warn(`dropped a packet: ${messageOf(error)}`) : link.ended(error);
+}
+
+/** A socket's listener, whose failures in `receive` go to `troubleFor`. */
 export function listenerFor<T, From = number>(
   link: Owner,
   receive: (packet: T, from: From) => void,
 ): Omit<RawListener<T>, 'receive'> & { receive: typeof receive } {
-  const trouble = (error: unknown): void =>
-    error instanceof PeerFault ? link.warn(`dropped a packet: ${messageOf(error)}`) : link.ended(error);
+  const trouble = troubleFor(link);
   return {
     receive(packet, from) {
       try {

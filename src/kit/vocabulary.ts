@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Path } from '../base/errors.ts';
+import { FieldError, type Path } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 
 export interface Action extends Fields {
@@ -41,6 +41,15 @@ export class Invalid extends Error {
   constructor(path: Path, problem: string) {
     super(problem);
     this.path = path;
+  }
+}
+
+/** For a check that runs outside a schema, whose caller expects a FieldError. */
+export function blamingFields<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof Invalid ? new FieldError(error.path, error.message) : error;
   }
 }
 

@@ -1,9 +1,10 @@
 // Startup parameters that a sentence describes in its own words, such as a device's services. A model writes them.
+
 import type { z } from 'zod';
-import { FieldError, RunError } from '../base/errors.ts';
+import { RunError } from '../base/errors.ts';
 import { type Fields, valueAt } from '../base/json.ts';
 import { parse } from '../kit/parse.ts';
-import { type Description, descriptionOf, Invalid } from '../kit/vocabulary.ts';
+import { blamingFields, type Description, descriptionOf } from '../kit/vocabulary.ts';
 import type { Model } from '../model/model.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { outsideQuotes } from './mentions.ts';
@@ -36,11 +37,7 @@ async function write(
   };
   const accept = (reply: unknown): unknown => {
     const value = parse(field, valueAt(reply, [name]));
-    try {
-      check(value);
-    } catch (error) {
-      throw error instanceof Invalid ? new FieldError(error.path, error.message) : error;
-    }
+    blamingFields(() => check(value));
     return value;
   };
   return draft(model, lesson, sentence, accept, options).catch((error: unknown) => {

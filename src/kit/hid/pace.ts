@@ -1,5 +1,6 @@
 import { z } from 'zod';
 
+/** For a keyboard or a mouse, whose host loses what comes too early or too fast. */
 export const paceParams = {
   start_delay_ms: z
     .int()

@@ -1,12 +1,12 @@
 // HID 1.11, 6 and 7: the descriptors and requests of a device whose reports have no ids.
+
 import { Stall, type UsbFunction } from './bus.ts';
 import { descriptor, IN, type UsbInterface } from './descriptors.ts';
-import { le16 } from './packets.ts';
+import { CLASS_READ, CLASS_WRITE, le16 } from './packets.ts';
 import { REQUEST } from './standard-requests.ts';
 
 export const [HID_IN, HID_OUT] = [IN | 1, 1];
 const [HID_DESCRIPTOR, REPORT_DESCRIPTOR] = [0x21, 0x22];
-const [CLASS_READ, CLASS_WRITE] = [0xa1, 0x21];
 const [GET_REPORT, GET_IDLE, GET_PROTOCOL, SET_REPORT, SET_IDLE, SET_PROTOCOL] = [1, 2, 3, 9, 10, 11];
 const [INPUT, OUTPUT] = [1, 2];
 
@@ -64,6 +64,3 @@ export function hidFunction(hid: Hid, onOutput?: (report: Buffer) => void | Prom
     },
   };
 }
-
-/** For a keyboard or a mouse, whose host loses what comes too early or too fast. */
-export { paceParams } from '../hid/pace.ts';

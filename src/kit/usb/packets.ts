@@ -70,4 +70,7 @@ export type Urb = ValueOf<typeof urb>;
 
 export const setupPacket = struct({ requestType: u8, request: u8, value: le16, index: le16, length: le16 });
 
+/** The `requestType` of a class's own requests to an interface. */
+export const [CLASS_READ, CLASS_WRITE] = [0xa1, 0x21];
+
 export type Setup = ValueOf<typeof setupPacket>;

@@ -1,5 +1,5 @@
 // A central's GATT procedures on one link. Core Specification, Vol 3, Part G, 4.
-import { unlessAborted, withTimeout } from '../../../base/maybe-async.ts';
+
 import {
   ATT,
   AttError,
@@ -13,6 +13,7 @@ import {
 } from '../../../kit/ble/att.ts';
 import { joined, le16, piecesOf, uuidBytes, uuidFrom } from '../../../kit/ble/fields.ts';
 import { type AclLink, CHANNELS, MIN_MTU } from '../../../kit/ble/link.ts';
+import { inReplyTime } from '../../../kit/reply-time.ts';
 import { ByteReader } from '../../../wire/byte-reader.ts';
 import { OverLimit, PeerFault } from '../../../wire/fault.ts';
 
@@ -29,14 +30,14 @@ export interface RemoteCharacteristic {
 
 export class AttClient {
   #link: AclLink;
-  #replyMs: number;
+  #replySecs: number;
   #told: (handle: number, value: Buffer) => void;
   #settle: ((response: Buffer) => void) | undefined;
 
   /** `told` gets notifications and indications. */
-  constructor(link: AclLink, replyMs: number, told: (handle: number, value: Buffer) => void) {
+  constructor(link: AclLink, replySecs: number, told: (handle: number, value: Buffer) => void) {
     this.#link = link;
-    this.#replyMs = replyMs;
+    this.#replySecs = replySecs;
     this.#told = told;
   }
 
@@ -137,8 +138,7 @@ export class AttClient {
   }
 
   #inTime<T>(work: Promise<T>): Promise<T> {
-    const late = new Error(`no reply in ${this.#replyMs / 1000} s`);
-    return withTimeout(this.#replyMs, late, this.#link.signal, (signal) => unlessAborted(work, signal));
+    return inReplyTime(this.#replySecs, this.#link.signal, () => work);
   }
 
   async #request(opcode: number, ...parts: (number | Buffer)[]): Promise<ByteReader> {

@@ -6,8 +6,7 @@ import type { ControllerListener } from '../../../kit/ble/controller.ts';
 import { STATUS, statusText } from '../../../kit/ble/hci.ts';
 import { controllerParams, openController } from '../../../kit/ble/params.ts';
 import { defineClient } from '../../../kit/client.ts';
-import { unaskedReports } from '../../../kit/packet-client.ts';
-import { PeerFault } from '../../../wire/fault.ts';
+import { troubleFor, unaskedReports } from '../../../kit/packet-client.ts';
 import { actions, events } from './client-vocabulary.ts';
 import { pairsText, RemoteDevice } from './remote-device.ts';
 import { Scanner, type Sighting } from './scanner.ts';
@@ -44,8 +43,7 @@ export default defineClient({
     let device: RemoteDevice | undefined;
     let running: Promise<void> | undefined;
 
-    const trouble = (error: unknown): void =>
-      error instanceof PeerFault ? owner.warn(`dropped a packet: ${error.message}`) : owner.ended(error);
+    const trouble = troubleFor(owner);
     const listener: ControllerListener = {
       connected(link) {
         if (!scanner.concluded(link)) return void link.disconnect();

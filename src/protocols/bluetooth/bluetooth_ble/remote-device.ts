@@ -59,7 +59,7 @@ export class RemoteDevice {
     this.link = link;
     this.#arrivals = new Expected({ ...owner, signal: link.signal });
     const report = unaskedReports(owner);
-    this.#att = new AttClient(link, owner.params.reply_timeout_secs * 1000, (handle, value) => {
+    this.#att = new AttClient(link, owner.params.reply_timeout_secs, (handle, value) => {
       const from = this.#all.find((one) => one.handle === handle);
       if (!from) return;
       void report('bluetooth_ble_value_received', ...valueReport(from, value));

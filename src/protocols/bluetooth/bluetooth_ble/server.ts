@@ -8,7 +8,7 @@ import type { Behaviour, Central, Device } from '../../../kit/ble/peripheral.ts'
 import { defineProfile, granted, refusal } from '../../../kit/ble/profile.ts';
 import { CHARACTERISTICS, nameIn, SERVICES } from '../../../kit/ble/sig.ts';
 import type { ParamsOf } from '../../../kit/server.ts';
-import { type Action, action, Invalid, notice, request } from '../../../kit/vocabulary.ts';
+import { type Action, action, blamingFields, notice, request } from '../../../kit/vocabulary.ts';
 import { type Declared, declare, labelIn, servicesParam } from './services.ts';
 
 const params = { services: servicesParam };
@@ -73,11 +73,7 @@ function find<D extends Declared>(all: readonly D[], written: unknown): D {
 }
 
 function bytesFor({ format }: Declared, given: Fields): Buffer {
-  try {
-    return bytesOfValue(given as Fields & GivenValue, format);
-  } catch (error) {
-    throw error instanceof Invalid ? new FieldError(error.path, error.message) : error;
-  }
+  return blamingFields(() => bytesOfValue(given as Fields & GivenValue, format));
 }
 
 /** Refuses a value that its characteristic cannot hold. */

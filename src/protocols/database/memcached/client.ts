@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { unlessAborted, withTimeout } from '../../../base/maybe-async.ts';
 import { encodingField, showBytes, toBytes } from '../../../kit/bytes.ts';
 import { connected, defineClient, heard } from '../../../kit/client.ts';
 import { HungUp, inboxReader } from '../../../kit/pipelining.ts';
+import { inReplyTime } from '../../../kit/reply-time.ts';
 import { clientTls, clientTlsParams } from '../../../kit/tls-params.ts';
 import { action, hidden, Invalid } from '../../../kit/vocabulary.ts';
 import { splitLine } from '../../../stores/keys/command-line.ts';
@@ -109,9 +109,7 @@ export default defineClient({
         if (name === 'quit') return stream.close();
         const secs = params.reply_timeout_secs;
         busy = true;
-        const reply = await withTimeout(secs * 1000, new Error(`no reply in ${secs} s`), signal, (limit) =>
-          unlessAborted(readReply(read), limit),
-        );
+        const reply = await inReplyTime(secs, signal, () => readReply(read));
         busy = false;
         const response = toPrinted(reply, keys);
         const listing = keys.length > 0 ? 'values' : 'stats';

@@ -1,12 +1,7 @@
 // The keys of one IKE SA, and what either end does with them (RFC 7296, 2.13 to 2.15 and 3.14).
-import {
-  type CipherGCMTypes,
-  createCipheriv,
-  createDecipheriv,
-  createHmac,
-  randomBytes,
-  timingSafeEqual,
-} from 'node:crypto';
+
+import { type CipherGCMTypes, createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
+import { isSameProof } from '../../../base/proofs.ts';
 import { ByteReader } from '../../../wire/byte-reader.ts';
 import { PeerFault } from '../../../wire/fault.ts';
 import { decode } from '../../../wire/layout.ts';
@@ -29,10 +24,6 @@ type End = Opening & Record<'integrityKey' | 'cipherKey' | 'proofKey', Buffer>;
 
 function hmac(hash: string, key: Buffer | string, ...parts: (Buffer | string)[]): Buffer {
   return parts.reduce((mac, part) => mac.update(part), createHmac(hash, key)).digest();
-}
-
-function isEqual(one: Buffer, other: Buffer): boolean {
-  return one.length === other.length && timingSafeEqual(one, other);
 }
 
 /** prf+ of SKEYSEED. */
@@ -77,7 +68,7 @@ export class Association {
 
   isProven(key: string, identity: Buffer, auth: Buffer): boolean {
     const { type, data } = decode(typedData, auth);
-    return type === SHARED_KEY && isEqual(data, this.#proof(key, identity, this.#theirs, this.#ours));
+    return type === SHARED_KEY && isSameProof(data, this.#proof(key, identity, this.#theirs, this.#ours));
   }
 
   seal(kind: 'request' | 'response', { exchange, id }: Pick<Packet, 'exchange' | 'id'>, payloads: Payload[]): Buffer {
@@ -107,7 +98,7 @@ export class Association {
     const start = HEAD_BYTES + (cipher.blockBytes ?? AEAD_IV_BYTES);
     const end = bytes.length - (integrity?.tagBytes ?? AEAD_TAG_BYTES);
     if (end <= start) throw new PeerFault('an encrypted payload is too short');
-    if (integrity && !isEqual(bytes.subarray(end), this.#tag(this.#theirs, bytes.subarray(0, end))))
+    if (integrity && !isSameProof(bytes.subarray(end), this.#tag(this.#theirs, bytes.subarray(0, end))))
       throw new PeerFault(FORGED);
     const opener = createDecipheriv(...this.#cipherArguments(this.#theirs, bytes.subarray(HEAD_BYTES, start)));
     if (integrity) opener.setAutoPadding(false);

@@ -1,8 +1,9 @@
 // The two ways to a card: this machine's PC/SC service, or the card's own port.
+
 import { RunError } from '../../../base/errors.ts';
-import { unlessAborted, withTimeout } from '../../../base/maybe-async.ts';
 import type { Dialogue, Link } from '../../../kit/client.ts';
 import { Lockstep } from '../../../kit/lockstep.ts';
+import { inReplyTime } from '../../../kit/reply-time.ts';
 import { formatAddress } from '../../../transport/address.ts';
 import { Pcsc, type ReaderState } from '../../../transport/pcsc.ts';
 import { connectTcp } from '../../../transport/tcp.ts';
@@ -41,8 +42,7 @@ function choose(readers: ReaderState[], wanted = ''): string {
 export async function overPcsc({ params, signal }: Owner): Promise<Readers> {
   const pcsc = new Pcsc();
   const secs = params.reply_timeout_secs;
-  const timed = <T>(work: Promise<T>): Promise<T> =>
-    withTimeout(secs * 1000, new Error(`no reply in ${secs} s`), signal, (limit) => unlessAborted(work, limit));
+  const timed = <T>(work: Promise<T>): Promise<T> => inReplyTime(secs, signal, () => work);
   const list = (): Promise<ReaderState[]> => timed(pcsc.list());
   await list().catch(async (error: unknown) => {
     await pcsc.close();

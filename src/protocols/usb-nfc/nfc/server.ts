@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { FieldError } from '../../../base/errors.ts';
 import { shellWord } from '../../../base/text.ts';
 import { apduReceived, Card } from '../../../kit/card/card.ts';
 import { fromHex } from '../../../kit/card/fields.ts';
@@ -8,7 +7,7 @@ import { overTcp, type ServeStream } from '../../../kit/over-tcp.ts';
 import type { Answer, Peer } from '../../../kit/peer.ts';
 import { defineServer, type Listener } from '../../../kit/server.ts';
 import { withStation } from '../../../kit/station.ts';
-import { type ActionOf, action, hidden, Invalid, notice } from '../../../kit/vocabulary.ts';
+import { type ActionOf, action, blamingFields, hidden, notice } from '../../../kit/vocabulary.ts';
 import { formatAddress, parseTarget } from '../../../transport/address.ts';
 import type { Connection } from '../../../transport/connection.ts';
 import { PeerFault } from '../../../wire/fault.ts';
@@ -58,11 +57,7 @@ function describe(message: Buffer): { records: NdefRecord[]; problem?: string } 
 }
 
 function messageIn({ records }: SetMessage, given: Params): Buffer {
-  try {
-    return messageFor(records, given);
-  } catch (error) {
-    throw error instanceof Invalid ? new FieldError(error.path, error.message) : error;
-  }
+  return blamingFields(() => messageFor(records, given));
 }
 
 function watcherFor(peer: Reader, tag: Tag): Watcher {

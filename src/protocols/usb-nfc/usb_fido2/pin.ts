@@ -1,13 +1,7 @@
 // authenticatorClientPIN with PIN protocol 1 (CTAP 2.0, 5.5).
-import {
-  createCipheriv,
-  createDecipheriv,
-  createECDH,
-  createHmac,
-  type ECDH,
-  randomBytes,
-  timingSafeEqual,
-} from 'node:crypto';
+
+import { createCipheriv, createDecipheriv, createECDH, createHmac, type ECDH, randomBytes } from 'node:crypto';
+import { isSameProof } from '../../../base/proofs.ts';
 import type { CborInput, CborMap } from '../../../wire/cbor.ts';
 import { CtapError, numbered, required } from './ctap-fields.ts';
 import { CURVE, coseKey, sha256 } from './keyring.ts';
@@ -39,12 +33,8 @@ function crypt(create: typeof createCipheriv | typeof createDecipheriv, key: Buf
   return Buffer.concat([cipher.update(bytes), cipher.final()]);
 }
 
-function isSame(a: Buffer, b: Buffer): boolean {
-  return a.length === b.length && timingSafeEqual(a, b);
-}
-
 function checkAuth(key: Buffer, message: Buffer, auth: Buffer): void {
-  if (!isSame(createHmac('sha256', key).update(message).digest().subarray(0, BLOCK), auth))
+  if (!isSameProof(createHmac('sha256', key).update(message).digest().subarray(0, BLOCK), auth))
     throw new CtapError('pinAuthInvalid');
 }
 
@@ -124,7 +114,7 @@ export class ClientPin {
     };
     if (!stored.hash) throw new CtapError('pinNotSet');
     refuseIfBlocked();
-    const isRight = isSame(crypt(createDecipheriv, shared, sealedHash), stored.hash);
+    const isRight = isSameProof(crypt(createDecipheriv, shared, sealedHash), stored.hash);
     stored.failures = isRight ? 0 : stored.failures + 1;
     this.#wrongInARow = isRight ? 0 : this.#wrongInARow + 1;
     if (isRight) return;

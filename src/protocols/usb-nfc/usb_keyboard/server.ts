@@ -6,9 +6,10 @@ import {
   lightsChanged,
   lightsOf,
 } from '../../../kit/hid/keyboard.ts';
+import { paceParams } from '../../../kit/hid/pace.ts';
 import type { Answer } from '../../../kit/peer.ts';
 import { defineUsbDevice } from '../../../kit/usb/device.ts';
-import { HID_IN, type Hid, hidFunction, hidInterface, paceParams } from '../../../kit/usb/hid.ts';
+import { HID_IN, type Hid, hidFunction, hidInterface } from '../../../kit/usb/hid.ts';
 import { type ActionOf, request } from '../../../kit/vocabulary.ts';
 
 type Keys = ActionOf<typeof keyboardActions>;

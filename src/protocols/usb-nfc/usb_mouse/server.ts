@@ -1,6 +1,7 @@
 import { MOUSE_REPORT_BYTES, mouseActions, mouseDescriptor, mouseReports } from '../../../kit/hid/mouse.ts';
+import { paceParams } from '../../../kit/hid/pace.ts';
 import { defineUsbDevice } from '../../../kit/usb/device.ts';
-import { HID_IN, type Hid, hidFunction, hidInterface, paceParams } from '../../../kit/usb/hid.ts';
+import { HID_IN, type Hid, hidFunction, hidInterface } from '../../../kit/usb/hid.ts';
 import { type ActionOf, request } from '../../../kit/vocabulary.ts';
 
 const hid: Hid = { reportDescriptor: mouseDescriptor(), inBytes: MOUSE_REPORT_BYTES, boot: 'mouse' };

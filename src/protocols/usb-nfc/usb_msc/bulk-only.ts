@@ -1,14 +1,15 @@
 // USB Mass Storage's bulk-only transport 1.0: a command, perhaps data, and a status.
+
 import { type Bus, Stall } from '../../../kit/usb/bus.ts';
 import { IN, type UsbShape } from '../../../kit/usb/descriptors.ts';
 import type { Setup } from '../../../kit/usb/packets.ts';
+import { CLASS_READ, CLASS_WRITE } from '../../../kit/usb/packets.ts';
 import { FileError } from '../../../stores/tree/file-error.ts';
 import { ByteWriter } from '../../../wire/byte-writer.ts';
 import { CheckCondition, type ScsiDisk, type Task } from './scsi.ts';
 
 const [BULK_IN, BULK_OUT] = [IN | 1, 2];
 const PACKET_BYTES = 512;
-const [CLASS_READ, CLASS_WRITE] = [0xa1, 0x21];
 const [GET_MAX_LUN, RESET] = [0xfe, 0xff];
 const WRAPPER_BYTES = 31;
 const STATUS = { passed: 0, failed: 1, phaseError: 2 };

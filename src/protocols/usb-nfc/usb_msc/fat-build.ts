@@ -1,5 +1,7 @@
 // A FAT32 volume with no partition table. Only its tables and folders are made: files are read from where they are.
+
 import { randomBytes } from 'node:crypto';
+import { countWhile } from '../../../base/sorted.ts';
 import { Content, Reader } from '../../../stores/tree/content.ts';
 import { type Base, SECTOR } from './disk.ts';
 import { ATTRIBUTE, SLOT, shortSlot, slotsFor, writeFolder } from './fat-folder.ts';
@@ -72,12 +74,7 @@ function flatten(item: Item): Item[] {
 
 function readExtents(extents: Extent[], first: number, count: number): Buffer {
   const bytes = Buffer.alloc(count * SECTOR);
-  let [low, high] = [0, extents.length];
-  while (high - low > 1) {
-    const middle = (low + high) >> 1;
-    if ((extents[middle] as Extent)[0] <= first) low = middle;
-    else high = middle;
-  }
+  let low = countWhile(extents, ([start]) => start <= first) - 1;
   for (let extent = extents[low]; extent && extent[0] < first + count; extent = extents[++low]) {
     const [reader, from] = [new Reader(extent[1]), Math.max(first, extent[0])];
     try {

@@ -3,7 +3,6 @@ import { descriptor, IN, type UsbShape } from '../../../kit/usb/descriptors.ts';
 import { little, named, struct, u8, u32 } from '../../../wire/layout.ts';
 
 export const [DATA_IN, DATA_OUT] = [IN | 1, 1];
-export const [CLASS_READ, CLASS_WRITE] = [0xa1, 0x21];
 export const ACM_REQUEST = { setLineCoding: 0x20, getLineCoding: 0x21, setControlLines: 0x22, sendBreak: 0x23 };
 export const PARITIES = { none: 0, odd: 1, even: 2, mark: 3, space: 4 };
 

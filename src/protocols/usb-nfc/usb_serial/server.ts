@@ -4,9 +4,10 @@ import { bytesOf, describeBytes } from '../../../kit/bytes.ts';
 import type { Answer } from '../../../kit/peer.ts';
 import { Stall } from '../../../kit/usb/bus.ts';
 import { defineUsbDevice } from '../../../kit/usb/device.ts';
+import { CLASS_READ, CLASS_WRITE } from '../../../kit/usb/packets.ts';
 import { type ActionOf, notice, said } from '../../../kit/vocabulary.ts';
 import { decode } from '../../../wire/layout.ts';
-import { ACM_REQUEST, CLASS_READ, CLASS_WRITE, DATA_IN, lineCoding, shape } from './acm.ts';
+import { ACM_REQUEST, DATA_IN, lineCoding, shape } from './acm.ts';
 
 const MAX_EVENT_BYTES = 64 * 1024;
 const [LF, CR] = [0x0a, 0x0d];
