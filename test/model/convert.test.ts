@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { convertToGguf } from '../../src/model/embedded/convert.ts';
-import { quantize } from '../../src/model/embedded/gguf.ts';
+import { quantize } from '../../src/model/embedded/quantize.ts';
 import { scratch } from '../support/scratch.ts';
 
 const WIDTH = 32;
@@ -16,10 +16,10 @@ const TENSORS = {
   'model.norm.weight': [[WIDTH], Array(WIDTH).fill(-1.5)],
 };
 
-function safetensors() {
+function safetensors(tensors) {
   const index = { __metadata__: { format: 'pt' } };
   let data = Buffer.alloc(0);
-  for (const [name, [shape, values]] of Object.entries(TENSORS)) {
+  for (const [name, [shape, values]] of tensors) {
     const halves = Uint16Array.from(new Uint32Array(Float32Array.from(values).buffer), (word) => word >>> 16);
     index[name] = { dtype: 'BF16', shape, data_offsets: [data.length, data.length + halves.byteLength] };
     data = Buffer.concat([data, Buffer.from(halves.buffer)]);
@@ -55,7 +55,7 @@ function readGguf(bytes) {
   return { magic: bytes.toString('latin1', 0, 4), version, metadata, infos, dataOf };
 }
 
-async function converted() {
+async function converted(changes = {}) {
   const folder = scratch({
     'config.json': JSON.stringify({
       hidden_size: WIDTH,
@@ -70,12 +70,21 @@ async function converted() {
       bos_token_id: 0,
       eos_token_id: 0,
     }),
-    'tokenizer.json': '{"added_tokens":[{"id":0}],"model":{"vocab":{"Ġa":2,"7":1,"<end>":0},"merges":["Ġ a"]}}',
+    'tokenizer.json': JSON.stringify({
+      added_tokens: [
+        { id: 0, content: '<end>', special: true },
+        { id: 3, content: '<think>', special: false },
+      ],
+      model: { vocab: { Ġa: 2, 7: 1, '<end>': 0 }, merges: ['Ġ a', ['a', '7']] },
+    }),
     'tokenizer_config.json': '{"chat_template":"{{ messages }}"}',
-    'model.safetensors': safetensors(),
+    'one.safetensors': safetensors(Object.entries(TENSORS).slice(0, 2)),
+    'two.safetensors': safetensors(Object.entries(TENSORS).slice(2)),
   });
   const target = join(folder, 'tiny.gguf');
-  await convertToGguf({ name: 'tiny', folder, target }, () => {}, new AbortController().signal);
+  const conversion = { architecture: 'llama', splitter: 'smollm', quantization: 'q8_0', ...changes };
+  const shards = ['one.safetensors', 'two.safetensors'];
+  await convertToGguf({ name: 'tiny', conversion, shards, folder, target }, () => {}, new AbortController().signal);
   return readGguf(readFileSync(target));
 }
 
@@ -87,8 +96,9 @@ test('the header describes the model, its tokens and its aligned tensors', async
       'general.architecture': 'llama',
       'llama.rope.dimension_count': 8,
       'llama.attention.layer_norm_rms_epsilon': 0.25,
-      'tokenizer.ggml.tokens': ['<end>', '7', 'Ġa'],
-      'tokenizer.ggml.token_type': [3, 1, 1],
+      'tokenizer.ggml.tokens': ['<end>', '7', 'Ġa', '<think>'],
+      'tokenizer.ggml.merges': ['Ġ a', 'a 7'],
+      'tokenizer.ggml.token_type': [3, 1, 1, 4],
       'tokenizer.ggml.add_bos_token': false,
       'tokenizer.chat_template': '{{ messages }}',
     },
@@ -119,6 +129,29 @@ test.each([
 ])('Q8_0 stores %j as a half-precision scale and signed bytes', (values, scale, bytes) => {
   const weights = new Float32Array(32);
   weights.set(values);
-  const block = quantize(weights);
+  const block = quantize(weights, 'q8_0');
   expect([block.length, block.readUInt16LE(), [...new Int8Array(block.subarray(2, 6))]]).toEqual([34, scale, bytes]);
+});
+
+test('with four bits the layers shrink, the embeddings keep eight, and the catalogue names the family and template', async () => {
+  const { metadata, infos } = await converted({ architecture: 'smollm3', quantization: 'q4_0', chatTemplate: 'ours' });
+  expect(metadata).toMatchObject({ 'smollm3.block_count': 1, 'tokenizer.chat_template': 'ours' });
+  expect(infos.map(({ type, offset }) => [type, offset])).toEqual([
+    [8, 0],
+    [2, 128],
+    [2, 416],
+    [2, 576],
+    [0, 736],
+  ]);
+});
+
+test.each([
+  [1, 0x3c00],
+  [-0.5, 0xb800],
+])('Q4_0 with the scale %d pairs each weight with the one 16 further on', (scale, bits) => {
+  const weights = new Float32Array(32);
+  weights.set([-8 * scale, 3 * scale]);
+  weights[16] = 7 * scale;
+  const block = quantize(weights, 'q4_0');
+  expect([block.length, block.readUInt16LE(), ...block.subarray(2, 5)]).toEqual([18, bits, 0xf0, 0x8b, 0x88]);
 });

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { dataFolder } from '../../base/folders.ts';
+import type { Quantization } from './quantize.ts';
 
 export interface HubFile {
   name: string;
@@ -7,13 +8,36 @@ export interface HubFile {
   sha256: string;
 }
 
-/** A model on Hugging Face, pinned by revision and checksum. Files that are not a GGUF are converted here. */
+/** How safetensors become a GGUF. */
+export interface Conversion {
+  /** llama.cpp's names for the network, and for how text is split before it is merged into tokens. */
+  architecture: string;
+  splitter: string;
+  quantization: Quantization;
+  /** In place of the model's own. */
+  chatTemplate?: string;
+}
+
+/** A model on Hugging Face, pinned by revision and checksum. */
 export interface KnownModel {
   name: string;
   repository: string;
   revision: string;
   files: HubFile[];
+  /** Absent when the file is a GGUF already. */
+  conversion?: Conversion;
 }
+
+const SMOLLM2: Conversion = { architecture: 'llama', splitter: 'smollm', quantization: 'q8_0' };
+
+/** SmolLM3's own template thinks by default and holds today's date, so that no run could be repeated. */
+const SMOLLM3_TEMPLATE = [
+  "{%- for message in messages -%}{{- '<|im_start|>' + message.role + '\\n' -}}",
+  "{%- if message.role == 'system' -%}{{- 'Reasoning Mode: /no_think\\n\\n' -}}",
+  "{%- elif message.role == 'assistant' -%}{{- '<think>\\n\\n</think>\\n' -}}{%- endif -%}",
+  "{{- message.content + '<|im_end|>\\n' -}}{%- endfor -%}",
+  "{%- if add_generation_prompt -%}{{- '<|im_start|>assistant\\n<think>\\n\\n</think>\\n' -}}{%- endif -%}",
+].join('');
 
 const SMOL_TOKENIZER: HubFile[] = [
   {
@@ -43,7 +67,37 @@ export const CATALOGUE: readonly KnownModel[] = [
     ],
   },
   {
+    name: 'smollm3-3b',
+    repository: 'HuggingFaceTB/SmolLM3-3B',
+    revision: 'fcdab600285a1a9288ed2b08a38e2499bb9cca79',
+    conversion: {
+      architecture: 'smollm3',
+      splitter: 'llama-bpe',
+      quantization: 'q4_0',
+      chatTemplate: SMOLLM3_TEMPLATE,
+    },
+    files: [
+      { name: 'config.json', bytes: 1_915, sha256: 'c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1' },
+      {
+        name: 'tokenizer.json',
+        bytes: 17_208_819,
+        sha256: '7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005',
+      },
+      {
+        name: 'model-00001-of-00002.safetensors',
+        bytes: 4_966_315_264,
+        sha256: 'e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd',
+      },
+      {
+        name: 'model-00002-of-00002.safetensors',
+        bytes: 1_183_919_744,
+        sha256: '6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43',
+      },
+    ],
+  },
+  {
     name: 'smollm2-1.7b',
+    conversion: SMOLLM2,
     repository: 'HuggingFaceTB/SmolLM2-1.7B-Instruct',
     revision: '31b70e2e869a7173562077fd711b654946d38674',
     files: [
@@ -58,6 +112,7 @@ export const CATALOGUE: readonly KnownModel[] = [
   },
   {
     name: 'smollm2-360m',
+    conversion: SMOLLM2,
     repository: 'HuggingFaceTB/SmolLM2-360M-Instruct',
     revision: 'a10cc1512eabd3dde888204e902eca88bddb4951',
     files: [

@@ -1,6 +1,8 @@
 import { type FileHandle, open, readFile, rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ggufHeader, type Metadata, padding, quantize, type TensorInfo } from './gguf.ts';
+import type { Conversion } from './catalogue.ts';
+import { ggufHeader, type Metadata, padding, type TensorInfo } from './gguf.ts';
+import { quantize } from './quantize.ts';
 
 // The input is pinned by checksum in the catalogue, so its JSON has these shapes.
 interface Config {
@@ -18,8 +20,8 @@ interface Config {
 }
 
 interface Tokenizer {
-  added_tokens: { id: number }[];
-  model: { vocab: Record<string, number>; merges: string[] };
+  added_tokens: { id: number; content: string; special: boolean }[];
+  model: { vocab: Record<string, number>; merges: (string | string[])[] };
 }
 
 interface Stored {
@@ -43,31 +45,44 @@ const TENSOR_NAMES: Record<string, string> = {
 };
 const NORMAL_TOKEN = 1;
 const CONTROL_TOKEN = 3;
-const MOSTLY_Q8_0 = 7;
+const ADDED_TOKEN = 4;
+const FILE_TYPES = { q4_0: 2, q8_0: 7 };
 
-function metadataOf(name: string, config: Config, tokenizer: Tokenizer, chatTemplate: string): Metadata {
-  const tokens = Object.entries(tokenizer.model.vocab).sort((a, b) => a[1] - b[1]);
-  const special = new Set(tokenizer.added_tokens.map(({ id }) => id));
+interface Job {
+  name: string;
+  conversion: Conversion;
+  /** The safetensors files in `folder`. */
+  shards: readonly string[];
+  folder: string;
+  target: string;
+}
+
+function metadataOf({ name, conversion }: Job, config: Config, tokenizer: Tokenizer, chatTemplate: string): Metadata {
+  const { architecture: family, splitter, quantization } = conversion;
+  const tokens: [text: string, type: number][] = [];
+  for (const [text, id] of Object.entries(tokenizer.model.vocab)) tokens[id] = [text, NORMAL_TOKEN];
+  for (const { id, content, special } of tokenizer.added_tokens)
+    tokens[id] = [content, special ? CONTROL_TOKEN : ADDED_TOKEN];
   return {
-    'general.architecture': ['string', 'llama'],
+    'general.architecture': ['string', family],
     'general.name': ['string', name],
-    'general.file_type': ['u32', MOSTLY_Q8_0],
+    'general.file_type': ['u32', FILE_TYPES[quantization]],
     'general.quantization_version': ['u32', 2],
-    'llama.vocab_size': ['u32', config.vocab_size],
-    'llama.block_count': ['u32', config.num_hidden_layers],
-    'llama.context_length': ['u32', config.max_position_embeddings],
-    'llama.embedding_length': ['u32', config.hidden_size],
-    'llama.feed_forward_length': ['u32', config.intermediate_size],
-    'llama.attention.head_count': ['u32', config.num_attention_heads],
-    'llama.attention.head_count_kv': ['u32', config.num_key_value_heads],
-    'llama.attention.layer_norm_rms_epsilon': ['f32', config.rms_norm_eps],
-    'llama.rope.freq_base': ['f32', config.rope_theta],
-    'llama.rope.dimension_count': ['u32', config.hidden_size / config.num_attention_heads],
+    [`${family}.vocab_size`]: ['u32', config.vocab_size],
+    [`${family}.block_count`]: ['u32', config.num_hidden_layers],
+    [`${family}.context_length`]: ['u32', config.max_position_embeddings],
+    [`${family}.embedding_length`]: ['u32', config.hidden_size],
+    [`${family}.feed_forward_length`]: ['u32', config.intermediate_size],
+    [`${family}.attention.head_count`]: ['u32', config.num_attention_heads],
+    [`${family}.attention.head_count_kv`]: ['u32', config.num_key_value_heads],
+    [`${family}.attention.layer_norm_rms_epsilon`]: ['f32', config.rms_norm_eps],
+    [`${family}.rope.freq_base`]: ['f32', config.rope_theta],
+    [`${family}.rope.dimension_count`]: ['u32', config.hidden_size / config.num_attention_heads],
     'tokenizer.ggml.model': ['string', 'gpt2'],
-    'tokenizer.ggml.pre': ['string', 'smollm'],
+    'tokenizer.ggml.pre': ['string', splitter],
     'tokenizer.ggml.tokens': ['string', tokens.map(([text]) => text)],
-    'tokenizer.ggml.token_type': ['i32', tokens.map(([, id]) => (special.has(id) ? CONTROL_TOKEN : NORMAL_TOKEN))],
-    'tokenizer.ggml.merges': ['string', tokenizer.model.merges],
+    'tokenizer.ggml.token_type': ['i32', tokens.map(([, type]) => type)],
+    'tokenizer.ggml.merges': ['string', tokenizer.model.merges.map((pair) => [pair].flat().join(' '))],
     'tokenizer.ggml.bos_token_id': ['u32', config.bos_token_id],
     'tokenizer.ggml.eos_token_id': ['u32', config.eos_token_id],
     'tokenizer.ggml.add_bos_token': ['bool', false],
@@ -75,10 +90,12 @@ function metadataOf(name: string, config: Config, tokenizer: Tokenizer, chatTemp
   };
 }
 
-function infoOf(name: string, { shape }: Stored): TensorInfo {
+/** The embeddings also choose each token, so they always keep eight bits. */
+function infoOf(name: string, { shape }: Stored, { quantization }: Conversion): TensorInfo {
   const layer = /\.layers\.(\d+)\./.exec(name)?.[1];
   const part = TENSOR_NAMES[name.split('.').at(-2) ?? ''];
-  return { name: `${layer ? `blk.${layer}.` : ''}${part}.weight`, shape, type: shape.length === 1 ? 'f32' : 'q8_0' };
+  const type = shape.length === 1 ? 'f32' : layer ? quantization : 'q8_0';
+  return { name: `${layer ? `blk.${layer}.` : ''}${part}.weight`, shape, type };
 }
 
 async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
@@ -104,42 +121,57 @@ function interleave(weights: Float32Array, width: number, headRows: number): Flo
   return out;
 }
 
-/** Turns a SmolLM2 model's bfloat16 safetensors in `folder` into a Q8_0 GGUF, a tensor at a time. */
+type Tensor = TensorInfo & { file: FileHandle; start: number; length: number };
+
+async function tensorsIn(file: FileHandle, conversion: Conversion): Promise<Tensor[]> {
+  const indexBytes = Number((await readAt(file, 0, 8)).readBigUInt64LE());
+  const index: Record<string, Stored> = JSON.parse((await readAt(file, 8, indexBytes)).toString());
+  return Object.entries(index)
+    .filter(([name]) => name !== '__metadata__')
+    .map(([name, stored]) => {
+      const [from, to] = stored.data_offsets;
+      return { ...infoOf(name, stored, conversion), file, start: 8 + indexBytes + from, length: to - from };
+    });
+}
+
+/** Turns a SmolLM model's bfloat16 safetensors into a GGUF, a tensor at a time. */
 export async function convertToGguf(
-  job: { name: string; folder: string; target: string },
+  job: Job,
   progress: (done: number, total: number) => void,
   signal: AbortSignal,
 ): Promise<void> {
   const json = async <T>(name: string): Promise<T> => JSON.parse(await readFile(join(job.folder, name), 'utf8'));
   const config = await json<Config>('config.json');
-  const { chat_template } = await json<{ chat_template: string }>('tokenizer_config.json');
-  const metadata = metadataOf(job.name, config, await json<Tokenizer>('tokenizer.json'), chat_template);
+  const template =
+    job.conversion.chatTemplate ?? (await json<{ chat_template: string }>('tokenizer_config.json')).chat_template;
+  const metadata = metadataOf(job, config, await json<Tokenizer>('tokenizer.json'), template);
   const draft = join(job.folder, 'converted.partial');
-  const source = await open(join(job.folder, 'model.safetensors'));
   const out = await open(draft, 'w');
+  const files = [out];
   try {
-    const indexBytes = Number((await readAt(source, 0, 8)).readBigUInt64LE());
-    const index: Record<string, Stored> = JSON.parse((await readAt(source, 8, indexBytes)).toString());
-    const tensors = Object.entries(index)
-      .filter(([name]) => name !== '__metadata__')
-      .map(([name, stored]) => ({ ...infoOf(name, stored), range: stored.data_offsets }));
-    const total = tensors.reduce((bytes, { range }) => bytes + range[1] - range[0], 0);
+    const tensors: Tensor[] = [];
+    for (const shard of job.shards) {
+      const file = await open(join(job.folder, shard));
+      files.push(file);
+      tensors.push(...(await tensorsIn(file, job.conversion)));
+    }
+    const total = tensors.reduce((bytes, { length }) => bytes + length, 0);
     let done = 0;
     await out.writeFile(ggufHeader(metadata, tensors));
-    for (const { name, type, range } of tensors) {
+    for (const { name, type, file, start, length } of tensors) {
       signal.throwIfAborted();
-      let weights = widen(await readAt(source, 8 + indexBytes + range[0], range[1] - range[0]));
+      let weights = widen(await readAt(file, start, length));
       if (/attn_[qk]\./.test(name)) {
         weights = interleave(weights, config.hidden_size, config.hidden_size / config.num_attention_heads);
       }
-      const data = type === 'f32' ? Buffer.from(weights.buffer) : quantize(weights);
+      const data = type === 'f32' ? Buffer.from(weights.buffer) : quantize(weights, type);
       await out.writeFile(data);
       await out.writeFile(padding(data.length));
-      done += range[1] - range[0];
+      done += length;
       progress(done, total);
     }
   } finally {
-    await Promise.all([source.close(), out.close()]);
+    await Promise.all(files.map((file) => file.close()));
   }
   await rename(draft, job.target);
 }

@@ -1,10 +1,9 @@
 // The container that llama.cpp loads: https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
+import { BLOCK, BLOCK_BYTES } from './quantize.ts';
 
 const ALIGNMENT = 32;
-const BLOCK = 32;
-const BLOCK_BYTES = 34;
 const VALUE_TYPES = { u32: 4, i32: 5, f32: 6, bool: 7, string: 8, array: 9 } as const;
-const TENSOR_TYPES = { f32: 0, q8_0: 8 } as const;
+const TENSOR_TYPES = { f32: 0, q4_0: 2, q8_0: 8 } as const;
 
 type Scalar = Exclude<keyof typeof VALUE_TYPES, 'array'>;
 export type Metadata = Record<string, [Scalar, string | number | boolean | readonly (string | number)[]]>;
@@ -50,29 +49,9 @@ export function ggufHeader(metadata: Metadata, tensors: readonly TensorInfo[]): 
     parts.push(scalar('string', name), scalar('u32', shape.length), ...shape.toReversed().map(u64));
     parts.push(scalar('u32', TENSOR_TYPES[type]), u64(offset));
     const count = shape.reduce((product, length) => product * length, 1);
-    const bytes = type === 'f32' ? count * 4 : (count / BLOCK) * BLOCK_BYTES;
+    const bytes = type === 'f32' ? count * 4 : (count / BLOCK) * BLOCK_BYTES[type];
     offset += bytes + padding(bytes).length;
   }
   const header = Buffer.concat(parts);
   return Buffer.concat([header, padding(header.length)]);
-}
-
-/** The half-precision bits of a small number that is not negative. */
-function half(value: number): number {
-  if (value < 2 ** -14) return Math.round(value * 2 ** 24);
-  const exponent = Math.floor(Math.log2(value));
-  return ((exponent + 15) << 10) + Math.round((value / 2 ** exponent - 1) * 1024);
-}
-
-/** Q8_0: each run of 32 weights becomes one scale and 32 signed bytes. */
-export function quantize(weights: Float32Array): Buffer {
-  const out = Buffer.allocUnsafe((weights.length / BLOCK) * BLOCK_BYTES);
-  for (let start = 0, at = 0; start < weights.length; start += BLOCK, at += BLOCK_BYTES) {
-    let largest = 0;
-    for (let i = 0; i < BLOCK; i++) largest = Math.max(largest, Math.abs(weights[start + i] as number));
-    out.writeUInt16LE(half(largest / 127), at);
-    const factor = largest === 0 ? 0 : 127 / largest;
-    for (let i = 0; i < BLOCK; i++) out[at + 2 + i] = Math.floor((weights[start + i] as number) * factor + 0.5);
-  }
-  return out;
 }

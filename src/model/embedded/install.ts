@@ -91,10 +91,12 @@ function fetchModel(model: KnownModel, installer: Installer, signal: AbortSignal
       await download(url, join(folder, file.name), file, progress, signal);
       before += file.bytes;
     }
-    const gguf = model.files.find(({ name }) => name.endsWith('.gguf'));
+    const { name, conversion } = model;
+    const files = model.files.map((file) => file.name);
+    const shards = files.filter((file) => file.endsWith('.safetensors'));
     const progress = (done: number, total: number): void => installer.progress(`Converting ${model.name}`, done, total);
-    if (gguf) await rename(join(folder, gguf.name), target);
-    else await convertToGguf({ name: model.name, folder, target }, progress, signal);
+    if (conversion) await convertToGguf({ name, conversion, shards, folder, target }, progress, signal);
+    else await rename(join(folder, String(files[0])), target);
     await rm(folder, { recursive: true });
     return target;
   });
