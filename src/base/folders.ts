@@ -12,6 +12,11 @@ export function dataFolder(): string {
   return folder('XDG_DATA_HOME', 'LOCALAPPDATA', join('.local', 'share'));
 }
 
+/** What is here may be deleted at any time. */
+export function cacheFolder(): string {
+  return join(folder('XDG_CACHE_HOME', 'LOCALAPPDATA', '.cache'), 'cache');
+}
+
 export function configFolder(): string {
   return folder('XDG_CONFIG_HOME', 'APPDATA', '.config');
 }

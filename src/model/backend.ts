@@ -15,6 +15,8 @@ export interface CompletionRequest {
   maxTokens: number;
   temperature: number;
   seed: number | undefined;
+  /** How many of the first messages are a lesson: the same for other sentences, and free of any peer's text. */
+  lessonLength?: number;
 }
 
 export interface Tokens {

@@ -16,6 +16,7 @@ const MAX_REPEATED_REPLY = 2_000;
 export interface Question<T> {
   messages: Message[];
   shape: Shape;
+  lessonLength?: number;
   /** Turns the reply into a result. What it throws is shown to the model, which then tries again. */
   accept(reply: unknown): T | Promise<T>;
   /** How often a rejected reply goes back. The default is once. */
@@ -180,7 +181,8 @@ export class Model {
 
   async #complete(question: Question<unknown>, messages: Message[]): Promise<Completion> {
     const { requestTimeoutSecs, maxTokens = question.maxTokens, temperature = question.temperature } = this.#limits;
-    const request = { messages, shape: question.shape, maxTokens, temperature, seed: this.#limits.seed };
+    const { shape, lessonLength } = question;
+    const request = { messages, shape, lessonLength, maxTokens, temperature, seed: this.#limits.seed };
     const advice = 'Raise --llm-request-timeout, or use a smaller model.';
     const late = new ModelError('unavailable', `The model took over ${requestTimeoutSecs} s. ${advice}`);
     try {

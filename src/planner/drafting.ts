@@ -34,6 +34,7 @@ export async function draft<T>(
   const { value, tokens } = await model.ask({
     messages,
     shape: lesson.shape,
+    lessonLength: messages.length - 1,
     accept,
     signal,
     repairs,

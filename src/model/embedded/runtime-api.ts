@@ -2,10 +2,13 @@
 
 export type ChatItem = { type: 'system' | 'user'; text: string } | { type: 'model'; response: string[] };
 
-interface Sequence {
+export interface Sequence {
   readonly nextTokenIndex: number;
   adaptStateToTokens(tokens: number[], allowShift: boolean): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
+  saveStateToFile(path: string): Promise<unknown>;
+  loadStateFromFile(path: string, options: { acceptRisk: true }): Promise<void>;
+  clearHistory(): Promise<void>;
   evaluate(tokens: number[], options: object): AsyncIterable<number>;
 }
 
