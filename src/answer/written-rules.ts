@@ -34,6 +34,8 @@ export interface Kinds {
   script: Language | undefined;
   llm: boolean;
   faults?: boolean;
+  /** Choices that the caller deals with itself. */
+  others?: readonly OfferedAction[];
 }
 
 const SCRIPT_FORMS: Record<string, string> = {
@@ -53,7 +55,7 @@ const FAULTS: Record<string, [field: string, about: string, amount?: string]> = 
   trickle_reply: ['one_byte_writes', 'Send a byte at a time.'],
 };
 
-export function choicesFor(answers: Actions, { fixed, script, llm, faults }: Kinds): OfferedAction[] {
+export function choicesFor(answers: Actions, { fixed, script, llm, faults, others = [] }: Kinds): OfferedAction[] {
   const form = SCRIPT_FORMS[script ?? ''] ?? 'JavaScript: function handle(type, event) returns';
   return [
     ...(fixed ? offeredActions(answers) : []),
@@ -69,6 +71,7 @@ export function choicesFor(answers: Actions, { fixed, script, llm, faults }: Kin
           ),
         ]
       : []),
+    ...others,
     ...(llm
       ? [
           offered(
@@ -85,7 +88,7 @@ export function mainEvent(events: Events): string {
   return String(Object.entries(events).find(([, spec]) => spec.kind === 'request')?.[0]);
 }
 
-export function rulesShape(events: Events, kinds: Kinds, min: number): Shape {
+export function rulesShape(events: Events, kinds: Kinds, min: number, max: number = MAX_RULES): Shape {
   const named = Object.keys(events).length > 1;
   const ruleShape = ([id, spec]: [string, EventSpec]): Shape => {
     const choices = unionShape(choicesFor(spec.answers, kinds).map(({ shape }) => shape));
@@ -101,7 +104,12 @@ export function rulesShape(events: Events, kinds: Kinds, min: number): Shape {
       fields: named ? [{ name: 'event', shape: { kind: 'enum', values: [id] } }, ...fields] : fields,
     };
   };
-  return { kind: 'array', items: unionShape(Object.entries(events).map(ruleShape)), min, max: MAX_RULES };
+  return {
+    kind: 'array',
+    items: unionShape(Object.entries(events).map(ruleShape)),
+    min,
+    max: Math.min(max, MAX_RULES),
+  };
 }
 
 /** The lines of a prompt that explain rules for `events`. */
@@ -129,6 +137,12 @@ function toMatch(value: string | number): unknown {
   return glob.replace(/^select \*(?= from )|\(\*\)/gi, '').includes('*') ? { $glob: glob } : value;
 }
 
+/** A rule that has a fault and an answer is two, since a fault handler only spoils what another gives. */
+export function withFaultsApart(rule: WrittenRule): WrittenRule[] {
+  const parts = [true, false].map((isFault) => rule.do.filter(({ type }) => Object.hasOwn(FAULTS, type) === isFault));
+  return parts.every(({ length }) => length > 0) ? parts.map((actions) => ({ ...rule, do: actions })) : [rule];
+}
+
 /** The handler that a list of actions means. A script's language is never the model's to choose. */
 export function toHandlerBody(actions: WrittenRule['do'], answers: Actions, kinds: Kinds): Fields {
   const faults = actions.flatMap((action) => {
@@ -148,16 +162,28 @@ export function toHandlerBody(actions: WrittenRule['do'], answers: Actions, kind
   return { type: 'script', language: code === undefined ? 'javascript' : kinds.script, resident: true, code: computed };
 }
 
+/** Header names are in lower case in an event, and a model writes them as it has seen them. */
+function withKeysLowered(action: WrittenRule['do'][number], { caseless = [] }: EventSpec): WrittenRule['do'][number] {
+  if (typeof action.code !== 'string' || caseless.length === 0) return action;
+  const reads = new RegExp(String.raw`(?<=\b(?:${caseless.join('|')})\??)(?:\.[A-Z]\w*|\.?\[(['"])[\w-]+\1\])`, 'g');
+  return { ...action, code: action.code.replace(reads, (key) => key.toLowerCase()) };
+}
+
 export function toHandler(rule: WrittenRule, events: Events, kinds: Kinds): WrittenHandler {
   const event = rule.event ?? mainEvent(events);
-  if (!Object.hasOwn(events, event)) throw new Error(`no rule may be written for ${JSON.stringify(event)}`);
+  const spec = own(events, event);
+  if (!spec) throw new Error(`no rule may be written for ${JSON.stringify(event)}`);
   const conditions = Object.entries(rule.when).filter(([, value]) => !/^(\/?\*)?$/.test(String(value)));
   return {
     event_pattern: event,
     ...(conditions.length > 0 && {
       match: Object.fromEntries(conditions.map(([name, value]) => [name, toMatch(value)])),
     }),
-    handler: toHandlerBody(rule.do, events[event]?.answers ?? {}, kinds),
+    handler: toHandlerBody(
+      rule.do.map((action) => withKeysLowered(action, spec)),
+      spec.answers,
+      kinds,
+    ),
   };
 }
 

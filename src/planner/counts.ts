@@ -42,8 +42,12 @@ function countsIn(sentence: string): Counting[] {
   return READINGS.flatMap(([pattern, read]) => [...plain.matchAll(pattern)].map(([, first]) => read(first)));
 }
 
+export function withoutCounts(plain: string): string {
+  return READINGS.reduce((text, [pattern]) => text.replace(pattern, ' '), plain);
+}
+
 export function asksForFaults(sentence: string): boolean {
-  return FAULT.test(outsideQuotes(sentence));
+  return FAULT.test(outsideQuotes(sentence).replace(/(?<!\S)\/\S+/g, ''));
 }
 
 function isTrouble({ handler }: WrittenHandler): boolean {
@@ -61,7 +65,7 @@ export function withCounts(handlers: readonly WrittenHandler[], sentence: string
     handlers.filter(({ handler }) => handler.type === 'fault'),
     troubles,
     troubles.filter(({ match }) => match),
-    handlers,
+    handlers.filter(({ handler }) => handler.type !== 'script'),
   ];
   const counted = groups.find(({ length }) => length === counts.length);
   if (!counted) throw new Error('write one rule for what happens only sometimes, as if it always happened');

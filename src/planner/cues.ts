@@ -4,14 +4,14 @@ import { resolve } from 'node:path';
 import type { Language } from '../answer/handler-schema.ts';
 import type { Kinds } from '../answer/written-rules.ts';
 import { UsageError } from '../base/errors.ts';
-import { asksForFaults } from './counts.ts';
+import { asksForFaults, withoutCounts } from './counts.ts';
+import { delayIn } from './delays.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { outsideQuotes } from './mentions.ts';
 
-const GIVES_PASSWORD = /(?<!\b(?:no|any|without(?: a)?) )\b(?:passw(?:or)?ds?|credentials)\b/i;
 const SCRIPTS_ONLY = /\b(use|using) (only )?(scripts|rules)\b|\b(no|without( an?| the)?) (model|llm|ai)\b/i;
 const TIMED =
-  /\b(?:every|each|after|in|once an?|per)\s+(?:[\w.]+\s*)?(?:s|secs?|seconds?|mins?|minutes?|hours?)\b|\b(?:idle|periodically)\b/i;
+  /\b(?:every|each|after|in|once an?|per)\s+(?:[\d.]+\s*|\w+\s+)?(?:s|secs?|seconds?|mins?|minutes?|hours?)\b|\b(?:idle|periodically)\b/i;
 const NATIVE =
   /\b(?:an?|as|use|using|with)\s+(python|perl|go|node)\s+(?:scripts?|handlers?|code)\b|\b(?:written|scripts?|handlers?)\s+in\s+(python|perl|go|node)\b/i;
 const THE_REST = /\b(?:else|others?|otherwise|the rest|unknown|by default)\b/i;
@@ -23,19 +23,29 @@ const ABOUT_FILES =
 const CLOCK = /\b(?:(?:the|current) (?:time|date)|timestamp)\b(?!\s*(?:out|limit|zone|is\b|\d|as \d))/i;
 const CONTRAST =
   /\b(?:not|no|unless|only|except|missing|invalid|wrong|bad|default|fallback|any|all|every|each)\b|n't\b/i;
+const COMPUTES = new RegExp(
+  [
+    String.raw`\b(?:sums?|totals?|adds|adding|added|plus|minus|times|subtract\w*|multipl\w+|divi[ds]\w+|product|squares?|doubl\w+|tripl\w+|twice the|halve\w*|average|mean|largest|smallest|biggest|maximum|minimum|convert\w*|calculat\w+|comput(?:es?|ed|ing)|factorial|modulo|remainder)\b`,
+    String.raw`\b(?:revers\w+|backwards?|(?:upper|lower)[ -]?cas\w+|capital\w*|caps|length|how (?:many|long|much|often)|number of|count(?:s|ers?|ing)?|increment\w*|random\w*|uuid|hash\w*|sha-?\d+|md5|base64|rot13|hex\w*|(?:en|de)cod\w+|sort\w*|replac\w+|trim\w*|strip\w*|join\w*|split\w*|concatenat\w+|vowels?|letters?|characters?)\b`,
+    String.raw`\b(?:followed by|prefix\w*|suffix\w*|whatever|given|param\w*|arguments?|greater|bigger|larger|smaller|less|fewer|longer|shorter|more than|above|below|odd|even|previous|last|so far|remember\w*|scripts?|javascript|python|perl)\b`,
+    String.raw`\b(?:if|when|unless|only|without|requires?|missing)\b.*\b(?:header|cookie|token|query|body|field)\b|\b(?:header|cookie|token|body|field)\b.*\b(?:otherwise|else)\b`,
+    String.raw`\?\w+=|<\w+>|\{\w+\}|/:\w`,
+  ].join('|'),
+  'i',
+);
+const REMEMBERS =
+  /\b(?:count(?:s|ers?|ing)?|how (?:many times|often)|increment\w*|previous|last|so far|remember\w*|running|next|sequence|in turn|alternat\w+)\b/i;
+const PLAYS =
+  /\b(?:invent|make up|makes up|made[- ]up|imagine|pretend|improvis|role.?play)\w*\b|\byou(?: are|'re)\b|\b(?:act|behave|talk|speak|chat|answer|repl)\w* like\b|\bplays? (?:an?|the)\b/i;
 export const READS =
   /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load(?:s|ing)?|import|from|contents? of|file)\s+"?$/i;
-
-export function givesPassword(sentence: string): boolean {
-  return GIVES_PASSWORD.test(sentence);
-}
 
 export function forbidsModel(sentence: string): boolean {
   return SCRIPTS_ONLY.test(outsideQuotes(sentence));
 }
 
 export function isTimed(sentence: string): boolean {
-  return TIMED.test(outsideQuotes(sentence));
+  return TIMED.test(outsideQuotes(sentence)) && delayIn(sentence) === undefined;
 }
 
 export function isAboutFiles(sentence: string): boolean {
@@ -52,11 +62,11 @@ export function mayCoverTheRest(sentence: string): boolean {
   return coversEverything(sentence) || CONTRAST.test(outsideQuotes(sentence));
 }
 
-/** The forms in which a sentence may want a file: the table alone where it names that and no other. */
+/** The forms in which a sentence may want a file: the one that it names, if it names only one. */
 export function fileFormsIn(sentence: string): string[] {
   const forms = ['text', 'table', 'json'];
   const named = forms.filter((form) => new RegExp(`(?<![\\w./])${form}s?\\b`, 'i').test(outsideQuotes(sentence)));
-  return named.join() === 'table' ? named : forms;
+  return named.length === 1 ? named : forms;
 }
 
 /** A clause that names the server and asks nothing of it. */
@@ -72,9 +82,32 @@ export function asksForTask(clause: string): boolean {
   return (
     /\bidle\b/i.test(plain) ||
     (TIMED.test(plain) &&
-      /\b(?:broadcast\w*|publish\w*|produc(?:e|es|ing)|push(?:es|ing)?|emit\w*|everyone|all (?:\w+ )?(?:peers|clients|users|shells|connections))\b/i.test(
+      /\b(?:broadcast\w*|(?:every|each) (?:\w+ )?(?:peer|client|user|connection|subscriber)|publish\w*|produc(?:e|es|ing)|push(?:es|ing)?|emit\w*|everyone|all (?:\w+ )?(?:peers|clients|users|shells|connections))\b/i.test(
         plain,
       ))
+  );
+}
+
+/** It may want an answer that has to be worked out. A wrong yes costs little: the model is shown scripts too. */
+export function mayCompute(sentence: string): boolean {
+  const plain = withoutCounts(outsideQuotes(sentence).replace(/\{".*\}/gs, ''));
+  return COMPUTES.test(plain) || CLOCK.test(plain) || /["'][^"']*(?:<\w+>|\{\w+\})/.test(sentence);
+}
+
+export function mayRemember(sentence: string): boolean {
+  return REMEMBERS.test(outsideQuotes(sentence));
+}
+
+/** It says outright that answers are to be made up. */
+export function playsAPart(sentence: string): boolean {
+  return PLAYS.test(outsideQuotes(sentence));
+}
+
+export function mayPlayAPart(sentence: string): boolean {
+  return (
+    playsAPart(sentence) ||
+    asksToInvent(sentence) ||
+    /\b(?:about|simulat\w+|emulat\w+|acts? as)\b/i.test(outsideQuotes(sentence).replace(/\/\S+/g, ''))
   );
 }
 

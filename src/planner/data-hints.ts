@@ -2,7 +2,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { asksForFaults } from './counts.ts';
-import { givesPassword, isTimed, READS } from './cues.ts';
+import { isTimed, READS } from './cues.ts';
+import { delayIn } from './delays.ts';
 import { isFiller } from './hints.ts';
 import { outsideQuotes } from './mentions.ts';
 
@@ -15,12 +16,14 @@ const DATA_FILE = new RegExp(`${ENDING}$`, 'i');
 const DATA_WORDS = new Set(
   `read reads reading load loads loading loaded import imports serves serving uses from in of its my our this these that
   which data database db store schema tables table keys rows file files folder directory dump csv json yaml sql seeded
-  filled backed by based preloaded containing contents also now`.split(/\s+/),
+  filled backed by based preloaded containing contents also now mailbox stand stand-in instance instead please`.split(
+    /\s+/,
+  ),
 );
 const DETERMINER = /^(?:an?|the|this|that|my|our|its|each|every|any|current|same)$/i;
 const JOINT = /[,;.:]\s+(?:(?:and|but|then)\s+)?|\s+(?:and|but|while)\s+|\n/g;
 const RULE =
-  /\b(?:fail\w*|errors?|return\w*|repl(?:y|ies)|respond\w*|gives?|gets?|refuse\w*|reject\w*|den(?:y|ies)|deadlocks?|when(?:ever)?|if|answers?)\b/i;
+  /\b(?:fail\w*|errors?|return\w*|repl(?:y|ies)|respond\w*|gives?|gets?|refuse\w*|reject\w*|den(?:y|ies)|deadlocks?|when(?:ever)?|if|answers?|prints?|outputs?|blocks?|forbid\w*|read-?only|not allowed)\b/i;
 const THE_REST_WORKS =
   /^(?:let\s+)?(?:the rest|(?:all |the )?other\w*|everything else)\b.*\b(?:works?|normal(?:ly)?|as usual|succeeds?)\W*$/i;
 const INVENT = String.raw`\b(?:invent|make up|generate|fill|populate|seed|add|create)\w*\b`;
@@ -34,12 +37,7 @@ const FROM_SCHEMA =
 export const ON_MISS =
   /\b(?:invent|make up|generate)\w*\b.*\b(?:missing|unknown|(?:does|do) ?n[o']t exist|not there)\b|\b(?:missing|unknown)\b.*\b(?:invented|made up)\b/i;
 
-const LOGIN =
-  /(?:\b(?:for|with|only|requir\w+)\s+)?(?:(?:the\s+)?\b(?:user(?:name)?|login)\s+"?([\w.@-]+)"?,?\s+(?:(?:with|and)\s+)?|(?<=(?:with|requir\w+|,)\s+))(?:the\s+)?password\s+(?:is\s+)?(?:"([^"]+)"|(?!(?:for|and|of|is|column|hash\w*)\b)(\S*[^\s,;.]))/gi;
-
 export interface DataHints {
-  /** The logins that are spelled out. A password with no name is for any name. */
-  users: Record<string, string | null>;
   files: string[];
   /** What the sentence says of data that the model is to write, once. */
   wanted: string;
@@ -105,34 +103,16 @@ export function asksForRules(sentence: string): boolean {
   return (
     RULE.test(plain) ||
     asksForFaults(plain) ||
-    givesPassword(plain) ||
+    delayIn(plain) !== undefined ||
     isTimed(plain) ||
     /"|\b(?:scripts?|select|says?)\b|\b(?!SQL|AI|LLM)[A-Z]{3,}\b/.test(plain)
   );
 }
 
-/** Each login's place is left marked with a NUL. */
-export function strikeLogins(sentence: string): { users: DataHints['users']; withoutLogins: string } {
-  // In "for ann with password a and bob with password b" each has a name, which the model has to find.
-  const all = [...sentence.matchAll(LOGIN)];
-  if (all.some(({ 1: name, index }) => !name && (all.length > 1 || /\bfor\s+\S+\s*$/i.test(sentence.slice(0, index)))))
-    return { users: {}, withoutLogins: sentence };
-  const users: DataHints['users'] = {};
-  const withoutLogins = sentence.replace(LOGIN, (whole: string, name = '*', quoted?: string, bare?: string, at = 0) => {
-    // Among a table's columns, or in an error's text, it is no login.
-    if (/\b(?:table|columns?)\b[^.;]*$/i.test(sentence.slice(0, at)) || outsideQuotes(sentence)[at] !== whole[0])
-      return whole;
-    users[name] = quoted ?? String(bare);
-    return '\0';
-  });
-  return { users, withoutLogins };
-}
-
 /** `hasSchema` says that the server already has data. */
 export function readDataHints(sentence: string, protocolWord: string, root: string, hasSchema = false): DataHints {
   const files: string[] = [];
-  const { users, withoutLogins } = strikeLogins(sentence);
-  const clauses = clausesOf(withoutLogins).map((clause) => strikeFiles(clause, protocolWord, root, files));
+  const clauses = clausesOf(sentence).map((clause) => strikeFiles(clause, protocolWord, root, files));
   const [wanted, rest, neutral]: [string[], string[], string[]] = [[], [], []];
   let inventsMisses = false;
   // A clause with no cue of its own, such as the next name in a list, goes with the one before it.
@@ -146,25 +126,16 @@ export function readDataHints(sentence: string, protocolWord: string, root: stri
       continue;
     }
     const fromSchema = (hasSchema || files.length > 0) && FROM_SCHEMA.test(plain) && !/\b(?:fail|error)|"/i.test(plain);
-    const isLogin =
-      givesPassword(plain) &&
-      !/\b(?:tables?|columns?)\b/i.test(plain) &&
-      /\b(?:user(?:name)?|log ?in|require\w*)\b|\bpassword\s+\S/i.test(plain);
     if (fromSchema) current = wanted;
-    else if (RULE.test(plain) || asksForFaults(plain) || isLogin || isTimed(plain)) current = rest;
+    else if (RULE.test(plain) || asksForFaults(plain) || delayIn(plain) !== undefined || isTimed(plain)) current = rest;
     else if (ROWS_ONCE.test(plain)) current = wanted;
     current.push(clause);
   }
-  if (
-    files.length + wanted.length === 0 &&
-    withoutLogins === sentence &&
-    !inventsMisses &&
-    !clauses.some((clause) => THE_REST_WORKS.test(clause))
-  ) {
-    return { users, files, wanted: '', inventsMisses, rest: sentence };
+  if (files.length + wanted.length === 0 && !inventsMisses && !clauses.some((clause) => THE_REST_WORKS.test(clause))) {
+    return { files, wanted: '', inventsMisses, rest: sentence };
   }
   (wanted.length > 0 ? wanted : rest).unshift(...neutral);
-  return { users, files: [...new Set(files)], wanted: joined(wanted), inventsMisses, rest: joined(rest) };
+  return { files: [...new Set(files)], wanted: joined(wanted), inventsMisses, rest: joined(rest) };
 }
 
 const NUMBER_WORDS: Record<string, number> = {

@@ -3,7 +3,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { StoreKind } from '../stores/store.ts';
-import { clausesOf, type DataHints, joined, ON_MISS, saysNothing, strikeLogins } from './data-hints.ts';
+import { clausesOf, type DataHints, joined, ON_MISS, saysNothing } from './data-hints.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const SERVES = new RegExp(
@@ -14,11 +14,6 @@ const SERVES = new RegExp(
     String.raw`(?:["'\x60](?<quoted>[^"'\x60]+)["'\x60]|(?<bare>[^\s,;]*[^\s,;.:]|\.(?=\s|$)))(?<after>\s+(?:folder|directory))?)`,
   ].join(''),
   'i',
-);
-const NAME = String.raw`[\w.@-]*\w`;
-const ALLOWS = new RegExp(
-  String.raw`\b(?:only\s+)?(?:allow|admit|accept)(?:s|ing)?\s+(?:only\s+)?(?:the\s+)?users?\s+(${NAME}(?:(?:,\s*${NAME})*,?\s+(?:and|or)\s+${NAME})?)(?:\s+only)?(?=\s*(?:[,;.]|$))`,
-  'gi',
 );
 const ASIDE = /\b(?:as\s+)?(?:an?\s+)?(?:static(?:ally)?|(?:web ?)?site|over)\b/gi;
 
@@ -47,25 +42,16 @@ export function readFolderHints(
   store: StoreKind,
   hasFiles = false,
 ): DataHints {
-  const { users, withoutLogins } = store.isIncidental
-    ? { users: {} as DataHints['users'], withoutLogins: sentence }
-    : strikeLogins(sentence);
-  const left = withoutLogins.replace(ALLOWS, (whole: string, names: string, at: number) => {
-    if (store.isIncidental || outsideQuotes(withoutLogins)[at] !== whole[0]) return whole;
-    for (const name of names.split(/,?\s+(?:and|or)\s+|,\s*/i)) users[name] ??= null;
-    return '\0';
-  });
   const files: string[] = [];
-  const others = clausesOf(left).filter((clause) => {
+  const others = clausesOf(sentence).filter((clause) => {
     const path = servedPath(clause, protocolWord, root, store);
     if (path !== undefined) files.push(path);
     return path === undefined;
   });
   const inventsMisses = (hasFiles || files.length > 0) && others.some((clause) => ON_MISS.test(outsideQuotes(clause)));
-  if (files.length === 0 && left === sentence && !inventsMisses)
-    return { users, files, wanted: '', inventsMisses, rest: sentence };
+  if (files.length === 0 && !inventsMisses) return { files, wanted: '', inventsMisses, rest: sentence };
   const rest = others.filter(
     (clause) => !saysNothing(clause, protocolWord) && !(inventsMisses && ON_MISS.test(clause)),
   );
-  return { users, files, wanted: '', inventsMisses, rest: joined(rest) };
+  return { files, wanted: '', inventsMisses, rest: joined(rest) };
 }

@@ -66,6 +66,17 @@ export function clausesOf(sentence: string): string[] {
   return clauses;
 }
 
+/** No plan needs more rules than this, and a small model would fill the room with the examples' own. */
+export function mostCasesIn(sentence: string): number {
+  const casesIn = (clause: string): number => {
+    const plain = outsideQuotes(clause);
+    const turns =
+      plain.match(/\b(?:or|but|then|otherwise|else|except|unless|only|while|after|before|if|when)\b/gi) ?? [];
+    return Math.max(1, literalsIn(clause).length - 1) + turns.length;
+  };
+  return clausesOf(sentence).reduce((sum, clause) => sum + casesIn(clause), 0);
+}
+
 /** The clauses of `sentence` that hold any of `literals`. */
 export function clausesWith(sentence: string, literals: readonly string[]): string {
   return clausesOf(sentence)

@@ -29,7 +29,9 @@ const IP = String.raw`(?<!\d\.?)\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|\[[\da-f:.]+\]|
 const NAME = String.raw`(?:[a-z\d][\w-]*\.)+[a-z][\w-]*`;
 const PORT = String.raw`(\d+)(?![\w]|\.\d)`;
 const CLIENT_VERB =
-  /^\s*(?:please\s+)?(?:connect|dial|fetch|download|get|post|put|delete|patch|head|request|query|ask|resolve|look\s*up|send|call)\b/i;
+  /^\s*(?:please\s+)?(?:connect|dial|fetch|download|get|post|put|delete|patch|head|request|query|ask|resolve|look\s*up|send|call|grab|retrieve|upload|subscribe)\b/i;
+const OPENS =
+  /^\s*(?:please\s+)?(?:start|act|be|serve|host|mock|pretend|stand|simulate|emulate|listen|spin|launch|forward|proxy)\b/i;
 const CENTRAL = /^\s*(?:please\s+)?(?:scan|list|read|subscribe|pair)\b|\b(?:ble|le|gatt)\s+central\b/i;
 /** Where a sentence turns from what to open to what it should do. */
 const TURN =
@@ -79,6 +81,13 @@ function roleOf(plain: string, protocol: Mention | undefined, head: number): Rol
   const typed =
     before.trim() === '' && new RegExp(String.raw`^\s+(?:to\s+\S*[\d.:]|(?:${IP}|${NAME})\s+\d)`, 'i').test(after);
   if (typed || /\bas an? client\b/i.test(opening)) return 'client';
+  // "The broker at HOST:PORT" is there already.
+  const isExisting =
+    /\b(?:ask|query|tell|use|using|call|from|to|on|in|into|of|through|via|against|with)\s+(?:the|my|our)\s+(?:\w+\s+)?$/i.test(
+      before,
+    ) &&
+    new RegExp(String.raw`^(?:\s+[a-z]+){0,3}\s+\(?(?:${IP}|${NAME})(?::|,?\s+(?:on\s+)?port\s+)\d`, 'i').test(after);
+  if (isExisting && !OPENS.test(plain)) return 'client';
   const target = String.raw`://|\b(?:to|at|from|via|on|ask|query|using)\s+(?:${IP}|${NAME}:\d)|\bfrom\s+${NAME}|@`;
   if (
     protocol?.entry &&
@@ -106,6 +115,8 @@ function serverAddress(reading: Reading, head: number): Pick<Hints, 'host' | 'po
     reading.take(String.raw`(?:\b(?:on|at)\s+(?:port\s*|:)?|\bport\s*|\s:)${PORT}`, head) ??
     reading.take(String.raw`(?:\b(?:on|use|using)\s+|[,(]\s*)port\s*${PORT}`) ??
     reading.take(bind + PORT) ??
+    reading.take(String.raw`(?<=\b(?:on|at)\s+(?:tcp|udp))[\s/]+${PORT}`) ??
+    reading.take(String.raw`(?<=^\s*[\w/-]+(?:\s+(?:server|broker))?)\s+(?=\d{4,5}(?:[\s,:;.]|$))${PORT}`, head) ??
     reading.take(String.raw`(?<=\b(?:on|to)\s+\w+)\s+port\s*${PORT}`) ??
     [];
   return { host: host?.replace(/^\[|\]$/g, '') ?? everywhere, port: port === undefined ? undefined : Number(port) };
@@ -213,6 +224,7 @@ export function readHints(sentence: string): Hints {
         };
   const rest = reading.text
     .replace(/ ?\0+(?=\/)/g, ' ')
+    .replace(/, ?\0+(?=[.,;:]|$)/g, '')
     .replace(/ ?\0+/g, '')
     .trim();
   const isCarrier = ({ entry, index }: Mention): boolean =>

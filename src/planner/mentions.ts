@@ -93,6 +93,13 @@ export function mentionsIn(text: string): Mention[] {
         }),
     );
   });
+  // "Mail server on port 25" is as clear without its second word.
+  const placed = PROTOCOLS.flatMap((entry) =>
+    entry.keywords
+      .flatMap((keyword) => (keyword.endsWith(' server') ? find(text, keyword.replace(/ server$/, '')) : []))
+      .filter((place) => place.index === 0 && /^\s+(?:on|at)\s+(?:port\s+)?\d/i.test(text.slice(place.text.length)))
+      .map((place) => ({ ...place, entry, weight: EVERYDAY })),
+  );
   const absent = WELL_KNOWN.filter((name) => !names.includes(name)).flatMap((name) =>
     // "A website about MySQL" is a website, so a name counts in full only in front of a word like "server".
     find(text, name).map((place) => {
@@ -104,7 +111,7 @@ export function mentionsIn(text: string): Mention[] {
   const misspelt = [...text.matchAll(new RegExp(String.raw`\b(\w{3,})\s+${ROLE_WORD}`, 'gi'))]
     .map((found) => ({ text: String(found[1]), index: found.index, weight: -1 }))
     .filter((word) => distinct.some((name) => isTypo(word.text.toLowerCase(), name)));
-  const all: Mention[] = [...ours, ...absent];
+  const all: Mention[] = [...ours, ...(ours.some(({ index }) => index === 0) ? [] : placed), ...absent];
   const endOf = (mention: Mention): number => mention.index + mention.text.length;
   // "HTTP proxy" is one name, and in "HTTP JSON-RPC" the first word is only the carrier.
   // In "TLS echo server" the second only says what the first does.

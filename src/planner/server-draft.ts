@@ -7,6 +7,7 @@ import {
   toHandler,
   toHandlerBody,
   type WrittenHandler,
+  withFaultsApart,
 } from '../answer/written-rules.ts';
 import { messageOf } from '../base/errors.ts';
 import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
@@ -15,29 +16,21 @@ import { parse } from '../kit/parse.ts';
 import { restsOnStore } from '../kit/server.ts';
 import type { Events } from '../kit/vocabulary.ts';
 import { withCounts } from './counts.ts';
-import {
-  asksForTheClock,
-  asksToInvent,
-  coversEverything,
-  givesPassword,
-  isIntroduction,
-  mayCoverTheRest,
-} from './cues.ts';
+import { asksForTheClock, asksToInvent, coversEverything, mayCoverTheRest } from './cues.ts';
 import { mendedForDatabase } from './database-rules.ts';
+import { withDelay } from './delays.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, clausesOf, isMentioned, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 import { withHost } from './target-hints.ts';
-import { refusesUnasked, withoutStrayAddresses } from './unasked.ts';
+import { greetsUnasked, refusesUnasked, withoutStrayAddresses } from './unasked.ts';
 
 export interface Brief extends Syllabus {
   sentence: string;
   base: OpenServer;
   lesson: Lesson;
   root: string | undefined;
-  /** The sentence gives passwords, so a plan without logins would leave the door open. */
-  needsLogins: boolean;
   byDefault: string | undefined;
   /** The store has data, or invents it. */
   hasData: boolean;
@@ -94,7 +87,6 @@ function asksModel({ handler }: WrittenHandler): boolean {
 /** The sound parts of what a model has written so far for one server. */
 export class ServerDraft {
   handlers: WrittenHandler[] = [];
-  users: Record<string, string> | undefined;
   tasks: Fields[] = [];
   #brief: Brief;
   #earlier: WrittenHandler[] = [];
@@ -116,7 +108,7 @@ export class ServerDraft {
   get lost(): string[] {
     const { sentence, byDefault } = this.#brief;
     const rest = this.handlers.some((handler) => this.isCatchAll(handler)) ? undefined : byDefault;
-    return lostLiterals(sentence, [this.users, this.handlers, this.tasks, rest]);
+    return lostLiterals(sentence, [this.#brief.base.startup_params?.users, this.handlers, this.tasks, rest]);
   }
 
   isCatchAll(handler: WrittenHandler): boolean {
@@ -145,13 +137,11 @@ export class ServerDraft {
     return Boolean(kinds.script) && about.length > 0 && about.every(asksForTheClock);
   }
 
-  /** With nothing but logins to plan, a small model fills its rules from the examples. The sound ones are enough. */
-  get #isAllLogins(): boolean {
-    const { definition, sentence } = this.#brief;
-    const isGate = !definition.store && Object.values(definition.events).some(({ always }) => always);
-    return (
-      isGate && Boolean(this.users) && clausesOf(sentence).every((one) => givesPassword(one) || isIntroduction(one))
-    );
+  /** The sentence has its case. A rule that it lacks and that fails is no loss. */
+  #isAskedFor({ match }: WrittenHandler): boolean {
+    const { sentence } = this.#brief;
+    const isSaid = (part: string): boolean => isMentioned(sentence, part) || /^[A-Z]+$/.test(part);
+    return match ? leavesOf(match).every((value) => value.split('*').every(isSaid)) : mayCoverTheRest(sentence);
   }
 
   /** Later replies add to what is here, and no longer replace it. */
@@ -166,15 +156,15 @@ export class ServerDraft {
     this.keep();
   }
 
-  /** Takes the sound rules of a reply, and throws what is wrong with the others. */
-  async take(reply: unknown): Promise<void> {
-    const { sentence, base, definition, lesson, needsLogins, kinds, root, timed } = this.#brief;
+  /** Takes the sound rules of a reply to `request`, and throws what is wrong with the others. */
+  async take(reply: unknown, request: string): Promise<void> {
+    const { sentence, base, definition, lesson, kinds, root, timed } = this.#brief;
     const plan = parse(planSchema, reply);
-    const logins = Object.entries(plan.users ?? {}).filter((login) => login.every((text) => sentence.includes(text)));
-    if (logins.length > 0) this.users = { ...this.users, ...Object.fromEntries(logins) };
     const faults: string[] = [];
+    const strays: string[] = [];
     const sound: WrittenHandler[] = [];
     const written = plan.rules
+      .flatMap(withFaultsApart)
       .map((rule) =>
         toHandler(
           withHost(mendedForDatabase(rule, plan.rules, definition, sentence), definition, sentence),
@@ -183,30 +173,30 @@ export class ServerDraft {
         ),
       )
       .map((handler) => withoutStrayAddresses(handler, definition.events, sentence));
+    const saysMore = plan.rules.length > 1;
     const hasCounts = this.#earlier.some(isPassing);
+    const delayed = withDelay(written, request, mainEvent(definition.events));
     for (const handler of inMatchOrder(
-      gathered(hasCounts ? written : withCounts(written, sentence), definition.events),
+      gathered(hasCounts ? delayed : withCounts(delayed, sentence), definition.events),
     )) {
       // A reply about a part of the sentence cannot know what everything else should get.
       if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
-      if (this.#hidesTheStore(handler, plan.rules.length > 1 || Boolean(this.users))) continue;
-      if (this.#isMisplaced(handler, plan.rules.length > 1)) continue;
+      if (this.#hidesTheStore(handler, saysMore || Boolean(base.startup_params?.users))) continue;
+      if (this.#isMisplaced(handler, saysMore)) continue;
       if (refusesUnasked(handler, definition.events, sentence)) continue;
+      if (saysMore && greetsUnasked(handler, definition.events, sentence)) continue;
       try {
         checkNotCopied(sentence, handler, lesson.examples);
         await dryRun(base, handler, root);
         sound.push(handler);
       } catch (error) {
-        faults.push(`the rule for ${JSON.stringify(handler.match ?? {})} fails: ${messageOf(error)}`);
+        const fault = `the rule for ${JSON.stringify(handler.match ?? {})} fails: ${messageOf(error)}`;
+        (this.#isAskedFor(handler) ? faults : strays).push(fault);
       }
     }
     this.handlers = inMatchOrder(gathered([...this.#earlier, ...sound], definition.events));
     // Where the model answers anyway, a case that it made up while planning would only freeze a guess.
-    const isAsked = ({ match }: WrittenHandler): boolean =>
-      leavesOf(match).every((value) =>
-        value.split('*').every((part) => isMentioned(sentence, part) || /^[A-Z]+$/.test(part)),
-      );
-    if (this.inventsTheRest) this.handlers = this.handlers.filter(isAsked);
+    if (this.inventsTheRest) this.handlers = this.handlers.filter((one) => !one.match || this.#isAskedFor(one));
     const tasks = new Map(this.#earlierTasks.map((task) => [task.task_id, task]));
     for (const asked of timed ? plan.tasks : []) {
       try {
@@ -226,12 +216,11 @@ export class ServerDraft {
       .map(({ handler }) => JSON.stringify(handler));
     if (new Set(widest).size > 1 && this.lost.length === 0)
       faults.push('two rules have an empty "when". Put in the first one\'s "when" what it is for');
-    if (this.#isAllLogins) return;
+    if (sound.length === 0 || this.lost.length > 0) faults.push(...strays);
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
-    const storeSuffices = restsOnStore(definition) && this.users;
+    const storeSuffices = restsOnStore(definition) && base.startup_params?.users;
     if (this.handlers.length + this.tasks.length === 0 && !storeSuffices)
       throw new Error(plan.rules.length > 0 ? 'its rule needs a "when"' : 'it has no rules');
-    if (needsLogins && !this.users) throw new Error('it leaves out "users"');
   }
 
   /** Keeps the rules for named cases, and hands everything else to the model. */

@@ -12,7 +12,7 @@ import {
   type WrittenHandler,
   type WrittenRule,
 } from '../answer/written-rules.ts';
-import { type Fields, valueAt } from '../base/json.ts';
+import { valueAt } from '../base/json.ts';
 import type { About, Example } from '../kit/about.ts';
 import { fileEvents } from '../kit/files/vocabulary.ts';
 import type { ServerDefinition } from '../kit/server.ts';
@@ -21,6 +21,9 @@ import { objectShape, type Shape, type ShapeField, STRING, shapeOf, unionShape }
 import type { Lesson } from './lesson.ts';
 
 const MAX_TASKS = 4;
+/** What a model that was shown no scripts writes where it needs one. */
+export const NEEDS_CODE = 'compute';
+const WIDEST: Focus = { showsScripts: true, showsParts: true, mostRules: Infinity };
 const NUMBER: Shape = { kind: 'number' };
 
 export const taskSchema = z.object({
@@ -29,7 +32,6 @@ export const taskSchema = z.object({
   do: doSchema,
 });
 export const planSchema = z.object({
-  users: z.record(z.string(), z.string()).optional(),
   rules: z.array(ruleSchema).default([]),
   tasks: z.array(taskSchema).default([]),
 });
@@ -47,8 +49,15 @@ export interface Syllabus {
   fileForms: readonly string[];
   timed: boolean;
   aboutFiles: boolean;
-  /** Code has found all the logins that there are. */
-  loginsSettled: boolean;
+  remembers: boolean;
+}
+
+/** How one call's lesson is narrowed. What it leaves out is still accepted. */
+export interface Focus {
+  showsScripts: boolean;
+  /** The examples in which the model plays a part. */
+  showsParts: boolean;
+  mostRules: number;
 }
 
 /** The events that rules are written for. Logins are settled with `users`. */
@@ -61,12 +70,6 @@ function taughtEvents({ definition, aboutFiles }: Syllabus): Events {
   const events = plannedEvents(definition);
   if (aboutFiles || mainEvent(events) in fileEvents) return events;
   return Object.fromEntries(Object.entries(events).filter(([id]) => !(id in fileEvents)));
-}
-
-/** A plan holds only logins that have a password. */
-function loginsIn({ startup_params }: Example['server']): Fields | undefined {
-  const logins = Object.entries(startup_params?.users ?? {}).filter(([, password]) => password !== null);
-  return logins.length > 0 ? Object.fromEntries(logins) : undefined;
 }
 
 function toWrittenRule({ event_pattern, match = {}, handler }: WrittenHandler): WrittenRule {
@@ -93,19 +96,20 @@ function saying(actions: Actions, text: string, model?: Action): Action | undefi
   return undefined;
 }
 
-function fileExamples({ definition, examples }: Syllabus): Lesson['examples'] {
+function fileExamples({ definition, examples, fileForms }: Syllabus): Lesson['examples'] {
   const event = mainEvent(definition.events);
   const handlers = examples.flatMap(({ server }) => server.event_handlers ?? []);
   const rule = handlers
     .filter((one) => one.event_pattern === event && one.handler.actions)
     .map(toWrittenRule)
     .sort((a, b) => Object.keys(b.when).slice(0, 1).length - Object.keys(a.when).slice(0, 1).length)[0];
-  const action = saying(definition.events[event]?.answers ?? {}, '{{table:sample.csv}}', rule?.do[0]);
+  const [form = 'text'] = fileForms;
+  const action = saying(definition.events[event]?.answers ?? {}, `{{${form}:sample.csv}}`, rule?.do[0]);
   const place = Object.values(rule?.when ?? {})[0];
   return rule && action
     ? [
         {
-          sentence: `Show sample.csv as a table${place ? ` at ${place}` : ''}`,
+          sentence: `Show sample.csv as ${form === 'table' ? 'a table' : form}${place ? ` at ${place}` : ''}`,
           plan: { rules: [{ ...rule, do: [action] }] },
         },
       ]
@@ -150,30 +154,44 @@ export function taskLesson(syllabus: Syllabus): Lesson {
   };
 }
 
-export function serverLesson(syllabus: Syllabus): Lesson {
-  const { protocol, definition, kinds, files, timed } = syllabus;
-  const events = taughtEvents(syllabus);
-  const hasLogins = 'users' in definition.params.shape && !syllabus.loginsSettled;
-  const allowed = ({ handler, event_pattern }: WrittenHandler): boolean =>
+/** The examples that hold only what is on offer. One without handlers is a part to play. */
+function examplesFor(
+  { examples, kinds }: Syllabus,
+  events: Events,
+  { showsScripts, showsParts }: Focus,
+): Lesson['examples'] {
+  const isAllowed = ({ handler, event_pattern }: WrittenHandler): boolean =>
     (event_pattern in events || !(event_pattern in fileEvents)) &&
-    (handler.type === 'script' ? kinds.script === 'javascript' : kinds.fixed);
-  const examples = syllabus.examples
-    .filter(({ server }) => server.event_handlers?.every(allowed) ?? kinds.llm)
+    (handler.type === 'script' ? showsScripts && kinds.script === 'javascript' : kinds.fixed);
+  return examples
+    .filter(({ server }) => server.event_handlers?.every(isAllowed) ?? (kinds.llm && showsParts))
     .map(({ server }) => ({
       sentence: server.sentence,
       plan: {
-        users: loginsIn(server),
         rules: server.event_handlers?.map(toWrittenRule) ?? [
           { event: mainEvent(events), when: {}, do: [{ type: ASK_MODEL }] },
         ],
       },
     }));
+}
+
+export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson {
+  const { protocol, files, timed, remembers } = syllabus;
+  const events = taughtEvents(syllabus);
+  const standsIn = !focus.showsScripts && syllabus.kinds.script !== undefined;
+  const kinds = {
+    ...syllabus.kinds,
+    ...(standsIn && {
+      script: undefined,
+      others: [offered(NEEDS_CODE, objectShape({}), 'Only if the answer must be calculated.')],
+    }),
+  };
+  const examples = examplesFor(syllabus, events, focus);
   return {
     shape: {
       kind: 'object',
       fields: [
-        ...(hasLogins ? [{ name: 'users', shape: { kind: 'map', values: STRING } as Shape, optional: true }] : []),
-        { name: 'rules', shape: rulesShape(events, kinds, timed ? 0 : 1) },
+        { name: 'rules', shape: rulesShape(events, kinds, timed ? 0 : 1, focus.mostRules) },
         ...(timed ? [tasksField(syllabus)] : []),
       ],
     },
@@ -181,10 +199,17 @@ export function serverLesson(syllabus: Syllabus): Lesson {
       `Turn the request into rules for a ${protocol} server, as JSON. Write one rule for each case in the request, and no others.`,
       ...rulesGuide(events, kinds),
       ...syllabus.briefing,
-      ...(hasLogins ? ['Only if the request names logins, list each name and its password in "users".'] : []),
+      ...(kinds.script === 'javascript' && remembers
+        ? [
+            'What a script must remember between events is declared first, outside the function: let kept = 0; function handle(type, event) { ... }',
+          ]
+        : []),
       ...(files.length > 0
         ? [
-            `Text may hold a file as ${syllabus.fileForms.map((form) => `{{${form}:FILE}}`).join(' or ')}. JavaScript has readFile(FILE), readTable(FILE) giving {columns, rows}, and escapeHtml(text).`,
+            `Text may hold a file as ${syllabus.fileForms.map((form) => `{{${form}:FILE}}`).join(' or ')}.`,
+            ...(kinds.script
+              ? ['JavaScript has readFile(FILE), readTable(FILE) giving {columns, rows}, and escapeHtml(text).']
+              : []),
           ]
         : []),
       ...(timed

@@ -1,11 +1,11 @@
 import { pairsShape, type Shape, type ShapeField } from '../shape.ts';
 
 // Space is allowed only where models expect it. Unbounded space lets a small model pad for ever.
-// A string may not end in "=". A small model that writes href=" would otherwise end its page there.
+// A string may not end in = { [ or (. A small model that forgets to escape the quote of href=" or {" would end it there.
 const PRIMITIVES = String.raw`
 gap ::= " "?
-character ::= [^"=\\\x00-\x1f\x7f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
-string ::= "\"" ("="* character)* "\""
+character ::= [^"={[(\\\x00-\x1f\x7f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
+string ::= "\"" ([={[(]* character)* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
 number ::= integer ("." [0-9]{1,15})?
 boolean ::= "true" | "false"

@@ -1,0 +1,181 @@
+// Who may log in. Code reads the usual wordings, and a model picks the names and passwords out of any other.
+import { z } from 'zod';
+import { RunError } from '../base/errors.ts';
+import { parse } from '../kit/parse.ts';
+import type { Model } from '../model/model.ts';
+import { objectShape } from '../model/shape.ts';
+import { clausesOf, joined, saysNothing } from './data-hints.ts';
+import type { PlannerOptions } from './drafting.ts';
+import { isFiller } from './hints.ts';
+import { outsideQuotes } from './mentions.ts';
+
+/** A name's password, or null for any. The name * stands for all others. */
+export type Users = Record<string, string | null>;
+
+const MAX_LOGINS = 16;
+const ANYONE = '*';
+const NAME = String.raw`[\w.@-]*\w`;
+const SECRET = String.raw`(?:"([^"]+)"|(?!(?:for|and|of|is|or|column|hash\w*|auth\w*|login|prompts?|protect\w*)\b)(\S*[^\s,;.)]))`;
+const SPELLED = new RegExp(
+  String.raw`(?:\b(?:for|with|only|requir\w+)\s+)?(?:(?:the\s+)?\b(?:user(?:name)?|login):?\s+"?(${NAME})"?,?\s+(?:(?:with|and)\s+)?|(?<=(?:with|requir\w+|by|behind|,)\s+))(?:the\s+)?password:?\s+(?:is\s+)?${SECRET}`,
+  'gi',
+);
+/** "Login ann/secret", where the pair comes straight after the word. */
+const PAIR =
+  /\b(?:log(?:s|ging)? ?in|logins?|lets? in|credentials|account|user)(?:\s+(?:only|is|are|as|with))*:?\s+([a-z][\w.@-]*)[/:](?!\/)([^\s,;]*[^\s,;.)])/gi;
+const ALLOWS = new RegExp(
+  String.raw`\b(?:only\s+)?(?:allow|admit|accept)(?:s|ing)?\s+(?:only\s+)?(?:the\s+)?users?\s+(${NAME}(?:(?:,\s*${NAME})*,?\s+(?:and|or)\s+${NAME})?)(?:\s+only)?(?:\s+with any password)?(?=\s*(?:[,;.]|$))`,
+  'gi',
+);
+const OPEN =
+  /\b(?:no|any|whatever|every|all|without(?: a)?) (?:user(?:name)?s?(?: and |\/| or |, ?)(?:any )?)?(?:passw(?:or)?ds?|credentials)\b/gi;
+const PASSWORD =
+  /(?<![\w/.-])(?:passw(?:or)?ds?|passphrase|credentials|pw|secret(?=:?\s+(?:is\s+)?(?:"|\S*\d))|(?:client|with|and|the|its) secret(?=\s+\S))(?![\w/-]|\.\w)/i;
+const LOGS_IN =
+  /\b(?:log(?:s|ging)? ?in|logins?|lets? in|signs? in|authenticat\w+)\b(?!\s+(?:banner|prompt|attempt|message|page))/i;
+const EXCLUSIVE = /\b(?:only|nobody else|no ?one else)\b/i;
+const LOGIN_WORDS =
+  /\b(?:only|just|log(?:s|ging)? ?in|logins?|lets?|in|signs?|auth\w*|pass\w*|pw|secrets?|credentials|users?|usernames?|names?|accounts?|clients?|id|protected|behind|requir\w+|needs?|must|can|may|allow\w*|accept\w*|admit\w*|valid|is|are|has|whose|his|her|their|one|two|three|single|nobody|no ?one|else|others?|every(?:one|body|thing)|any(?:one|body|thing)|all|wrong|rejects?|rejected|refuses?|refused|denied|or|token)\b/gi;
+
+const replySchema = z.object({ users: z.array(z.object({ name: z.string(), value: z.string() })).default([]) });
+
+/** The part of a sentence in which a word such as "password" is about logging in, and not a column's name. */
+function spoken(sentence: string): string {
+  return outsideQuotes(sentence).replace(/\b(?:tables?|columns?)\b[^.;]*/gi, (part) => ' '.repeat(part.length));
+}
+
+/** Whether it keeps anybody out. */
+function restrictsLogins(sentence: string): boolean {
+  const plain = spoken(sentence).replace(OPEN, '');
+  return PASSWORD.test(plain) || clausesOf(plain).some((clause) => LOGS_IN.test(clause) && EXCLUSIVE.test(clause));
+}
+
+/** Each login's place is left marked with a NUL. */
+function strikeSpelled(sentence: string): { users: Users; rest: string } {
+  const users: Users = {};
+  const strike = (text: string, pattern: RegExp, take: (groups: (string | undefined)[]) => void): string =>
+    text.replace(pattern, (whole: string, ...groups) => {
+      if (spoken(text)[groups.at(-2)] !== whole[0]) return whole;
+      take(groups);
+      return '\0';
+    });
+  let rest = strike(sentence, SPELLED, ([name = ANYONE, quoted, bare]) => {
+    users[name] = quoted ?? String(bare);
+  });
+  rest = strike(rest, PAIR, ([name = '', password = '']) => {
+    users[name] = password;
+  });
+  rest = strike(rest, ALLOWS, ([names = '']) => {
+    for (const name of names.split(/,?\s+(?:and|or)\s+|,\s*/i)) users[name] ??= null;
+  });
+  return { users, rest };
+}
+
+export function spellsLogin(sentence: string): boolean {
+  return strikeSpelled(sentence).rest !== sentence;
+}
+
+/** The words of a sentence that could be a name or a password. */
+function wordsIn(sentence: string, protocolWord: string): string[] {
+  const quoted = [...sentence.matchAll(/"([^"]+)"/g)].map(([, text]) => String(text));
+  const bare = outsideQuotes(sentence)
+    .split(/[\s"]+/)
+    .map((word) => word.replace(/^[('`]+|(?:'s)?[)'`,;:.]*$/g, ''))
+    .flatMap((word) => [word, ...word.split(/[/:=]/)]);
+  // "test" and "password" are common passwords, and common words.
+  const isLikely = (word: string): boolean =>
+    /^(?:test|user|secret|password)$/.test(word) || !(isFiller(word.toLowerCase()) || !word.replace(LOGIN_WORDS, ''));
+  return [...new Set([...quoted, ...bare.filter((word) => word && word !== protocolWord && isLikely(word))])];
+}
+
+async function askForLogins(model: Model, sentence: string, words: string[], options: PlannerOptions): Promise<Users> {
+  const { draft } = await import('./drafting.ts');
+  const login = objectShape({
+    name: { kind: 'enum', values: [...words, ANYONE] },
+    value: { kind: 'enum', values: [...words, ANYONE] },
+  });
+  const example = (text: string, ...logins: [string, string][]) => ({
+    sentence: text,
+    plan: { users: logins.map(([name, value]) => ({ name, value })) },
+  });
+  const lesson = {
+    shape: objectShape({ users: { kind: 'array', items: login, max: MAX_LOGINS } }),
+    system: [
+      'List each login that the request allows, as JSON. "value" is its password or secret. Write * where the request gives none.',
+    ],
+    examples: [
+      example(
+        'A server where alpha gets in with beta7, and gamma with the password delta',
+        ['alpha', 'beta7'],
+        ['gamma', 'delta'],
+      ),
+      example('A server that wants the password zeta9, and greets its peers', [ANYONE, 'zeta9']),
+      example('A server for the account epsilon, whose secret is theta', ['epsilon', 'theta']),
+    ],
+  };
+  const accept = (reply: unknown): Users => {
+    const logins = parse(replySchema, reply).users.filter(
+      ({ name, value }) =>
+        [name, value].every((text) => text === ANYONE || words.includes(text)) && (name !== ANYONE || value !== ANYONE),
+    );
+    const hasPassword = PASSWORD.test(spoken(sentence).replace(OPEN, ''));
+    // Where a password is given, a name with none would let anybody in under that name.
+    const sound = logins.filter(({ value }) => !hasPassword || value !== ANYONE);
+    if (sound.length === 0) throw new Error('it leaves out the logins');
+    const named = sound.filter(({ name }) => name !== ANYONE);
+    return Object.fromEntries(
+      (named.length > 0 ? named : sound).map(({ name, value }) => [name, value === ANYONE ? null : value]),
+    );
+  };
+  const { ModelError } = await import('../model/backend.ts');
+  return draft(model, lesson, sentence, accept, options, 1).catch((error: unknown) => {
+    if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
+    throw new RunError(
+      'Nothing was started, since it is unclear who may log in. Write it as "user NAME with password WORD".',
+    );
+  });
+}
+
+/** Takes out the clauses that say no more than who logs in, and the passwords in the others. */
+function withoutLogins(sentence: string, users: Users, protocolWord: string): string {
+  const passwords = Object.values(users).filter((password) => password !== null);
+  const without = (text: string, words: readonly string[], mark: string): string =>
+    text.replace(/"[^"]+"|[^\s"'`,;:/=()]*[^\s"'`,;:/=().]/g, (word) =>
+      words.includes(word.replace(/^"|"$/g, '')) ? mark : word,
+    );
+  const isAllLogin = (clause: string): boolean =>
+    saysNothing(
+      without(clause, [...passwords, ...Object.keys(users)], ' ')
+        .replace(LOGIN_WORDS, ' ')
+        .replace(/'s\b|[/=]/g, ' '),
+      protocolWord,
+    );
+  const others = clausesOf(sentence).filter((clause) => !isAllLogin(clause));
+  const hide = (clause: string): string =>
+    restrictsLogins(clause) || LOGS_IN.test(clause) ? without(clause, passwords, '[redacted]') : clause;
+  return joined(others.map(hide));
+}
+
+/** The logins of a sentence, and the rest of it. One that keeps anybody out and cannot be read starts nothing. */
+export async function takeLogins(
+  useModel: () => Promise<Model>,
+  sentence: string,
+  protocolWord: string,
+  options: PlannerOptions,
+): Promise<{ users: Users | undefined; rest: string }> {
+  const spelled = strikeSpelled(sentence);
+  const names = Object.keys(spelled.users);
+  // A password with no name may belong to one that stands elsewhere in the sentence.
+  const mayHaveName =
+    ANYONE in spelled.users &&
+    (names.length > 1 ||
+      [...sentence.matchAll(SPELLED)].length > 1 ||
+      /\b(?:for|as|only|user\w*|account|login)\s+\S|\b(?:logs?|signs?) in\b/i.test(spoken(spelled.rest)));
+  const isRead = !mayHaveName && !restrictsLogins(spelled.rest);
+  if (isRead && names.length === 0) return { users: undefined, rest: sentence };
+  const users = isRead
+    ? spelled.users
+    : await askForLogins(await useModel(), sentence, wordsIn(sentence, protocolWord), options);
+  options.log.secrets.addFrom({ users });
+  return { users, rest: withoutLogins(isRead ? spelled.rest : sentence, users, protocolWord) };
+}

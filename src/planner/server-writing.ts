@@ -1,0 +1,100 @@
+// The calls in which a model writes one server's rules and tasks, and which lesson it gets for each.
+import { ModelError } from '../model/backend.ts';
+import type { Model } from '../model/model.ts';
+import {
+  asksForTask,
+  asksForTheClock,
+  isIntroduction,
+  isTimed,
+  mayCompute,
+  mayPlayAPart,
+  settlesTheRest,
+} from './cues.ts';
+import { asksForRules } from './data-hints.ts';
+import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
+import { clausesOf, clausesWith, listed, lostLiterals, mostCasesIn } from './grounding.ts';
+import { readHints } from './hints.ts';
+import type { Lesson } from './lesson.ts';
+import type { Brief, ServerDraft } from './server-draft.ts';
+import { NEEDS_CODE, serverLesson, taskLesson } from './server-plan.ts';
+
+/** A protocol with a task of its own to show does things unasked, so there the clock alone makes a task. */
+export function isTask(clause: string, { task }: Pick<Brief, 'task'>): boolean {
+  return asksForTask(clause) || (task !== undefined && isTimed(clause));
+}
+
+/** It gives its answers outright. Shown scripts, a small model would write those, and get them wrong. */
+function isSpelledOut(request: string, { kinds, protocol }: Brief): boolean {
+  const hasCases =
+    lostLiterals(request, {}).length > 0 || asksForRules(request.replace(new RegExp(protocol, 'gi'), ''));
+  return kinds.fixed && hasCases && !mayCompute(request) && (kinds.script ?? 'javascript') === 'javascript';
+}
+
+/** The narrowest lesson that covers every clause of `request`. */
+function lessonFor(request: string, brief: Brief, showsScripts: boolean): Lesson {
+  const clauses = clausesOf(request).filter((clause) => !isIntroduction(clause) && !readHints(clause).complete);
+  if (clauses.length > 0 && clauses.every((clause) => isTask(clause, brief))) return taskLesson(brief);
+  const isComputed = Boolean(brief.kinds.script) && clauses.length > 0 && clauses.every(asksForTheClock);
+  const showsParts = mayPlayAPart(request) || (showsScripts && !mayCompute(request));
+  const focus = { showsScripts, showsParts, mostRules: mostCasesIn(request) };
+  return serverLesson(isComputed ? { ...brief, kinds: { ...brief.kinds, fixed: false } } : brief, focus);
+}
+
+/** Has the model fill in `written`, in three calls at most. Resolves to what is still wrong, if anything. */
+export async function write(
+  model: Model,
+  brief: Brief,
+  written: ServerDraft,
+  options: PlannerOptions,
+): Promise<string | undefined> {
+  let callsLeft = 1 + MAX_REPAIRS;
+
+  /** A small model seldom mends its reply, so the last call gets the other lesson instead. */
+  async function ask(request: string, taught: Brief): Promise<void> {
+    const canSwitch = brief.kinds.fixed && brief.kinds.script !== undefined;
+    for (let showsScripts = !isSpelledOut(request, brief), hasSwitched = !canSwitch; ; showsScripts = !showsScripts) {
+      const lesson = lessonFor(request, taught, showsScripts);
+      const accept = async (reply: unknown): Promise<boolean> => {
+        callsLeft--;
+        if (JSON.stringify(reply).includes(`"type":"${NEEDS_CODE}"`)) return false;
+        await written.take(reply, request);
+        return true;
+      };
+      const mustEnd = (): boolean => hasSwitched || callsLeft === 0;
+      const isDone = await draft(
+        model,
+        lesson,
+        request,
+        accept,
+        options,
+        Math.max(0, callsLeft - (hasSwitched ? 1 : 2)),
+      ).catch((error: unknown) => {
+        // A reply that holds no JSON never reaches accept.
+        if (mustEnd() || !(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
+        callsLeft = 1;
+        return false;
+      });
+      if (isDone) return;
+      if (mustEnd()) throw new ModelError('bad_action', 'The model could not write the answer as a rule or a script');
+      hasSwitched = true;
+    }
+  }
+
+  try {
+    for (let request = brief.sentence, asked = ''; callsLeft > 0 && request && request !== asked; ) {
+      // A small model hands "everything else" to itself, even where the sentence says what that gets.
+      const fixed = asked !== '' && written.inventsTheRest && settlesTheRest(request);
+      if (fixed) written.reopenTheRest();
+      await ask(request, fixed ? { ...brief, kinds: { ...brief.kinds, llm: false } } : brief);
+      written.keep();
+      asked = request;
+      // Told that it left something out, a small model repeats itself. Asked for that part alone, it writes it.
+      request = clausesWith(brief.sentence, written.lost);
+    }
+  } catch (error) {
+    if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
+    return error.message;
+  }
+  const { lost } = written;
+  return lost.length > 0 && !written.inventsTheRest ? `The model's rules leave out ${listed(lost)}` : undefined;
+}
