@@ -9,6 +9,7 @@ import type {
   Settings,
   Stack,
 } from './library/types.ts';
+import type { ClientPlugin, ServerPlugin } from './plugins/define.ts';
 
 export type {
   Client,
@@ -24,9 +25,12 @@ export type {
   Settings,
   Stack,
 } from './library/types.ts';
+export type { ByteStream, ClientPlugin, Datagrams, ServerPlugin } from './plugins/define.ts';
+export { defineClient, defineServer } from './plugins/define.ts';
+export { z } from './plugins/zod.ts';
 
 /** Starts a server, and resolves once it is bound. For a sentence, name the protocol to get its types: `serve<'http'>(...)`. */
-export async function serve<P extends ServerProtocol>(
+export async function serve<P extends ServerProtocol | ServerPlugin>(
   options: ServerOptions<P> | string,
   settings: Settings = {},
 ): Promise<Server<P>> {
@@ -34,7 +38,7 @@ export async function serve<P extends ServerProtocol>(
 }
 
 /** Connects a client, and resolves once its steps are done. It stays connected until it is closed. */
-export async function connect<P extends ClientProtocol>(
+export async function connect<P extends ClientProtocol | ClientPlugin>(
   options: ClientOptions<P>,
   settings: Settings = {},
 ): Promise<Client<P>> {

@@ -9,6 +9,7 @@ const LAYERS = [
   'tui',
   'mcp',
   'desk',
+  'plugins',
   'manual',
   'planner',
   'engine',

@@ -7,6 +7,7 @@ import { MATURITIES, type Maturity } from '../kit/about.ts';
 export interface Flags {
   words: string[];
   load: string[];
+  plugin?: string[];
   server?: string;
   port?: number;
   host?: string;
@@ -122,6 +123,11 @@ export function command(): Command {
       ...files,
       file,
     ])
+    .option(
+      '--plugin <file>',
+      'add the protocols that this JavaScript module exports; it runs as you (repeatable)',
+      (file, all: string[] = []) => [...all, file],
+    )
     .option('--server <protocol>', 'one server, with no planning; the words are its instruction')
     .option('--port <n>', 'its port; 0 picks a free one', number(0, 65_535))
     .option('--host <address>', 'the address that it binds (default: 127.0.0.1)')

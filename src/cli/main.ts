@@ -9,6 +9,7 @@ const STOP_TIMEOUT_MS = 1800;
 
 /** Resolves to the exit status. Each command loads its own code, so that none pays for the others. */
 async function dispatch(flags: Flags, terminal: Console, signal: AbortSignal): Promise<number> {
+  if (flags.plugin) await (await import('../plugins/load-files.ts')).loadPluginFiles(flags.plugin, signal);
   if (flags.help) terminal.print(command().helpInformation());
   else if (flags.version) terminal.print(`${version()}\n`);
   else if (flags.list || flags.clientList)

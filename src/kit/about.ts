@@ -13,6 +13,7 @@ export interface Example {
   server: {
     /** For a protocol that lacks this role: the one whose server stands in. `client` has the same. */
     protocol?: string;
+    /** It is empty where there is only a client to show. */
     sentence: string;
     /** With none, the model answers each event and the sentence is its instruction. */
     event_handlers?: { event_pattern: string; match?: Fields; handler: Fields }[];

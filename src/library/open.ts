@@ -22,7 +22,7 @@ async function planned(sentence: string, session: Session): Promise<Fields> {
 export async function serve(options: Fields | string, settings: Settings): Promise<ServerHandle> {
   const session = new Session(settings);
   return session.opening(async () => {
-    const fields = typeof options === 'string' ? await planned(options, session) : options;
+    const fields = typeof options === 'string' ? await planned(options, session) : await session.naming(options);
     return new ServerHandle(
       session,
       (await session.apply({ ...fields, port: fields.port ?? 0, type: 'open_server' })) as Server,
@@ -39,10 +39,16 @@ async function settled(client: Client): Promise<void> {
 export async function connect(options: Fields, settings: Settings): Promise<ClientHandle> {
   const session = new Session(settings);
   return session.opening(async () => {
-    const client = (await session.apply({ ...options, type: 'open_client' })) as Client;
+    const client = (await session.apply({ ...(await session.naming(options)), type: 'open_client' })) as Client;
     await settled(client);
     return new ClientHandle(session, client, true);
   });
+}
+
+type Named = string | { name: string };
+
+function nameOf(protocol: Named): string {
+  return typeof protocol === 'string' ? findProtocol(protocol).entry.name : protocol.name;
 }
 
 export async function load(document: string | object, settings: Settings): Promise<object> {
@@ -58,8 +64,8 @@ export async function load(document: string | object, settings: Settings): Promi
     await Promise.all(clients.map(settled));
     const clientHandles = clients.map((client) => new ClientHandle(session, client, false));
     return {
-      server: (protocol: string, nth = 1) => nthOf(servers, findProtocol(protocol).entry.name, nth),
-      client: (protocol: string, nth = 1) => nthOf(clientHandles, findProtocol(protocol).entry.name, nth),
+      server: (protocol: Named, nth = 1) => nthOf(servers, nameOf(protocol), nth),
+      client: (protocol: Named, nth = 1) => nthOf(clientHandles, nameOf(protocol), nth),
       close: () => session.close(),
       [Symbol.asyncDispose]: () => session.close(),
     };

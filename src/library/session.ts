@@ -1,7 +1,8 @@
-// One call of serve, connect or load: an engine of its own, which shares nothing with another call's.
+// One call of serve, connect or load: an engine of its own, which shares only plugins' names with another call's.
 import { resolve } from 'node:path';
 import { Recording } from '../answer/recording.ts';
-import { FieldError, RunError, UsageError } from '../base/errors.ts';
+import { FieldError, type Path, RunError, UsageError, under } from '../base/errors.ts';
+import { type Fields, isFields } from '../base/json.ts';
 import { Log } from '../base/log.ts';
 import { ModelAccess } from '../desk/model-access.ts';
 import type { Client } from '../engine/client.ts';
@@ -47,6 +48,8 @@ export class Session {
   #root: string;
   #model: ModelAccess | undefined;
   #exchanges = new Map<number, Exchanges>();
+  #plugins: readonly unknown[];
+  #releases: (() => void)[] = [];
   #closing = new AbortController();
   #closed: Promise<void> | undefined;
 
@@ -58,6 +61,7 @@ export class Session {
     const file = record ?? replay;
     this.#log = log;
     this.#root = root;
+    this.#plugins = [settings.plugins ?? []].flat();
     this.#model = accessFor(settings, log);
     this.recording = file ? new Recording(resolve(root, file), Boolean(replay), log) : undefined;
     this.engine = new Engine({
@@ -117,9 +121,18 @@ export class Session {
     )[0];
   }
 
+  /** `fields` with a name for its protocol, where that is a plugin's definition. */
+  async naming(fields: Fields): Promise<Fields> {
+    const { protocol } = fields;
+    if (!isFields(protocol)) return fields;
+    await this.#use(['protocol'], protocol);
+    return { ...fields, protocol: protocol.name };
+  }
+
   /** Closes everything if `work` fails. */
   async opening<T>(work: () => Promise<T>): Promise<T> {
     try {
+      for (const [index, plugin] of this.#plugins.entries()) await this.#use(['plugins', index], plugin);
       return await work();
     } catch (error) {
       await this.close();
@@ -131,10 +144,16 @@ export class Session {
     this.#closed ??= (async () => {
       this.#closing.abort();
       await this.engine.close();
+      for (const release of this.#releases) release();
       await this.#model?.close();
       for (const exchanges of this.#exchanges.values()) exchanges.end();
       this.#log.flush();
     })();
     return this.#closed;
+  }
+
+  async #use(path: Path, plugin: unknown): Promise<void> {
+    const { register } = await import('../plugins/register.ts');
+    this.#releases.push(under(path, () => register(plugin)));
   }
 }

@@ -1,15 +1,16 @@
 // All that the library's callers see.
+import type { ClientPlugin, ServerPlugin, Vocabulary } from '../plugins/define.ts';
 import type { Clients, Servers } from './protocols.generated.ts';
 
 export type ServerProtocol = keyof Servers;
 export type ClientProtocol = keyof Clients;
 
-/** What the generated table has for one role of a protocol. */
-interface Vocabulary {
-  params: object;
-  events: Record<string, { fields: object; answer: object }>;
-  sends: object;
-}
+/** A built-in protocol's name, or a plugin's definition. */
+type AnyServer = ServerProtocol | ServerPlugin;
+type AnyClient = ClientProtocol | ClientPlugin;
+type OfServer<P> = P extends ServerProtocol ? Servers[P] : P extends ServerPlugin<infer V> ? V : never;
+type OfClient<P> = P extends ClientProtocol ? Clients[P] : P extends ClientPlugin<infer V> ? V : never;
+type NameOf<P> = P extends string ? P : string;
 
 type EventName<V extends Vocabulary> = keyof V['events'] & string;
 type FieldsOf<V extends Vocabulary, E extends EventName<V>> = V['events'][E]['fields'];
@@ -86,7 +87,7 @@ type HandlerOf<V extends Vocabulary> =
   { [E in EventName<V>]: HandlerFor<V, E, E> }[EventName<V>] | HandlerFor<V, '*', EventName<V>>;
 
 /** A function that gives undefined passes the event on. */
-export type Handler<P extends ServerProtocol> = HandlerOf<Servers[P]>;
+export type Handler<P extends AnyServer> = HandlerOf<OfServer<P>>;
 
 interface Shared<V extends Vocabulary> {
   event_handlers?: readonly HandlerOf<V>[];
@@ -102,7 +103,7 @@ interface Shared<V extends Vocabulary> {
 }
 
 /** The fields of `open_server`. With no port, a free one is taken. */
-export interface ServerOptions<P extends ServerProtocol> extends Shared<Servers[P]> {
+export interface ServerOptions<P extends AnyServer> extends Shared<OfServer<P>> {
   protocol: P;
   port?: number;
   host?: string;
@@ -111,14 +112,14 @@ export interface ServerOptions<P extends ServerProtocol> extends Shared<Servers[
   data?: unknown;
   on_miss?: 'store' | 'model';
   faults?: readonly (Fault &
-    Counting & { event_pattern?: EventName<Servers[P]> | '*'; match?: Record<string, unknown> })[];
+    Counting & { event_pattern?: EventName<OfServer<P>> | '*'; match?: Record<string, unknown> })[];
 }
 
 /** The fields of `open_client`. */
-export interface ClientOptions<P extends ClientProtocol> extends Shared<Clients[P]> {
+export interface ClientOptions<P extends AnyClient> extends Shared<OfClient<P>> {
   protocol: P;
   remote_addr: string;
-  steps?: readonly Clients[P]['sends'][];
+  steps?: readonly OfClient<P>['sends'][];
 }
 
 /** What the command line has flags for. */
@@ -134,6 +135,8 @@ export interface Settings {
         embedded?: string;
         download?: boolean;
       };
+  /** Protocols of your own, for a document or a sentence to name. */
+  plugins?: readonly (ServerPlugin | ClientPlugin)[];
   record?: string;
   replay?: string;
   seed?: number;
@@ -158,7 +161,7 @@ type ExchangeOf<V extends Vocabulary, E extends EventName<V>> = {
   };
 }[E];
 
-export type Exchange<P extends ServerProtocol> = ExchangeOf<Servers[P], EventName<Servers[P]>>;
+export type Exchange<P extends AnyServer> = ExchangeOf<OfServer<P>, EventName<OfServer<P>>>;
 
 type Expectation<V extends Vocabulary> = {
   [E in EventName<V>]: {
@@ -196,8 +199,8 @@ interface Instance<V extends Vocabulary, O> {
   [Symbol.asyncDispose](): Promise<void>;
 }
 
-export interface Server<P extends ServerProtocol = ServerProtocol> extends Instance<Servers[P], ServerOptions<P>> {
-  readonly protocol: P;
+export interface Server<P extends AnyServer = ServerProtocol> extends Instance<OfServer<P>, ServerOptions<P>> {
+  readonly protocol: NameOf<P>;
   readonly host: string;
   readonly port: number;
   /** host:port, or a local protocol's path. */
@@ -205,20 +208,20 @@ export interface Server<P extends ServerProtocol = ServerProtocol> extends Insta
   /** Such as http://127.0.0.1:4000 or redis://127.0.0.1:4000. */
   readonly url: string;
   /** Sends to one peer, or with no id to all, unasked. */
-  send(action: Servers[P]['sends'], connection_id?: number): Promise<void>;
+  send(action: OfServer<P>['sends'], connection_id?: number): Promise<void>;
 }
 
-export interface Client<P extends ClientProtocol = ClientProtocol> extends Instance<Clients[P], ClientOptions<P>> {
-  readonly protocol: P;
+export interface Client<P extends AnyClient = ClientProtocol> extends Instance<OfClient<P>, ClientOptions<P>> {
+  readonly protocol: NameOf<P>;
   /** Gives the replies. */
-  send(action: Clients[P]['sends']): Promise<ExchangeOf<Clients[P], EventName<Clients[P]>>[]>;
+  send(action: OfClient<P>['sends']): Promise<ExchangeOf<OfClient<P>, EventName<OfClient<P>>>[]>;
 }
 
 /** What a document has opened. */
 export interface Stack {
   /** The first server of this protocol, or the `nth`. It throws if there is none. */
-  server<P extends ServerProtocol>(protocol: P, nth?: number): Server<P>;
-  client<P extends ClientProtocol>(protocol: P, nth?: number): Client<P>;
+  server<P extends AnyServer>(protocol: P, nth?: number): Server<P>;
+  client<P extends AnyClient>(protocol: P, nth?: number): Client<P>;
   close(): Promise<void>;
   [Symbol.asyncDispose](): Promise<void>;
 }

@@ -24,7 +24,7 @@ export function exampleActions(protocol: string, { server, client }: Example, po
   const { sentence: _errand, ...errand } = client;
   const remote_addr = typeof local === 'string' ? server.startup_params?.[local] : `127.0.0.1:${port}`;
   return [
-    opening,
+    ...(sentence ? [opening] : []),
     {
       type: 'open_client',
       protocol,
@@ -74,7 +74,9 @@ function exampleSection(protocol: string, example: Example): string[] {
   const { client, input, prints } = example;
   const peer = client ? `The client is told: ${client.sentence}.` : `A peer writes \`${JSON.stringify(input)}\`.`;
   const result = prints ? ` It ${client ? 'prints' : 'reads'} \`${JSON.stringify(prints)}\`.` : '';
-  return [`> ${example.server.sentence}`, peer + result, `\`\`\`yaml\n${yaml}\`\`\``];
+  const quoted = `> ${example.server.sentence || client?.sentence}`;
+  const isPair = example.server.sentence && (client || input !== undefined);
+  return [quoted, ...(isPair ? [peer + result] : []), `\`\`\`yaml\n${yaml}\`\`\``];
 }
 
 /** A protocol's page in Markdown, made from its declarations. */

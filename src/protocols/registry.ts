@@ -39,7 +39,16 @@ export interface Entry
   client?(): Promise<{ default: ClientDefinition }>;
 }
 
-export const PROTOCOLS: readonly Entry[] = ENTRIES;
+const entries = [...ENTRIES];
+
+/** The built-in protocols, and then those of the plugins that are in use. */
+export const PROTOCOLS: readonly Entry[] = entries;
+
+/** Adds, replaces or removes a plugin's protocol. */
+export function setProtocol(name: string, entry: Entry | undefined): void {
+  const at = entries.findIndex((known) => known.name === name);
+  entries.splice(at < 0 ? entries.length : at, 1, ...(entry ? [entry] : []));
+}
 
 /** Names ignore case, and treat `-`, `_` and space alike. */
 export function normalProtocolName(name: string): string {
