@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { rule, serve, testEngine } from '../support/engine.ts';
 import { scratch } from '../support/scratch.ts';
 import { freePort } from '../support/sockets.ts';
-import { daemon, eventsOf, output } from './peers.ts';
+import { daemon, eventsOf, output, UNBOUND_ALONE } from './peers.ts';
 
 /** A name, a type, our spelling of the value, and a zone file's. */
 const RECORDS = [
@@ -58,14 +58,7 @@ async function unbound(config) {
       outgoing-interface: 127.0.0.1
       outgoing-interface: ::1
       do-not-query-localhost: no
-      username: ""
-      chroot: ""
-      directory: ""
-      pidfile: ""
-      use-syslog: no
-      so-reuseport: no
-      module-config: "iterator"
-      local-zone: "." refuse
+      ${UNBOUND_ALONE}
       ${config}\n`,
   });
   await daemon('unbound', ['-d', '-c', join(folder, 'unbound.conf')], 'start of service');

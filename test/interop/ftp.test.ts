@@ -59,7 +59,7 @@ test('lftp mirrors a tree both ways over verified TLS, passive and then active, 
     cwd: folder,
     env: { ...process.env, HOME: folder, LC_ALL: 'C.UTF-8' },
   });
-  expect(printed).toMatch(/3000001 .* moved/);
+  expect(printed).toMatch(/2000001 .* moved/);
   expect([isLarge(join(folder, 'down/moved')), readFileSync(join(folder, 'down/a/b', ODD_NAME), 'utf8')]).toEqual([
     true,
     'odd',
@@ -124,10 +124,14 @@ if not handler.tls_data_required:
     handler.proto_cmds = {name: one for name, one in handler.proto_cmds.items() if name not in ['MLST', 'MLSD', 'EPSV']}
 servers.FTPServer(('127.0.0.1', int(sys.argv[1])), handler).serve_forever()`;
   await daemon(PYTHON, ['-c', server, `${port}`, scratch(), cert, key, `${tls_enabled}`], 'starting FTP');
-  await expectClientWorks('ftp', `127.0.0.1:${port}`, {
-    username: 'ada',
-    password: 'lovelace',
-    tls_enabled,
-    custom_ca_cert_pem: pem,
+  await expectClientWorks({
+    protocol: 'ftp',
+    remote_addr: `127.0.0.1:${port}`,
+    startup_params: {
+      username: 'ada',
+      password: 'lovelace',
+      tls_enabled,
+      custom_ca_cert_pem: pem,
+    },
   });
 });

@@ -8,7 +8,18 @@ import { run, start } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { listen } from '../support/sockets.ts';
 import { until } from '../support/waiting.ts';
-import { expectErrand, handled, hashOf, invented, LARGE, pathsOf, sha256, stored, storedBytes } from './file-peers.ts';
+import {
+  expectClientWorks,
+  handled,
+  hashOf,
+  invented,
+  LARGE,
+  POSIX_FAILURES,
+  pathsOf,
+  sha256,
+  stored,
+  storedBytes,
+} from './file-rigs.ts';
 import { daemon, output, PYTHON, python } from './peers.ts';
 
 const url = ({ port }, path) => `nfs://127.0.0.1${path}?nfsport=${port}&mountport=${port}`;
@@ -210,7 +221,7 @@ describe('the client', () => {
       remote_addr: `nfs://127.0.0.1:${port}${path}`,
       startup_params: { mount_port, uid: 0, gid: 0 },
     });
-    await expectErrand(client('/files'));
+    expect(await expectClientWorks(client('/files'))).toEqual(POSIX_FAILURES);
     await expect(testEngine().connect(client('/other'))).rejects.toThrow('cannot mount /other: Permission denied');
   });
 });

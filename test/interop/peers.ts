@@ -45,3 +45,13 @@ export async function selfSigned() {
 export function eventsOf(rig, name) {
   return rig.journal.filter(({ event }) => event === name).map(({ data }) => data);
 }
+
+/** Settings with which unbound needs nothing of the machine, and refuses every name that it is not given. */
+export const UNBOUND_ALONE = `username: ""
+      chroot: ""
+      directory: ""
+      pidfile: ""
+      use-syslog: no
+      so-reuseport: no
+      module-config: "iterator"
+      local-zone: "." refuse`;

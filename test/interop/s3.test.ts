@@ -125,7 +125,10 @@ test('boto3 hears what it does from moto, and the client works with moto', async
     const { url } = await serve({ protocol: 's3', startup_params: { users, tls_enabled } });
     expect(await boto(tls_enabled ? url.replace('http', 'https') : url, SESSION)).toBe(expected);
   }
-  await expectClientWorks('s3', theirs, { username: 'AKIDTEST', password: 'lovelace' }, '/bucket');
+  await expectClientWorks(
+    { protocol: 's3', remote_addr: theirs, startup_params: { username: 'AKIDTEST', password: 'lovelace' } },
+    { folder: '/bucket' },
+  );
 });
 
 test("boto3's presigned URLs work until they expire, and nothing but a whole, true body replaces an object", async () => {
@@ -152,5 +155,8 @@ for call, args in [(s3.put_object, {'Body': bytes(2_000_000)}), (s3.put_object, 
 
 test("our client's signatures pass the check that awscli's do", async () => {
   const { url } = await serve({ protocol: 's3', data: { 'bucket/': null }, startup_params: { users } });
-  await expectClientWorks('s3', url, { username: 'AKIDTEST', password: 'lovelace' }, '/bucket');
+  await expectClientWorks(
+    { protocol: 's3', remote_addr: url, startup_params: { username: 'AKIDTEST', password: 'lovelace' } },
+    { folder: '/bucket' },
+  );
 });

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, statSync, truncateSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -7,12 +6,10 @@ import { fakeOllama } from '../support/fake-ollama.ts';
 import { scratch } from '../support/scratch.ts';
 import { freePort } from '../support/sockets.ts';
 import { until } from '../support/waiting.ts';
+import { hashOf, LARGE, sha256 } from './file-rigs.ts';
 import { keyPair, openssh, sshd } from './openssh.ts';
 import { daemon, eventsOf, output, python } from './peers.ts';
 
-const LARGE = createHash('shake256', { outputLength: 3_000_001 }).update('large').digest();
-const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
-const hashOf = (...path) => sha256(readFileSync(join(...path)));
 const stored = (startup_params) =>
   serve({ protocol: 'ssh', data: scratch({ 'hello.txt': 'hello\n' }), startup_params });
 const PARAMIKO = `
@@ -47,7 +44,7 @@ test('sftp uploads, lists, renames, resumes and removes, and the journal has the
   ];
   const result = await openssh(rig.port).sftp([...lines, ...more], local);
   expect(result.status, result.stderr).toBe(0);
-  expect(result.stdout).toMatch(/^-rw------- .* 3000001 .* b$/m);
+  expect(result.stdout).toMatch(/^-rw------- .* 2000001 .* b$/m);
   expect(result.stdout).toContain('Remote working directory: /\n');
   expect(result.stderr).toMatch(/rmdir.*Failure.*symlink.*unsupported/s);
   expect([hashOf(local, 'back'), hashOf(local, 'part.bin')]).toEqual([sha256(LARGE), sha256(LARGE)]);
@@ -250,6 +247,6 @@ test.for(['sshd', 'rclone'])('the client uses every file action on %s', async (p
   });
   expect(failure).toBeUndefined();
   expect(eventsOf(rig, 'file_result').map(({ error }) => error)).toEqual([...Array(9), 'not_found']);
-  expect(rig.printed()).toContain('b\t3000001\né.txt\t4\n');
+  expect(rig.printed()).toContain('b\t2000001\né.txt\t4\n');
   expect([hashOf(folder, 'b'), hashOf(local_path, 'back')]).toEqual([sha256(LARGE), sha256(LARGE)]);
 });

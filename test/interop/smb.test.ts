@@ -7,7 +7,18 @@ import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { dial, freePort } from '../support/sockets.ts';
 import { until } from '../support/waiting.ts';
-import { expectErrand, handled, hashOf, invented, LARGE, pathsOf, sha256, stored, storedBytes } from './file-peers.ts';
+import {
+  expectClientWorks,
+  handled,
+  hashOf,
+  invented,
+  LARGE,
+  POSIX_FAILURES,
+  pathsOf,
+  sha256,
+  stored,
+  storedBytes,
+} from './file-rigs.ts';
 import { daemon, eventsOf, output, python } from './peers.ts';
 
 const USERS = { users: { alice: 'wonderländ' } };
@@ -184,16 +195,22 @@ describe('the client', () => {
     return { files, username, client: { protocol: 'smb', remote_addr: `smb://127.0.0.1:${port}/files` } };
   }
 
+  async function expectWorks(client, files) {
+    // Windows allows no angle brackets in a name.
+    expect(await expectClientWorks(client, { name: 'é & b 100%+.txt' })).toEqual(POSIX_FAILURES);
+    expect(hashOf(files, 'b.bin')).toBe(sha256(LARGE));
+  }
+
   test('works with Samba where signing is required, and fails on a wrong password', async () => {
     const { files, username, client } = await samba('server signing = mandatory');
-    await expectErrand({ ...client, startup_params: { username, password: 'wonderländ' } }, files);
+    await expectWorks({ ...client, startup_params: { username, password: 'wonderländ' } }, files);
     const wrong = testEngine().connect({ ...client, startup_params: { username, password: 'wrong' } });
     await expect(wrong).rejects.toThrow('the server refused the login: NT_STATUS_LOGON_FAILURE');
   });
 
   test('works with Samba in SMB 2.0.2 anonymously and as a guest, unless it must sign', async () => {
     const { files, client } = await samba('server max protocol = SMB2_02');
-    await expectErrand(client, files);
+    await expectWorks(client, files);
     const guest = { ...client, steps: [{ type: 'write_file', path: '/guest.txt', content: 'here' }] };
     await testEngine().connect({ ...guest, startup_params: { username: 'nobody-known' } });
     expect(readFileSync(join(files, 'guest.txt'), 'utf8')).toBe('here');

@@ -8,7 +8,7 @@ import { testEngine } from '../support/engine.ts';
 import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { datagrams, freePort } from '../support/sockets.ts';
-import { handled, hashOf, invented, LARGE, pathsOf, sha256, stored, storedBytes } from './file-peers.ts';
+import { handled, hashOf, invented, LARGE, pathsOf, sha256, stored, storedBytes } from './file-rigs.ts';
 import { daemon, output } from './peers.ts';
 
 const CURL = { notFound: 68, denied: 69, diskFull: 70 };

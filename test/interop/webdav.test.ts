@@ -81,5 +81,9 @@ test("the client works with rclone's server", async () => {
     '/dav',
   ];
   await daemon('rclone', args, () => dial(port).catch(() => false));
-  await expectClientWorks('webdav', `http://127.0.0.1:${port}/dav`, { username: 'ada', password: 'lovelace' });
+  await expectClientWorks({
+    protocol: 'webdav',
+    remote_addr: `http://127.0.0.1:${port}/dav`,
+    startup_params: { username: 'ada', password: 'lovelace' },
+  });
 });

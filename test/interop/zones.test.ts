@@ -5,7 +5,7 @@ import { caPath } from '../../src/transport/ca-files.ts';
 import { rule, testEngine } from '../support/engine.ts';
 import { scratch } from '../support/scratch.ts';
 import { freePort } from '../support/sockets.ts';
-import { daemon, eventsOf, output, python, selfSigned } from './peers.ts';
+import { daemon, eventsOf, output, python, selfSigned, UNBOUND_ALONE } from './peers.ts';
 
 const ZONE = fileURLToPath(new URL('example.zone', import.meta.url));
 
@@ -20,14 +20,7 @@ async function unbound() {
       tls-service-key: "${key}"
       tls-service-pem: "${cert}"
       outgoing-interface: 127.0.0.1
-      username: ""
-      chroot: ""
-      directory: ""
-      pidfile: ""
-      use-syslog: no
-      so-reuseport: no
-      module-config: "iterator"
-      local-zone: "." refuse
+      ${UNBOUND_ALONE}
       local-zone: "example.test." transparent
     auth-zone:
       name: "example.test."

@@ -18,8 +18,8 @@ const [serve, connect, load] = [library.serve, library.connect, library.load].ma
 const http = (...event_handlers) => serve({ protocol: 'http', event_handlers });
 const get = async ({ url }, path = '/', options) => (await fetch(url + path, options)).text();
 
-test('it exports three functions', () => {
-  expect(Object.keys(library).sort()).toEqual(['connect', 'load', 'serve']);
+test('it exports no more than it documents', () => {
+  expect(Object.keys(library).sort()).toEqual(['connect', 'defineClient', 'defineServer', 'load', 'serve', 'z']);
 });
 
 test('an exchange is there from its arrival, and is filled in when a function answers', async () => {

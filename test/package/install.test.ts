@@ -85,62 +85,59 @@ async function tarball() {
 test.for([
   ['a packed tarball', tarball],
   ['a git URL', gitUrl],
-])(
-  'installed from %s, it is under 200 MB, and the command, the import, plugins and MCP work',
-  async ([, source], { annotate }) => {
-    const cwd = scratch({ 'package.json': '{"type":"module","private":true}' });
-    await output('npm', ['install', '--no-audit', '--no-fund', await source()], { cwd, env });
-    const bytes = bytesIn(join(cwd, 'node_modules'));
-    await annotate(`The install takes ${(bytes / 1e6).toFixed(1)} MB.`);
-    expect(bytes).toBeLessThan(MAX_INSTALL_BYTES);
-    const served = ['--no-model', '--server', 'redis', '--port', '0', '--exec', 'redis-cli -u $NETGET_URL ping'];
-    expect(await output('npx', ['--no-install', 'netget', ...served], { cwd, env })).toBe('PONG\n');
+])('installed from %s, it is under 200 MB, and every door works', async ([, source], { annotate }) => {
+  const cwd = scratch({ 'package.json': '{"type":"module","private":true}' });
+  await output('npm', ['install', '--no-audit', '--no-fund', await source()], { cwd, env });
+  const bytes = bytesIn(join(cwd, 'node_modules'));
+  await annotate(`The install takes ${(bytes / 1e6).toFixed(1)} MB.`);
+  expect(bytes).toBeLessThan(MAX_INSTALL_BYTES);
+  const served = ['--no-model', '--server', 'redis', '--port', '0', '--exec', 'redis-cli -u $NETGET_URL ping'];
+  expect(await output('npx', ['--no-install', 'netget', ...served], { cwd, env })).toBe('PONG\n');
 
-    // HTTP/3 is no part of the install, and is fetched only once the operator agrees.
-    const quic = ['--no-install', 'netget', '--no-model', '--server', 'http3', '--port', '0', '--run-for', '0'];
-    const home = { cwd, env: { ...env, XDG_DATA_HOME: join(cwd, 'data') } };
-    expect((await run('npx', quic, home)).stderr).toContain('Run "netget --setup http3", or pass --yes');
-    expect((await run('npx', [...quic, '--yes'], home)).stderr).toMatch(/Installing HTTP\/3.*is listening/s);
+  // HTTP/3 is no part of the install, and is fetched only once the operator agrees.
+  const quic = ['--no-install', 'netget', '--no-model', '--server', 'http3', '--port', '0', '--run-for', '0'];
+  const home = { cwd, env: { ...env, XDG_DATA_HOME: join(cwd, 'data') } };
+  expect((await run('npx', quic, home)).stderr).toContain('Run "netget --setup http3", or pass --yes');
+  expect((await run('npx', [...quic, '--yes'], home)).stderr).toMatch(/Installing HTTP\/3.*is listening/s);
 
-    writeFileSync(join(cwd, 'program.ts'), PROGRAM);
-    cpSync(join(ROOT, 'examples/vitest/orders.test.ts'), join(cwd, 'orders.ts'));
-    cpSync(join(ROOT, 'test/package/typed-plugin.ts'), join(cwd, 'ruler.ts'));
-    const paths = { vitest: [join(ROOT, 'node_modules/vitest/dist/index.d.ts')] };
-    const compilerOptions = {
-      strict: true,
-      declaration: true,
+  writeFileSync(join(cwd, 'program.ts'), PROGRAM);
+  cpSync(join(ROOT, 'examples/vitest/orders.test.ts'), join(cwd, 'orders.ts'));
+  cpSync(join(ROOT, 'test/package/typed-plugin.ts'), join(cwd, 'ruler.ts'));
+  const paths = { vitest: [join(ROOT, 'node_modules/vitest/dist/index.d.ts')] };
+  const compilerOptions = {
+    strict: true,
+    declaration: true,
     skipLibCheck: true,
-      module: 'nodenext',
-      target: 'es2022',
-      lib: ['esnext'],
-      types: ['node'],
-      typeRoots: [join(ROOT, 'node_modules/@types')],
-      paths,
-    };
-    writeFileSync(join(cwd, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
-    await output(join(ROOT, 'node_modules/.bin/tsc'), [], { cwd });
-    expect(await output(process.execPath, ['program.js'], { cwd })).toBe('GET script [ { a: 7 } ]\n');
+    module: 'nodenext',
+    target: 'es2022',
+    lib: ['esnext'],
+    types: ['node'],
+    typeRoots: [join(ROOT, 'node_modules/@types')],
+    paths,
+  };
+  writeFileSync(join(cwd, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
+  await output(join(ROOT, 'node_modules/.bin/tsc'), [], { cwd });
+  expect(await output(process.execPath, ['program.js'], { cwd })).toBe('GET script [ { a: 7 } ]\n');
 
-    const measuring = "import('./ruler.js').then(({ measure }) => measure('abc')).then(String).then(console.log)";
-    expect(await output(process.execPath, ['-e', measuring], { cwd })).toBe('6\n');
-    const elsewhere = join(scratch(), 'ruler.mjs');
-    cpSync(join(cwd, 'ruler.js'), elsewhere);
-    const ruling = ['--no-model', '--plugin', elsewhere, '--server', 'ruler', '--port', '0'];
-    const asked = ['--exec', 'echo abcd | nc -N $NETGET_HOST $NETGET_PORT'];
-    expect(await output('npx', ['--no-install', 'netget', ...ruling, ...asked], { cwd, env })).toBe('4\n');
+  const measuring = "import('./ruler.js').then(({ measure }) => measure('abc')).then(String).then(console.log)";
+  expect(await output(process.execPath, ['-e', measuring], { cwd })).toBe('6\n');
+  const elsewhere = join(scratch(), 'ruler.mjs');
+  cpSync(join(cwd, 'ruler.js'), elsewhere);
+  const ruling = ['--no-model', '--plugin', elsewhere, '--server', 'ruler', '--port', '0'];
+  const asked = ['--exec', 'echo abcd | nc -N $NETGET_HOST $NETGET_PORT'];
+  expect(await output('npx', ['--no-install', 'netget', ...ruling, ...asked], { cwd, env })).toBe('4\n');
 
-    const client = new Client({ name: 'test', version: '1' });
-    await client.connect(
-      new StdioClientTransport({
-        command: 'npx',
-        args: ['--no-install', 'netget', '--mcp'],
-        cwd,
-        env,
-        stderr: 'ignore',
-      }),
-    );
-    const { port } = await (await toolsOf(client)).call('start_server', { protocol: 'http', port: 0 });
-    expect((await fetch(`http://127.0.0.1:${port}`)).status).toBe(404);
-    await client.close();
-  },
-);
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(
+    new StdioClientTransport({
+      command: 'npx',
+      args: ['--no-install', 'netget', '--mcp'],
+      cwd,
+      env,
+      stderr: 'ignore',
+    }),
+  );
+  const { port } = await (await toolsOf(client)).call('start_server', { protocol: 'http', port: 0 });
+  expect((await fetch(`http://127.0.0.1:${port}`)).status).toBe(404);
+  await client.close();
+});
