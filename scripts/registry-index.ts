@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
-import type { About, Maturity, Role } from '../src/kit/about.ts';
+import { type About, HINTS, type Maturity, type Role } from '../src/kit/about.ts';
 import type { ServerDefinition } from '../src/kit/server.ts';
 
 const ROOT = new URL('../src/protocols/', import.meta.url);
@@ -22,47 +22,15 @@ async function entryFor(family: string, name: string): Promise<string> {
   const about: About = (await import(new URL(`${folder}/about.ts`, ROOT).href)).default;
   const roles = ROLES.filter((role) => existsSync(new URL(`${folder}/${role}.ts`, ROOT)));
   const maturity = Object.fromEntries(roles.map((role) => [role, maturityOf(about.peers[role])]));
-  const {
-    summary,
-    keywords,
-    aliases,
-    command,
-    generic,
-    everyday,
-    forwardsByRule,
-    local,
-    needsController,
-    reads,
-    fileMark,
-    addressHasPath,
-    addressFile,
-    onlyByName,
-    reachesTargets,
-    namesPorts,
-  } = about;
   const server: ServerDefinition | undefined =
     maturity.server && (await import(new URL(`${folder}/server.ts`, ROOT).href)).default;
   const hasTls = (server && 'tls_enabled' in server.params.shape) || undefined;
   const hints = {
-    keywords,
-    aliases,
-    command,
-    generic,
-    everyday,
-    forwardsByRule,
-    local,
-    needsController,
-    reads,
-    fileMark,
-    addressHasPath,
-    addressFile,
-    onlyByName,
-    reachesTargets,
-    namesPorts,
+    ...Object.fromEntries(HINTS.map((key) => [key, about[key]])),
     hasTls,
     onInterface: server?.onInterface,
   };
-  const facts = Object.entries({ name, family, summary, ...hints, maturity })
+  const facts = Object.entries({ name, family, summary: about.summary, ...hints, maturity })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `    ${key}: ${JSON.stringify(value)},`);
   const loaders = ['about', ...roles].map((part) => `    ${part}: () => import('./${folder}/${part}.ts'),`);

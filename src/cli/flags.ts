@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { LANGUAGES, type Language } from '../answer/handler-schema.ts';
 import { UsageError } from '../base/errors.ts';
 import { LOG_LEVELS, type LogLevel } from '../base/log.ts';
+import { DEFAULT_LIMITS } from '../desk/default-limits.ts';
 import { MATURITIES, type Maturity } from '../kit/about.ts';
 
 export interface Flags {
@@ -229,15 +230,25 @@ export function command(): Command {
     .option('--embedded-model <file>', 'a GGUF file to run locally, or a name that --doctor lists')
     .addOption(new Option('--use-embedded', 'use only the embedded backend').conflicts('ollamaUrl'))
     .option('--history <n>', 'past exchanges of a connection that the model sees', number(0, 100))
-    .option('--llm-max-concurrent <n>', 'calls at once', count(1), 1)
-    .option('--llm-max-queued <n>', 'calls that may wait; 0 lifts the limit', count(0), 128)
-    .option('--llm-queue-timeout <seconds>', 'how long one may wait; 0 lifts the limit', seconds(0), 120)
-    .option('--llm-request-timeout <seconds>', 'how long one may take', seconds(0.01), 300)
+    .option('--llm-max-concurrent <n>', 'calls at once', count(1), DEFAULT_LIMITS.maxConcurrent)
+    .option('--llm-max-queued <n>', 'calls that may wait; 0 lifts the limit', count(0), DEFAULT_LIMITS.maxQueued)
+    .option(
+      '--llm-queue-timeout <seconds>',
+      'how long one may wait; 0 lifts the limit',
+      seconds(0),
+      DEFAULT_LIMITS.queueTimeoutSecs,
+    )
+    .option(
+      '--llm-request-timeout <seconds>',
+      'how long one may take',
+      seconds(0.01),
+      DEFAULT_LIMITS.requestTimeoutSecs,
+    )
     .option('--llm-max-tokens <n>', 'the longest reply (default: 1024, and 1536 for a plan)', count(1))
     .option('--llm-seed <n>', 'the sampling seed', count(0))
     .option('--llm-temperature <t>', 'the sampling temperature (default: 0.3, and 0 for a plan)', number(0, 2, false))
     .option('--llm-token-limit <n>', 'tokens that may be spent in a window', count(0))
-    .option('--llm-token-window <seconds>', 'the length of that window', seconds(0.01), 60)
+    .option('--llm-token-window <seconds>', 'the length of that window', seconds(0.01), DEFAULT_LIMITS.tokenWindowSecs)
     .option('--llm-token-total <n>', 'tokens that may be spent in all', count(0))
     .option(
       '--llm-peer-rate <n>',

@@ -41,7 +41,7 @@ export function answerText(outcome: Outcome, secrets: Secrets, terse = false): s
   return shown.map((text) => (terse ? text.replace(/^\w+ (?=\S)/, '') : text)).join(', ') || 'nothing';
 }
 
-export function faultText({ spoiling }: Question): string | undefined {
+function faultText({ spoiling }: Question): string | undefined {
   return spoiling && `fault ${Object.keys(spoiling.fault).join('+')}`;
 }
 

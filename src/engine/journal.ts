@@ -5,7 +5,7 @@ import { type Fields, withoutEmpty } from '../base/json.ts';
 import type { Secrets } from '../base/secrets.ts';
 import { formatAddress } from '../transport/address.ts';
 
-export const JOURNAL_VERSION = 1;
+const JOURNAL_VERSION = 1;
 const MAX_EXCHANGES = 1000;
 const MAX_BYTES = 16 * 1024 * 1024;
 

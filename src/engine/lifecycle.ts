@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { RunError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
-import { Client, type ClientSetup, prepareClient } from './client.ts';
+import { Client } from './client.ts';
+import { type ClientSetup, prepareClient } from './client-setup.ts';
 import type { OpenClient, OpenServer } from './operator-actions.ts';
 import type { Roster } from './roster.ts';
-import { prepareServer, Server, type ServerSetup } from './server.ts';
+import { Server } from './server.ts';
+import { prepareServer, type ServerSetup } from './server-setup.ts';
 import type { World } from './world.ts';
 
 export type AnySetup = ServerSetup | ClientSetup;

@@ -94,6 +94,25 @@ export interface About {
   examples: Example[];
 }
 
+/** What the registry's index repeats, so that a sentence is read without loading any protocol. */
+export const HINTS = [
+  'keywords',
+  'aliases',
+  'command',
+  'generic',
+  'everyday',
+  'forwardsByRule',
+  'local',
+  'needsController',
+  'reads',
+  'fileMark',
+  'addressHasPath',
+  'addressFile',
+  'onlyByName',
+  'reachesTargets',
+  'namesPorts',
+] as const;
+
 /** A handler with fixed actions, for examples. */
 export function rule(event: string, match: Fields | undefined, ...actions: Action[]): Handler {
   return { event_pattern: event, ...(match && { match }), handler: { type: 'static', actions } };

@@ -8,11 +8,12 @@ import type { Identity } from '../transport/ca-files.ts';
 import type { HttpOrigin, IncomingResponse, OutgoingRequest, StreamedResponse } from '../transport/http-client.ts';
 import { PeerFault } from '../wire/fault.ts';
 import { decodedBody } from './api-message.ts';
+import { connected, heard } from './client.ts';
 import { encodeMessage, headersField, type Message } from './http-message.ts';
 import { encodePath } from './http-request.ts';
 import type { ParamsOf } from './server.ts';
 import { basePath, type HttpLink, homeOf, hostHeader, httpClientParams, httpOrigin } from './to-http.ts';
-import { Invalid } from './vocabulary.ts';
+import { type EventSpec, Invalid } from './vocabulary.ts';
 
 const PARTING_SECS = 1;
 
@@ -156,4 +157,14 @@ export class ApiClient {
     const headers = Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), value]));
     return { method, path, ...encodeMessage({ ...message, headers }) };
   }
+}
+
+/** The opening event of a client that sends every call to one URL. */
+export function connectedToEndpoint(example: string): EventSpec<{ endpoint: z.ZodString }> {
+  return heard({
+    about: connected.about,
+    fields: { endpoint: z.string() },
+    example: { endpoint: example },
+    opening: true,
+  });
 }

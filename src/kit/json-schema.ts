@@ -1,16 +1,11 @@
 // Validates peers' values against the operator's JSON Schemas, in time that follows the value's size. Load it lazily.
-import type { SchemaValidateFunction } from 'ajv';
 import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js';
-import { fullFormats } from 'ajv-formats/dist/formats.js';
-import { RE2JS } from 're2js';
 import { FieldError, messageOf, type Path } from '../base/errors.ts';
 import { type Fields, isFields, own, valueAt } from '../base/json.ts';
 import { clip } from '../base/text.ts';
+import { LATER, linearPattern, newAjv } from './bounded-ajv.ts';
 import { type Follow, listOf, viewOf, within } from './schema-view.ts';
 
-/** The format checks are backtracking expressions, so longer text fails them unread. */
-const MAX_FORMATTED_LENGTH = 2048;
-const FORMATS = 'date time date-time duration email hostname ipv4 ipv6 uri uri-reference uuid'.split(' ');
 const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 const PLAIN = words(`type enum const multipleOf maximum minimum exclusiveMaximum exclusiveMinimum maxLength minLength
   pattern format maxItems minItems uniqueItems maxContains minContains maxProperties minProperties required dependentRequired`);
@@ -21,8 +16,6 @@ const HOLDS_MAP = words('properties patternProperties dependentSchemas');
 /** These describe a part of the value, and not the value itself. */
 const HOLDS_PARTS = words('items prefixItems contains properties patternProperties additionalProperties');
 const JOINS = ['$ref', 'allOf', 'anyOf', 'oneOf'];
-/** A reference that is compiled when a value reaches it. Ajv follows its own at once, through all of a large spec. */
-const LATER = 'later';
 
 /** What is wrong with a value, or undefined. */
 export type Validator = (value: unknown) => string | undefined;
@@ -37,76 +30,6 @@ export interface Dialect {
   blame(schema: Fields, path: Path, problem: string): Error;
   /** Hears of a pattern that cannot be checked in linear time. It may throw, or else the pattern is left out. */
   unchecked(schema: Fields, problem: string): void;
-}
-
-function linearPattern(source: string): { test(text: string): boolean; toString(): string } {
-  const compiled = RE2JS.compile(RE2JS.translateRegExp(source));
-  return { test: (text) => compiled.test(text), toString: () => source };
-}
-
-function sortedKeys(_key: string, value: unknown): unknown {
-  return isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-}
-
-type Decimal = { digits: bigint; power: number };
-
-/** In decimal, as both were written: in binary 0.3 is no multiple of 0.1. */
-function isMultiple(step: number, value: number): boolean {
-  if (!Number.isFinite(value)) return false;
-  const [unit, whole] = [step, value].map((number) => {
-    const [mantissa = '', exponent] = Math.abs(number).toExponential().split('e');
-    const digits = mantissa.replace('.', '');
-    return { digits: BigInt(digits), power: Number(exponent) - digits.length };
-  }) as [Decimal, Decimal];
-  const scaled = ({ digits, power }: Decimal): bigint =>
-    digits * 10n ** BigInt(power - Math.min(unit.power, whole.power));
-  return scaled(whole) % scaled(unit) === 0n;
-}
-
-function newAjv(): Ajv2020 {
-  const ajv = new Ajv2020({
-    strict: false,
-    logger: false,
-    ownProperties: true,
-    inlineRefs: false,
-    validateSchema: false,
-    code: { regExp: Object.assign(linearPattern, { code: 'linearPattern' }) },
-  });
-  for (const name of FORMATS) {
-    const format = valueAt(fullFormats, [name]);
-    const test = (valueAt(format, ['validate']) ?? format) as RegExp | ((text: string) => boolean);
-    ajv.addFormat(
-      name,
-      (text) => text.length <= MAX_FORMATTED_LENGTH && (test instanceof RegExp ? test.test(text) : test(text)),
-    );
-  }
-  ajv.addFormat('byte', (text) => text.length % 4 === 0 && !/[^A-Za-z\d+/]/.test(text.replace(/==?$/, '')));
-  ajv.addFormat('int32', { type: 'number', validate: (value) => value === (value | 0) });
-  ajv.addFormat('int64', { type: 'number', validate: (value) => Math.abs(value) <= 2 ** 63 });
-  const later: SchemaValidateFunction = (id: string, value, _schema, place) => {
-    const validate = ajv.getSchema(id) as ValidateFunction;
-    if (validate(value)) return true;
-    const [first] = validate.errors ?? [];
-    later.errors = [{ ...first, instancePath: `${place?.instancePath}${first?.instancePath}` }];
-    return false;
-  };
-  ajv.addKeyword({ keyword: LATER, validate: later });
-  ajv.removeKeyword('multipleOf').addKeyword({
-    keyword: 'multipleOf',
-    type: 'number',
-    errors: false,
-    error: { message: ({ schema }) => `must be a multiple of ${schema}` },
-    validate: isMultiple,
-  });
-  // Ajv's own compares each item with every other.
-  return ajv.removeKeyword('uniqueItems').addKeyword({
-    keyword: 'uniqueItems',
-    type: 'array',
-    errors: false,
-    error: { message: 'must not hold an item twice' },
-    validate: (isOn: boolean, items: unknown[]) =>
-      !isOn || new Set(items.map((item) => JSON.stringify(item, sortedKeys))).size === items.length,
-  }) as Ajv2020;
 }
 
 let metaAjv: Ajv2020 | undefined;

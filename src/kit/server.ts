@@ -67,6 +67,8 @@ export interface ServerDefinition extends InterfaceUse {
   retired: Record<string, string>;
   /** The kind of state that it keeps, if any. */
   store: StoreKind | undefined;
+  /** Why these parameters leave `data` unserved, if they do. */
+  ignoresData?(params: Fields): string | undefined;
   /** They share one port number. */
   listeners: Listener[];
   /** Requests do not depend on earlier ones, so the model is shown no history unless the operator asks. */
@@ -151,6 +153,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(
     legacy?: Legacy;
     retired?: Record<string, string>;
     store?: StoreKind;
+    ignoresData?(params: ParamsOf<F>): string | undefined;
     listeners: Listener[];
     stateless?: boolean;
     framesTls?: boolean;
@@ -189,6 +192,7 @@ export function defineServer<F extends z.ZodRawShape = Record<never, never>>(
     legacy: server.legacy ?? {},
     retired: server.retired ?? {},
     store: server.store,
+    ignoresData: server.ignoresData as ServerDefinition['ignoresData'],
     listeners: server.listeners,
     stateless: server.stateless ?? false,
     framesTls: server.framesTls,

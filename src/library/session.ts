@@ -1,9 +1,11 @@
 // One call of serve, connect or load: an engine of its own, which shares only plugins' names with another call's.
+
 import { resolve } from 'node:path';
 import { Recording } from '../answer/recording.ts';
 import { FieldError, type Path, RunError, UsageError, under } from '../base/errors.ts';
 import { type Fields, isFields } from '../base/json.ts';
 import { Log } from '../base/log.ts';
+import { DEFAULT_LIMITS } from '../desk/default-limits.ts';
 import { ModelAccess } from '../desk/model-access.ts';
 import type { Client } from '../engine/client.ts';
 import type { Document } from '../engine/document.ts';
@@ -12,15 +14,6 @@ import type { Server } from '../engine/server.ts';
 import type { PlannerOptions } from '../planner/drafting.ts';
 import { Exchanges } from './exchanges.ts';
 import type { Settings } from './types.ts';
-
-const LIMITS = {
-  maxConcurrent: 1,
-  maxQueued: 128,
-  queueTimeoutSecs: 120,
-  requestTimeoutSecs: 300,
-  tokenLimit: 0,
-  tokenWindowSecs: 60,
-};
 
 function accessFor({ model, replay }: Settings, log: Log): ModelAccess | undefined {
   if (!model || replay) return undefined;
@@ -38,7 +31,7 @@ function accessFor({ model, replay }: Settings, log: Log): ModelAccess | undefin
     if (!given.download)
       throw new RunError(`A model is needed. Pass { model: { download: true } } to download ${what}.`);
   };
-  return new ModelAccess(options, LIMITS, { consent, progress() {} }, log);
+  return new ModelAccess(options, DEFAULT_LIMITS, { consent, progress() {} }, log);
 }
 
 export class Session {

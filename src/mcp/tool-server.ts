@@ -1,4 +1,5 @@
 // The tools as an MCP server.
+
 import { type CallToolResult, McpServer, type StandardSchemaWithJSON } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { FieldError, messageOf } from '../base/errors.ts';
@@ -11,6 +12,7 @@ import { EXCHANGE_TOOLS } from './exchange-tools.ts';
 import { INSTANCE_TOOLS } from './instance-tools.ts';
 import { OPERATOR_TOOLS } from './operator-tools.ts';
 import { PROTOCOL_TOOLS } from './protocol-tools.ts';
+import { STATUS_TOOLS } from './status-tools.ts';
 import { type Call, QuotingError, type Tool } from './tool.ts';
 import { NOTICE } from './views.ts';
 
@@ -42,9 +44,10 @@ function published(schema: z.ZodType, io: 'input' | 'output'): StandardSchemaWit
   return { '~standard': { version: 1, vendor: 'netget', validate: (value) => ({ value }), jsonSchema } };
 }
 
-export const TOOLS: Record<string, Tool> = {
+const TOOLS: Record<string, Tool> = {
   ...PROTOCOL_TOOLS,
   ...INSTANCE_TOOLS,
+  ...STATUS_TOOLS,
   ...EXCHANGE_TOOLS,
   ...OPERATOR_TOOLS,
 };

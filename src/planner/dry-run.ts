@@ -10,7 +10,7 @@ import { own } from '../base/json.ts';
 import { Log } from '../base/log.ts';
 import { ConnectionState } from '../engine/connection-state.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
-import { prepareServer, type ServerSetup } from '../engine/server.ts';
+import { prepareServer, type ServerSetup } from '../engine/server-setup.ts';
 import { discard } from '../engine/setup.ts';
 import type { Workshop } from '../engine/world.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { offeredActions } from '../answer/action-shapes.ts';
 import { RunError } from '../base/errors.ts';
 import { type Fields, isFields, own } from '../base/json.ts';
-import { prepareClient } from '../engine/client.ts';
+import { prepareClient } from '../engine/client-setup.ts';
 import type { OpenClient } from '../engine/operator-actions.ts';
 import { discard } from '../engine/setup.ts';
 import type { Example } from '../kit/about.ts';

@@ -2,32 +2,13 @@ import { FieldError } from '../base/errors.ts';
 import { type Fields, own } from '../base/json.ts';
 import { nearest } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
-import type { About, Maturity, Role } from '../kit/about.ts';
+import type { About, HINTS, Maturity, Role } from '../kit/about.ts';
 import type { ClientDefinition } from '../kit/client.ts';
 import type { ServerDefinition } from '../kit/server.ts';
 import { ENTRIES } from './index.generated.ts';
 
 /** What is known of a protocol without loading it. */
-export interface Entry
-  extends Pick<
-    About,
-    | 'summary'
-    | 'keywords'
-    | 'aliases'
-    | 'command'
-    | 'generic'
-    | 'everyday'
-    | 'forwardsByRule'
-    | 'local'
-    | 'needsController'
-    | 'reads'
-    | 'fileMark'
-    | 'addressHasPath'
-    | 'addressFile'
-    | 'onlyByName'
-    | 'reachesTargets'
-    | 'namesPorts'
-  > {
+export interface Entry extends Pick<About, 'summary' | (typeof HINTS)[number]> {
   name: string;
   family: string;
   /** Its server has the parameter tls_enabled. */
@@ -51,7 +32,7 @@ export function setProtocol(name: string, entry: Entry | undefined): void {
 }
 
 /** Names ignore case, and treat `-`, `_` and space alike. */
-export function normalProtocolName(name: string): string {
+function normalProtocolName(name: string): string {
   return name
     .trim()
     .toLowerCase()

@@ -21,7 +21,7 @@ import { established, type Layer } from './tcp.ts';
 
 const MAX_HANDSHAKE_MS = 30_000;
 
-export async function readPem(path: string): Promise<string> {
+async function readPem(path: string): Promise<string> {
   return readFile(path, 'utf8').catch((error: unknown) => {
     throw new RunError(`Cannot read ${path}: ${fileProblem(error)}.`);
   });

@@ -42,7 +42,7 @@ function help(width: number): string[] {
   return [...commands, ...KEYS.flatMap((line) => wrapped(line, width))];
 }
 
-export const COMMANDS: Record<string, Command> = {
+const COMMANDS: Record<string, Command> = {
   ...INSTANCE_COMMANDS,
   ...PEER_COMMANDS,
   ...SETTING_COMMANDS,

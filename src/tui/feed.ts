@@ -11,7 +11,7 @@ const LINES_A_SECOND = 20;
 const MAX_COUNTED = 4;
 
 /** Names of events and actions go first when room is short, and who answered never does. */
-export function exchangeRow({ id, question, outcome, durationMs }: Exchange, secrets: Secrets, width: number): string {
+function exchangeRow({ id, question, outcome, durationMs }: Exchange, secrets: Secrets, width: number): string {
   const head = `[${id}] ${shortAddress(question.conversation.remote)} `;
   const values = oneLine(eventValues(question, secrets));
   const named = `${question.event} ${values}`.trim();

@@ -39,7 +39,7 @@ export function mapped<A, B>(
 }
 
 /** Big-endian, of up to six bytes. */
-export function uint(width: number): Layout<number> {
+function uint(width: number): Layout<number> {
   return {
     read: (reader) => reader.bytes(width).readUIntBE(0, width),
     build(value) {

@@ -1,7 +1,8 @@
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseOperatorAction } from '../../src/engine/operator-actions.ts';
-import { prepareServer, Server } from '../../src/engine/server.ts';
+import { Server } from '../../src/engine/server.ts';
+import { prepareServer } from '../../src/engine/server-setup.ts';
 import tcp from '../../src/protocols/transport/tcp/server.ts';
 import { rule, serve, testEngine, testLog } from '../support/engine.ts';
 import { dial, freePort, listen } from '../support/sockets.ts';

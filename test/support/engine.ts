@@ -1,5 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { Log } from '../../src/base/log.ts';
+import { DEFAULT_LIMITS } from '../../src/desk/default-limits.ts';
 import { documentOf } from '../../src/engine/document.ts';
 import { Engine } from '../../src/engine/engine.ts';
 import { journalLine } from '../../src/engine/journal.ts';
@@ -7,15 +8,6 @@ import { connectBackend, withModel } from '../../src/model/connect.ts';
 import { Model } from '../../src/model/model.ts';
 
 export { rule, script } from '../../src/kit/about.ts';
-
-const LIMITS = {
-  maxConcurrent: 1,
-  maxQueued: 128,
-  queueTimeoutSecs: 120,
-  requestTimeoutSecs: 300,
-  tokenLimit: 0,
-  tokenWindowSecs: 60,
-};
 
 export function testLog() {
   const lines = [];
@@ -27,7 +19,7 @@ export function testModel(backend, limits = {}, log = testLog().log) {
   const installer = { consent: () => Promise.reject(new Error('no consent')), progress() {} };
   const model = new Model(
     (signal, name) => connectBackend(withModel(backend, name), installer, log, signal),
-    { ...LIMITS, ...limits },
+    { ...DEFAULT_LIMITS, ...limits },
     log,
   );
   onTestFinished(() => model.close());

@@ -1,10 +1,12 @@
 // HID over GATT. A profile gives its report descriptor, its actions, and the reports that each action makes.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunError } from '../../base/errors.ts';
 import type { Fields } from '../../base/json.ts';
+import { attached } from '../hid/attached.ts';
 import { paceParams } from '../hid/pace.ts';
 import type { ServerDefinition } from '../server.ts';
-import { type ActionOf, type Actions, type EventSpec, request } from '../vocabulary.ts';
+import type { ActionOf, Actions, EventSpec } from '../vocabulary.ts';
 import { type Characteristic, service, standard } from './database.ts';
 import { joined, le16 } from './fields.ts';
 import type { Central } from './peripheral.ts';
@@ -40,13 +42,7 @@ export function defineHid<A extends Actions>(hid: HidProfile<A>): ServerDefiniti
     appearance,
     params: paceParams,
     events: {
-      [ready]: request({
-        about: 'A computer has paired with the device, or come back to it, and taken it into use.',
-        fields: {},
-        example: {},
-        answers: actions,
-        gathers: true,
-      }),
+      [ready]: attached('A computer has paired with the device, or come back to it, and taken it into use.', actions),
       ...(output && { [output.event]: output.spec }),
     },
     pushes: actions,

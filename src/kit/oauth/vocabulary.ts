@@ -10,13 +10,7 @@ import type { Peer } from '../peer.ts';
 import type { ParamsOf } from '../server.ts';
 import { action, hidden, Invalid, request } from '../vocabulary.ts';
 
-export const GRANT_TYPES = [
-  'authorization_code',
-  'client_credentials',
-  'refresh_token',
-  'device_code',
-  'password',
-] as const;
+const GRANT_TYPES = ['authorization_code', 'client_credentials', 'refresh_token', 'device_code', 'password'] as const;
 export type GrantType = (typeof GRANT_TYPES)[number];
 export const DEVICE_GRANT = 'urn:ietf:params:oauth:grant-type:device_code';
 /** Claims that code sets, since whoever checks a token relies on them. */
@@ -26,7 +20,7 @@ export const scopeField = z
   .string()
   .max(2048)
   .regex(/^[ !#-[\]-~]*$/, 'must be words in ASCII, with spaces between them');
-export const lifetime = z
+const lifetime = z
   .int()
   .min(1)
   .max(86_400 * 366);

@@ -1,16 +1,7 @@
 import { isUtf8 } from 'node:buffer';
+import { ESCAPES } from '../mysql/syntax/escapes.ts';
 
 const OPENING = /['"`#]|--\s|\/\*(?!M?!)/g;
-const ESCAPES: Record<string, string> = {
-  0: '\0',
-  b: '\b',
-  n: '\n',
-  r: '\r',
-  t: '\t',
-  Z: '\x1a',
-  '%': '\\%',
-  _: '\\_',
-};
 
 function utf8(raw: string): string {
   return Buffer.from(raw, 'latin1').toString();

@@ -1,7 +1,7 @@
 import { type Bytes, fail } from './reply.ts';
 
 export const MAX_INT64 = 2n ** 63n - 1n;
-export const NOT_AN_INTEGER = 'value is not an integer or out of range';
+const NOT_AN_INTEGER = 'value is not an integer or out of range';
 const INTEGER = /^(0|-?[1-9]\d{0,18})$/;
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const INFINITE = /^[+-]?inf(inity)?$/i;

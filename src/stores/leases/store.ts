@@ -5,7 +5,7 @@ import { recordsIn } from '../data/named-values.ts';
 import type { Seed } from '../data/seed.ts';
 import type { Store } from '../store.ts';
 
-export const MAX_LEASES = 65_536;
+const MAX_LEASES = 65_536;
 const ENTRY_BYTES = 256;
 
 export interface Reservation {

@@ -15,7 +15,7 @@ export function quoteEnd(sql: string, start: number, backslashEscapes: boolean):
 }
 
 /** Just past the comment at `at`, or `at` if there is none. A comment for our version or an older one is code. */
-export function commentEnd(sql: string, at: number): number {
+function commentEnd(sql: string, at: number): number {
   const char = sql[at];
   if (char === '#' || (char === '-' && sql[at + 1] === '-' && !(sql.charCodeAt(at + 2) > 32))) {
     const end = sql.indexOf('\n', at);

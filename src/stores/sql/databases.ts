@@ -8,7 +8,7 @@ import { Database } from './database.ts';
 import { databaseExists, publishDatabase, removeDatabase } from './database-file.ts';
 import type { SqlLimits, SqlResult } from './messages.ts';
 
-export const DATABASE_NAME = /^[\w-]{1,64}$/;
+const DATABASE_NAME = /^[\w-]{1,64}$/;
 const OWNER = /^(global|(server|client)-\d+)$/;
 const MAX_DATABASES = 32;
 const LIMITS: SqlLimits = {

@@ -44,7 +44,7 @@ export class Spool {
 }
 
 /** The host's own errors name its paths, so a peer never gets one. */
-export function diskError(error: unknown): FileError {
+function diskError(error: unknown): FileError {
   if (error instanceof FileError) return error;
   return new FileError(['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error) ?? '') ? 'no_space' : 'unavailable');
 }

@@ -109,6 +109,20 @@ describe('an image', () => {
     expect(await stick.read(4096)).toEqual(Buffer.concat([Buffer.of(1)], 512));
   });
 
+  test('takes the place of the files, with a warning', async () => {
+    const image = { startup_params: { image_path: join(scratch({ 'disk.img': SECTOR }), 'disk.img') } };
+    const data = scratch(FILES);
+    const isWarned = async (fields) =>
+      (await serve({ protocol: 'usb_msc', ...fields })).lines.some((line) =>
+        /^warn.*does not serve its data/.test(line),
+      );
+    expect([await isWarned({ ...image, data }), await isWarned(image), await isWarned({ data })]).toEqual([
+      true,
+      false,
+      false,
+    ]);
+  });
+
   test.each([
     ['missing', /image_path.*missing/],
     ['empty', /it is empty/],

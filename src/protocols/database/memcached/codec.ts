@@ -5,7 +5,7 @@ import type { Inbox } from '../../../wire/inbox.ts';
 
 export const MAX_KEY_BYTES = 250;
 export const MAX_ITEM_BYTES = 1024 * 1024;
-export const MAX_LINE_BYTES = 256 * 1024;
+const MAX_LINE_BYTES = 256 * 1024;
 export const STORAGE = /^(set|add|replace|append|prepend|cas)$/;
 export const RETRIEVAL = /^(gets?|gats?)$/;
 export const TOO_LARGE = 'SERVER_ERROR object too large for cache';

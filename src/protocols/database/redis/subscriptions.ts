@@ -6,7 +6,7 @@ import type { Connection } from '../../../transport/connection.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 
-export const PREFIXES: Record<Topic, string> = { channel: '', pattern: 'p', shard: 's' };
+const PREFIXES: Record<Topic, string> = { channel: '', pattern: 'p', shard: 's' };
 
 /** A pattern is charged for its compiled form. */
 function weightOf(topic: Topic, name: Bytes): number {

@@ -27,7 +27,7 @@ export const REPORTS = [
 ] as const;
 export type Report = (typeof REPORTS)[number];
 
-export const passwordField = z.string().min(8).max(1024);
+const passwordField = z.string().min(8).max(1024);
 export const loginFields = {
   password: passwordField.optional().describe('For authentication, of 8 characters or more. With none there is none.'),
   auth_protocol: z.enum(Object.keys(HASHES) as [keyof typeof HASHES]).default('SHA'),

@@ -12,7 +12,7 @@ export const TCP = 6;
 export const KIND = { FILE: 1, FOLDER: 2 } as const;
 export const STABILITY = { UNSTABLE: 0, FILE_SYNC: 2 } as const;
 export const CREATION = { UNCHECKED: 0, GUARDED: 1, EXCLUSIVE: 2 } as const;
-export const STATUS = {
+const STATUS = {
   INVAL: 22,
   STALE: 70,
   BADHANDLE: 10_001,

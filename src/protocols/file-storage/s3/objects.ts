@@ -41,7 +41,7 @@ export function extrasOf({ request: { headers } }: Call): Map<string, string> {
 }
 
 /** If-Match and If-None-Match on a write. */
-export async function checkConditions({ request, files }: Call, path: string): Promise<void> {
+async function checkConditions({ request, files }: Call, path: string): Promise<void> {
   const held = (request.headers['if-match'] || request.headers['if-none-match']) && files.store.find(path);
   if (unmetCondition(request, held ? { tag: await etagOf(held), modifiedMs: held.modifiedMs } : undefined))
     throw new S3Error(412, 'PreconditionFailed', 'A condition of the request does not hold');

@@ -3,7 +3,7 @@ import { createHmac, timingSafeEqual } from 'node:crypto';
 import { PeerFault } from '../../../wire/fault.ts';
 import { type Layout, layout, padded, type Shape, type Values } from './layout.ts';
 
-export const MAGIC = 0x424d_53fe;
+const MAGIC = 0x424d_53fe;
 export const DIALECT = { SMB_2_0_2: 0x202, SMB_2_1: 0x210, ANY_LATER: 0x2ff } as const;
 export const CREDIT_BYTES = 64 * 1024;
 export const MAX_DATA_BYTES = 1024 * 1024;
@@ -39,7 +39,7 @@ export const OPTION = { DIRECTORY: 1, NON_DIRECTORY: 0x40, DELETE_ON_CLOSE: 0x10
 export const ATTRIBUTE = { DIRECTORY: 0x10, ARCHIVE: 0x20 } as const;
 export const INFO_TYPE = { FILE: 1, FILESYSTEM: 2 } as const;
 
-export const HEADER = layout({
+const HEADER = layout({
   magic: 4,
   size: 2,
   creditCharge: 2,
@@ -134,7 +134,7 @@ export const WRITE = body(49, { at: 2, length: 4, offset: 8, ...FILE, ...CHANNEL
 export const WRITTEN = body(17, { _: 2, count: 4, remaining: 4, channelInfo: 4 });
 const CONTROL = { _: 2, code: 4, ...FILE, inputAt: 4, inputLength: 4 } as const;
 export const IOCTL = body(57, { ...CONTROL, maxInput: 4, at: 4, length: 4, room: 4, flags: 4, reserved: 4 });
-export const CONTROLLED = body(49, { ...CONTROL, at: 4, length: 4, flags: 4, reserved: 4 });
+const CONTROLLED = body(49, { ...CONTROL, at: 4, length: 4, flags: 4, reserved: 4 });
 export const QUERY_DIRECTORY = body(33, { level: 1, flags: 1, index: 4, ...FILE, at: 2, length: 2, room: 4 });
 export const QUERY_INFO = body(41, { type: 1, level: 1, room: 4, at: 2, _: 2, length: 4, more: 4, flags: 4, ...FILE });
 /** The response to either query. */

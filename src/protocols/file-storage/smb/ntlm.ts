@@ -83,7 +83,7 @@ function expectType(message: Buffer, type: number): void {
 }
 
 /** NTOWFv2. Windows changes case one letter for one, so ß stays. */
-export function responseKey(username: string, domain: string, password: string): Buffer {
+function responseKey(username: string, domain: string, password: string): Buffer {
   const upper = username.replace(/./g, (letter) => (letter.toUpperCase().length === 1 ? letter.toUpperCase() : letter));
   return hmac(md4(utf16(password)), utf16(upper + domain));
 }

@@ -1,3 +1,4 @@
+import { globMatches } from '../../../base/glob.ts';
 import type { Files } from '../../../kit/files/files.ts';
 import type { Reader } from '../../../stores/tree/content.ts';
 import type { Draft } from '../../../stores/tree/draft.ts';
@@ -21,17 +22,9 @@ export function toPath(name: string): string {
 }
 
 /** Whatever the case. `<`, `>` and `"` are how Windows writes the `*`, `?` and `.` of DOS. */
-export function matchesPattern(name: string, pattern: string): boolean {
+function matchesPattern(name: string, pattern: string): boolean {
   const plain = pattern.replaceAll('<', '*').replaceAll('>', '?').replaceAll('"', '.');
-  const [text, wanted] = [name.toLowerCase(), plain === '*.*' ? '*' : plain.toLowerCase()];
-  let [at, star, resume] = [0, -1, 0];
-  for (let index = 0; index < text.length; ) {
-    if (wanted[at] === '*') [star, resume] = [++at, index];
-    else if (wanted[at] === '?' || wanted[at] === text[index]) [at, index] = [at + 1, index + 1];
-    else if (star < 0) return false;
-    else [at, index] = [star, ++resume];
-  }
-  return /^\**$/.test(wanted.slice(at));
+  return globMatches(plain === '*.*' ? '*' : plain.toLowerCase(), name.toLowerCase());
 }
 
 /** A handle on a file or a folder. What is written through it is one upload, which closing it ends. */

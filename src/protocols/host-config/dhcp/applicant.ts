@@ -10,7 +10,7 @@ import type { Reply } from './vocabulary.ts';
 const OFFER_MS = 60_000;
 const DECLINED_MS = 600_000;
 
-export const SILENCE: Reply = { type: 'ignore_request' };
+const SILENCE: Reply = { type: 'ignore_request' };
 const refusal = (message: string): Reply => ({ type: 'send_dhcp_nak', message });
 export const unlessBlank = (ip: string): string | undefined => (ip === NO_ADDRESS ? undefined : ip);
 

@@ -44,7 +44,7 @@ export interface WriteOptions {
   isSeed?: boolean;
 }
 
-export function timeNow(): string {
+function timeNow(): string {
   return new Date().toISOString().replace(/\.\d+/, '');
 }
 

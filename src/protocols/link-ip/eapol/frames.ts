@@ -7,7 +7,7 @@ import { eapol } from './packets.ts';
 export type Body = ValueOf<typeof eapol>['body'];
 export type Eap = Extract<Body, { type: 'eap' }>['value'];
 
-export const GROUP = '01:80:c2:00:00:03';
+const GROUP = '01:80:c2:00:00:03';
 export const FILTER = { types: [ETHER_TYPES.eapol], groups: [GROUP] };
 export const RESEND_MS = 3000;
 

@@ -3,7 +3,7 @@ import { ByteReader } from '../../../wire/byte-reader.ts';
 import { ByteWriter } from '../../../wire/byte-writer.ts';
 import { OverLimit, PeerFault } from '../../../wire/fault.ts';
 
-export const MAX_MESSAGE_BYTES = 30 * 1024 * 1024;
+const MAX_MESSAGE_BYTES = 30 * 1024 * 1024;
 
 export interface Context {
   version: number;

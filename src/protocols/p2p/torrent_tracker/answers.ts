@@ -17,7 +17,7 @@ import { action, hidden, request, said } from '../../../kit/vocabulary.ts';
 import type { Counts, SwarmStore } from '../../../stores/swarms/store.ts';
 
 /** As many as fit in a datagram (BEP 15). */
-export const MAX_SCRAPED = 74;
+const MAX_SCRAPED = 74;
 const GRACE_SECS = 60;
 
 const who = {

@@ -2,7 +2,7 @@
 import { ipBytes, ipText, maskOf, networkText, type Prefix, parsePrefix } from '../../../wire/addresses.ts';
 import type { Params } from './vocabulary.ts';
 
-export const SERVER_PLACE = 1;
+const SERVER_PLACE = 1;
 
 const prefixOf = (text: string): Prefix => parsePrefix(text) as Prefix;
 

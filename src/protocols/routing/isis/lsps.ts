@@ -8,7 +8,7 @@ import { decode } from '../../../wire/layout.ts';
 import type { Circuit } from './circuit.ts';
 import { type Entry, type Field, fields, IPV4, LSP_HEADER_BYTES, lsp, MAX_TLV_BYTES, wideReach } from './packets.ts';
 
-export const LIFETIME_SECS = 1200;
+const LIFETIME_SECS = 1200;
 /** The checksum starts after the lifetime. */
 const [LIFETIME_AT, SUMMED_FROM, SUM_AT] = [10, 12, 24];
 const OVERLOADED = 4;

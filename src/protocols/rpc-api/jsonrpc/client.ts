@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Fields, tryJson } from '../../../base/json.ts';
-import { ApiClient, apiClientParams, checkApiClient, noReplyIn } from '../../../kit/api-client.ts';
+import { ApiClient, apiClientParams, checkApiClient, connectedToEndpoint, noReplyIn } from '../../../kit/api-client.ts';
 import { parsedJson } from '../../../kit/api-message.ts';
 import { MAX_BATCH_CALLS } from '../../../kit/api-server.ts';
 import { defineClient, heard } from '../../../kit/client.ts';
@@ -44,12 +44,7 @@ export default defineClient({
   params: apiClientParams,
   checkParams: checkApiClient,
   events: {
-    jsonrpc_connected: heard({
-      about: 'The client has connected.',
-      fields: { endpoint: z.string() },
-      example: { endpoint: 'http://127.0.0.1:8000/' },
-      opening: true,
-    }),
+    jsonrpc_connected: connectedToEndpoint('http://127.0.0.1:8000/'),
     jsonrpc_response_received: heard({
       about: 'The server answered a call. Each reply of a batch is an event.',
       fields: {

@@ -53,7 +53,7 @@ export function isAuthorized({ security }: Operation, places: Places, accepted: 
   return security.length === 0 || security.some((credentials) => credentials.every(isMet));
 }
 
-export function mediaFor(content: readonly Media[], type: string): Media | undefined {
+function mediaFor(content: readonly Media[], type: string): Media | undefined {
   const wanted = [type, type.replace(/\/.*/s, '/*'), '*/*'];
   return wanted.flatMap((one) => content.filter((media) => media.type === one))[0];
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Fields } from '../../../base/json.ts';
-import { ApiClient, apiClientParams, checkApiClient, noReplyIn } from '../../../kit/api-client.ts';
+import { ApiClient, apiClientParams, checkApiClient, connectedToEndpoint, noReplyIn } from '../../../kit/api-client.ts';
 import { defineClient, heard } from '../../../kit/client.ts';
 import { checkedJson, jsonField, settleJson } from '../../../kit/json-field.ts';
 import { action, Invalid } from '../../../kit/vocabulary.ts';
@@ -18,12 +18,7 @@ export default defineClient({
   params: apiClientParams,
   checkParams: checkApiClient,
   events: {
-    xmlrpc_connected: heard({
-      about: 'The client has connected.',
-      fields: { endpoint: z.string() },
-      example: { endpoint: 'http://127.0.0.1:8000/RPC2' },
-      opening: true,
-    }),
+    xmlrpc_connected: connectedToEndpoint('http://127.0.0.1:8000/RPC2'),
     xmlrpc_response_received: heard({
       about: 'The server answered a call, with a value or a fault.',
       fields: {

@@ -1,38 +1,27 @@
 // FIDO U2F 1.2's raw messages, which are APDUs.
 import { ifSoon } from '../../../base/maybe-async.ts';
+import { buildResponse, type Command, readCommand, SW } from '../../../kit/card/apdu.ts';
 import { element, integer, sequence, TAG } from '../../../wire/ber.ts';
-import { ByteWriter } from '../../../wire/byte-writer.ts';
 import { type Credential, type Keyring, newScalar, signerOf } from './keyring.ts';
 import type { Presence, Verdict } from './presence.ts';
 
 const [REGISTER, AUTHENTICATE, VERSION] = [1, 2, 3];
 const [WITH_TOUCH, CHECK_ONLY, WITHOUT_TOUCH] = [3, 7, 8];
-const WORD = {
-  ok: 0x9000,
-  wrongLength: 0x6700,
-  /** U2F has no word for a denial, and a host that hears `needsTouch` asks for ever. This is ISO 7816's. */
-  denied: 0x6982,
-  needsTouch: 0x6985,
-  wrongData: 0x6a80,
-  wrongInstruction: 0x6d00,
-  wrongClass: 0x6e00,
-};
+const NEEDS_TOUCH = SW.conditions_not_satisfied;
+/** U2F has no word for a denial, and a host that hears NEEDS_TOUCH asks for ever. This is ISO 7816's. */
+const DENIED = SW.security_status_not_satisfied;
 /** U2F has no keep-alive, so after this the host is told to ask again. */
 const PATIENCE_MS = 250;
 /** A verdict that the host has not come back for by then is forgotten. */
 const KEPT_MS = 10_000;
 
 function reply(word: number, ...parts: Buffer[]): Buffer {
-  return new ByteWriter().bytes(Buffer.concat(parts)).u16(word).done();
+  return buildResponse({ data: Buffer.concat(parts), status: word });
 }
 
-/** The data of a short or an extended APDU, or undefined if its lengths do not add up. */
-function dataOf(apdu: Buffer): Buffer | undefined {
-  if (apdu.length <= 5 || (apdu.length === 7 && apdu[4] === 0)) return Buffer.alloc(0);
-  if (apdu.length === 6 && apdu[4] === 0) return undefined;
-  const [start, length, mostAfter] = apdu[4] === 0 ? [7, apdu.readUInt16BE(5), 2] : [5, apdu.readUInt8(4), 1];
-  const after = apdu.length - start - length;
-  return after === 0 || after === mostAfter ? apdu.subarray(start, start + length) : undefined;
+/** Hosts write an extended length of 0 before Le where there is no data, which ISO 7816-4 does not allow. */
+function commandIn(apdu: Buffer): Command | undefined {
+  return readCommand(apdu.length === 9 && apdu.readUIntBE(4, 3) === 0 ? apdu.subarray(0, 7) : apdu);
 }
 
 /** U2F demands an X.509 certificate. Each registration gets a new one that signs itself, so none identifies the key. */
@@ -66,14 +55,15 @@ export class U2f {
   }
 
   async answer(apdu: Buffer): Promise<Buffer> {
-    const data = apdu.length >= 4 && dataOf(apdu);
-    if (!data) return reply(WORD.wrongLength);
-    if (apdu[0] !== 0) return reply(WORD.wrongClass);
-    if (apdu[1] === REGISTER) return data.length === 64 ? this.#register(data) : reply(WORD.wrongLength);
-    if (apdu[1] === AUTHENTICATE)
-      return data[64] === data.length - 65 ? this.#authenticate(apdu.readUInt8(2), data) : reply(WORD.wrongLength);
-    if (apdu[1] !== VERSION) return reply(WORD.wrongInstruction);
-    return data.length === 0 ? reply(WORD.ok, Buffer.from('U2F_V2')) : reply(WORD.wrongLength);
+    const command = commandIn(apdu);
+    if (!command) return reply(SW.wrong_length);
+    const { cla, ins, p1, data } = command;
+    if (cla !== 0) return reply(SW.class_not_supported);
+    if (ins === REGISTER) return data.length === 64 ? this.#register(data) : reply(SW.wrong_length);
+    if (ins === AUTHENTICATE)
+      return data[64] === data.length - 65 ? this.#authenticate(p1, data) : reply(SW.wrong_length);
+    if (ins !== VERSION) return reply(SW.instruction_not_supported);
+    return data.length === 0 ? reply(SW.ok, Buffer.from('U2F_V2')) : reply(SW.wrong_length);
   }
 
   close(): void {
@@ -84,22 +74,22 @@ export class U2f {
   async #register(data: Buffer): Promise<Buffer> {
     const [challenge, party] = [data.subarray(0, 32), data.subarray(32)];
     const word = await this.#touch('usb_fido2_register', data);
-    if (word !== WORD.ok) return reply(word);
+    if (word !== SW.ok) return reply(word);
     const { id, publicKey } = this.#keyring.make(party, '');
     const { certificate, sign } = newAttestation();
     const signature = sign(Buffer.of(0), party, challenge, id, publicKey);
-    return reply(WORD.ok, Buffer.of(5), publicKey, Buffer.of(id.length), id, certificate, signature);
+    return reply(SW.ok, Buffer.of(5), publicKey, Buffer.of(id.length), id, certificate, signature);
   }
 
   async #authenticate(mode: number, data: Buffer): Promise<Buffer> {
     const [challenge, party] = [data.subarray(0, 32), data.subarray(32, 64)];
     const credential = this.#keyring.open(party, data.subarray(65));
-    if (!credential || ![WITH_TOUCH, CHECK_ONLY, WITHOUT_TOUCH].includes(mode)) return reply(WORD.wrongData);
-    if (mode === CHECK_ONLY) return reply(WORD.needsTouch);
-    const word = mode === WITH_TOUCH ? await this.#touch('usb_fido2_authenticate', data, credential) : WORD.ok;
-    if (word !== WORD.ok) return reply(word);
+    if (!credential || ![WITH_TOUCH, CHECK_ONLY, WITHOUT_TOUCH].includes(mode)) return reply(SW.wrong_data);
+    if (mode === CHECK_ONLY) return reply(NEEDS_TOUCH);
+    const word = mode === WITH_TOUCH ? await this.#touch('usb_fido2_authenticate', data, credential) : SW.ok;
+    if (word !== SW.ok) return reply(word);
     const state = Buffer.concat([Buffer.of(mode === WITH_TOUCH ? 1 : 0), this.#keyring.nextCount()]);
-    return reply(WORD.ok, state, credential.sign(party, state, challenge));
+    return reply(SW.ok, state, credential.sign(party, state, challenge));
   }
 
   async #touch(event: Parameters<Presence['ask']>[0], data: Buffer, credential?: Credential): Promise<number> {
@@ -120,8 +110,8 @@ export class U2f {
     const open = this.#open;
     open.until = performance.now() + KEPT_MS;
     const verdict = await ifSoon(open.verdict, PATIENCE_MS);
-    if (!verdict) return WORD.needsTouch;
+    if (!verdict) return NEEDS_TOUCH;
     if (this.#open === open) this.#open = undefined;
-    return verdict === 'approved' ? WORD.ok : WORD.denied;
+    return verdict === 'approved' ? SW.ok : DENIED;
   }
 }

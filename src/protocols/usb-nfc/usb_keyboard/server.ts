@@ -1,3 +1,4 @@
+import { attached } from '../../../kit/hid/attached.ts';
 import {
   KEYBOARD_REPORT_BYTES,
   keyboardActions,
@@ -10,20 +11,14 @@ import { paceParams } from '../../../kit/hid/pace.ts';
 import type { Answer } from '../../../kit/peer.ts';
 import { defineUsbDevice } from '../../../kit/usb/device.ts';
 import { HID_IN, type Hid, hidFunction, hidInterface } from '../../../kit/usb/hid.ts';
-import { type ActionOf, request } from '../../../kit/vocabulary.ts';
+import type { ActionOf } from '../../../kit/vocabulary.ts';
 
 type Keys = ActionOf<typeof keyboardActions>;
 
 const hid: Hid = { reportDescriptor: keyboardDescriptor(), inBytes: KEYBOARD_REPORT_BYTES, boot: 'keyboard' };
 
 const events = {
-  usb_keyboard_attached: request({
-    about: 'A computer has taken the keyboard into use.',
-    fields: {},
-    example: {},
-    answers: keyboardActions,
-    gathers: true,
-  }),
+  usb_keyboard_attached: attached('A computer has taken the keyboard into use.', keyboardActions),
   usb_keyboard_leds_changed: lightsChanged,
 };
 

@@ -1,19 +1,14 @@
+import { attached } from '../../../kit/hid/attached.ts';
 import { MOUSE_REPORT_BYTES, mouseActions, mouseDescriptor, mouseReports } from '../../../kit/hid/mouse.ts';
 import { paceParams } from '../../../kit/hid/pace.ts';
 import { defineUsbDevice } from '../../../kit/usb/device.ts';
 import { HID_IN, type Hid, hidFunction, hidInterface } from '../../../kit/usb/hid.ts';
-import { type ActionOf, request } from '../../../kit/vocabulary.ts';
+import type { ActionOf } from '../../../kit/vocabulary.ts';
 
 const hid: Hid = { reportDescriptor: mouseDescriptor(), inBytes: MOUSE_REPORT_BYTES, boot: 'mouse' };
 
 const events = {
-  usb_mouse_attached: request({
-    about: 'A computer has taken the mouse into use.',
-    fields: {},
-    example: {},
-    answers: mouseActions,
-    gathers: true,
-  }),
+  usb_mouse_attached: attached('A computer has taken the mouse into use.', mouseActions),
 };
 
 export default defineUsbDevice({

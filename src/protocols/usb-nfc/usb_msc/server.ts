@@ -18,6 +18,7 @@ export default defineUsbDevice({
   preparation: image,
   events,
   store: filesKind,
+  ignoresData: ({ image_path }) => image_path && 'the image at image_path takes the place of the files',
   attach(peer: Peer<typeof events, Params, FileStore>, bus) {
     const { manufacturer, product } = peer.params as Peer['params'];
     const stick = new Stick(peer, image.of(peer.params));

@@ -4,7 +4,7 @@ import { little, named, struct, u8, u32 } from '../../../wire/layout.ts';
 
 export const [DATA_IN, DATA_OUT] = [IN | 1, 1];
 export const ACM_REQUEST = { setLineCoding: 0x20, getLineCoding: 0x21, setControlLines: 0x22, sendBreak: 0x23 };
-export const PARITIES = { none: 0, odd: 1, even: 2, mark: 3, space: 4 };
+const PARITIES = { none: 0, odd: 1, even: 2, mark: 3, space: 4 };
 
 export const lineCoding = struct({ baud: little(u32), halfStopBits: u8, parity: named(u8, PARITIES), dataBits: u8 });
 

@@ -29,7 +29,7 @@ export const sendText = action({
   escapes: ({ text }) => ({ text: jsonEscapeFor(text) }),
 });
 
-export const closeFields = {
+const closeFields = {
   code: z.int().refine(isCloseCode, 'must be 1000 to 1003, 1007 to 1014, or 3000 to 4999').default(CLOSE.normal),
   reason: z.string().optional(),
 };

@@ -17,7 +17,7 @@ import { expiryOf } from './keys.ts';
 
 const UNITS = ['EX', 'PX', 'EXAT', 'PXAT'];
 
-export function checkLength(length: number): void {
+function checkLength(length: number): void {
   if (length > MAX_STRING_BYTES) fail('string exceeds maximum allowed size (proto-max-bulk-len)');
 }
 

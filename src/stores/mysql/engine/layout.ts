@@ -16,7 +16,7 @@ function keyFunction(column: ColumnDefinition | undefined): 'fold' | 'loose' | u
 }
 
 /** The column that is SQLite's rowid, or -1. */
-export function rowidPosition(table: Table): number {
+function rowidPosition(table: Table): number {
   const [part, other] = table.indexes.find(({ type }) => type === 'PRIMARY')?.parts ?? [];
   const at = part && !other ? positionOf(table, part.column) : -1;
   return table.columns[at]?.type.name.endsWith('int') ? at : -1;

@@ -1,5 +1,6 @@
 import { fail } from '../errors.ts';
 import { codeStart, quoteEnd } from '../statements.ts';
+import { ESCAPES } from './escapes.ts';
 
 /** The parts of sql_mode that change how a statement reads. */
 export interface Dialect {
@@ -24,16 +25,6 @@ const BINARY = /x'([\da-f]*)'|0x([\da-f]+)\b|b'([01]{0,64})'|0b([01]{1,64})\b/iy
 const VARIABLE = /@@?[\w$.\u0080-\uffff]+/y;
 const SYMBOL = /<=>|->>|->|<<|>>|<=|>=|<>|!=|:=|\|\||&&|[\s\S]/y;
 const VERSIONED = /\/\*!(?:\d{5,6})?/y;
-const ESCAPES: Record<string, string> = {
-  0: '\0',
-  b: '\b',
-  n: '\n',
-  r: '\r',
-  t: '\t',
-  Z: '\x1a',
-  '%': '\\%',
-  _: '\\_',
-};
 
 export const quoteName = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
 

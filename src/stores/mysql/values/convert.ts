@@ -30,7 +30,7 @@ export function loose(text: string): Present {
   return /^\d{19,}$/.test(text) || !Number.isFinite(Number(text)) ? fold(text) : Number(text);
 }
 
-export function formatDouble(value: number): string {
+function formatDouble(value: number): string {
   const size = Math.abs(value);
   if (size === 0 || (size < 1e15 && size >= 1e-6)) return String(value);
   if (size < 1e-15 || size >= 1e15) return value.toExponential().replace('e+', 'e');

@@ -9,7 +9,7 @@ const HUGE = '\ufdd1';
 const RESERVED = /[\0\ufdd0\ufdd1]/;
 const PREFIX = Buffer.of(0);
 
-export const SIGNED_LIMIT: bigint = 1n << 63n;
+const SIGNED_LIMIT: bigint = 1n << 63n;
 
 export function toStored(value: Value): Value {
   if (typeof value === 'string') {

@@ -32,7 +32,7 @@ export function humanSize(bytes: number): string {
   return `${scaled <= 9.9 ? (Math.ceil(scaled * 10) / 10).toFixed(1) : Math.ceil(scaled)}${' KMGT'[power]}`;
 }
 
-export function userId(username: string): number {
+function userId(username: string): number {
   return username === 'root' ? 0 : 1000;
 }
 
