@@ -124,6 +124,8 @@ export function pluginServer(declared: unknown): Half<ServerDefinition> {
       pushes: actionsAt('pushes', server.pushes ?? {}),
       stateless,
       listeners,
+      // A URL's scheme cannot hold _.
+      scheme: () => name.replaceAll('_', '-'),
       tryWith: (address) => `nc ${tcp ? '' : '-u '}${address.host} ${address.port}`,
     }),
   };

@@ -51,6 +51,11 @@ test('a sentence names it', async () => {
   expect(hub.protocol).toBe('gauge');
 });
 
+test('its URL is a valid one, whatever its name', async () => {
+  await using mine = await serve({ protocol: server({ name: 'my_own' }) });
+  expect(new URL(mine.url).port).toBe(String(mine.port));
+});
+
 test('faults apply to it', async () => {
   await using hub = await serve({ protocol: gauge.server, faults: [{ close_after_bytes: 3 }] });
   const peer = await dial(hub.port);
