@@ -20,7 +20,7 @@ const MAX_ADAPTER = 0xfffe;
 const CONTROL_FLAGS =
   process.platform === 'darwin' ? { at: 16, local: 0x8800, flow: 0x3_0000 } : { at: 8, local: 0x880, flow: 2 ** 31 };
 
-export interface SerialSettings {
+interface SerialSettings {
   baudRate: number;
   hasFlowControl: boolean;
 }

@@ -31,7 +31,7 @@ const CERTIFICATE_ALERTS = [42, 43, 44, 45, 46, 48];
 /** Past the longest that a model may take, since QUIC's own timer cannot know that we are the one who is late. */
 const LEAST_IDLE_MS = 600_000;
 
-export interface QuicPeer {
+interface QuicPeer {
   remote: Address;
   traffic: Readonly<Traffic>;
   spoil: Spoil;

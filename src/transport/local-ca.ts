@@ -13,7 +13,7 @@ const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const DAY_MS = 86_400_000;
 const CA_DAYS = 20 * 365;
 
-export interface Subject {
+interface Subject {
   commonName: string;
   organization?: string;
   organizationalUnit?: string;

@@ -12,7 +12,7 @@ const [V2_LOCAL, V2_PROXY] = [0x20, 0x21];
 /** The width of an address, by family. */
 const V2_WIDTHS: Record<number, number> = { 1: 4, 2: 16 };
 
-export interface ProxyHeader {
+interface ProxyHeader {
   length: number;
   /** Absent for the balancer's own connections, such as health checks. */
   source?: Address;

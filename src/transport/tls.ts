@@ -160,7 +160,7 @@ export async function connectTls(target: Address, options: ClientTls, signal: Ab
 }
 
 /** What a finished handshake settled. The names are those in the other side's certificate. */
-export interface Handshake {
+interface Handshake {
   serverName?: string;
   alpn?: string;
   subject?: string;

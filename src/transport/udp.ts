@@ -17,7 +17,7 @@ export interface DatagramSocket extends Listening {
   send(data: Buffer, to: Address): void;
 }
 
-export interface DatagramListener {
+interface DatagramListener {
   receive(data: Buffer, from: Address): void;
   trouble(error: Error): void;
   /** The interface that it is tied to has been removed. */

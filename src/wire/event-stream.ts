@@ -4,7 +4,7 @@ import { OverLimit } from './fault.ts';
 const LF = 0x0a;
 const CR = 0x0d;
 
-export interface StreamEvent {
+interface StreamEvent {
   event?: string;
   id?: string;
   data: string;

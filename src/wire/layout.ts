@@ -200,7 +200,7 @@ export function trailing<T>(layout: Layout<T>): Layout<T | undefined> {
 }
 
 /** Gives the 16 bits that belong at `at` in `packet`, which has zeros there. */
-export type Sum = (packet: Buffer, at: number) => number;
+type Sum = (packet: Buffer, at: number) => number;
 
 interface Member<T = unknown> extends Layout<T> {
   measure?: Layout<number>;

@@ -2,9 +2,9 @@
 import type { ByteReader } from './byte-reader.ts';
 import { bits, type Draw, decode, drawFrom, type Layout, list, rest, type ValueOf } from './layout.ts';
 
-export type Cases = Record<string, readonly [code: number, layout: Layout<unknown>]>;
+type Cases = Record<string, readonly [code: number, layout: Layout<unknown>]>;
 type Known<C extends Cases> = { [N in keyof C & string]: { type: N; value: ValueOf<C[N][1]> } }[keyof C & string];
-export type Tagged<C extends Cases> = Known<C> | { type: number; value: Buffer };
+type Tagged<C extends Cases> = Known<C> | { type: number; value: Buffer };
 
 interface Table<T> {
   /** The name and the layout that a code stands for. */

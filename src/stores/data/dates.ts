@@ -1,6 +1,6 @@
 // Dates as people and spreadsheets write them.
 
-export type Order = 'day first' | 'month first';
+type Order = 'day first' | 'month first';
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const CLOCK = /^(\d{1,2}):(\d\d)(?::(\d\d)(\.\d{1,6})?)? ?([ap]m)?$/i;

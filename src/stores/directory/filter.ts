@@ -12,7 +12,7 @@ export type Filter =
   | { kind: 'extensible'; name: string; rule: string; value: Value; inDn: boolean };
 
 /** Undefined where the filter cannot tell, which matches nothing, also under a negation. */
-export type Test = (entry: Entry) => boolean | undefined;
+type Test = (entry: Entry) => boolean | undefined;
 type ValueTest = (value: Value, type: string) => boolean;
 
 /** A search gives way to other peers only between entries, so the work on one is capped. The unit is a byte compared. */

@@ -8,7 +8,7 @@ import { parseDn } from './names.ts';
 import { DirectoryError } from './result.ts';
 import { toValue, type Value } from './values.ts';
 
-export type JsonValue = string | { data: string; encoding: 'base64' };
+type JsonValue = string | { data: string; encoding: 'base64' };
 
 export function valueToJson(value: Value): JsonValue {
   return typeof value === 'string' ? value : { data: value.toString('base64'), encoding: 'base64' };

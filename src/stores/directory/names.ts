@@ -26,7 +26,7 @@ const ALIASES = new Map(
   }),
 );
 
-export interface Rdn {
+interface Rdn {
   /** As it was written. */
   text: string;
   /** The same for all spellings. */

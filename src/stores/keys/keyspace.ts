@@ -36,7 +36,7 @@ export interface Watcher {
 }
 
 /** A blocked command. It is tried again whenever one of its keys changes. */
-export type Waiter = (key: Bytes) => void;
+type Waiter = (key: Bytes) => void;
 
 /** One numbered database. An expired key goes when it is next met, or when space or a count is needed. */
 export class Keyspace {

@@ -10,7 +10,7 @@ export interface MailAddress {
   domain: Bytes;
 }
 
-export interface Group {
+interface Group {
   group: Bytes;
   members: MailAddress[];
 }

@@ -5,7 +5,7 @@ import { tidyFlags } from './flags.ts';
 import { ENTRY_BYTES, type Quota } from './quota.ts';
 
 /** A message's bytes, which its copies share and are charged for once. */
-export interface Content {
+interface Content {
   readonly raw: Bytes;
   copies: number;
 }

@@ -4,7 +4,7 @@ import { type Bytes, decodeBody, decodeWords, toBase64, toText, withLf } from '.
 import { type Field, fieldValue, parameter, parameterText, withParameters } from './headers.ts';
 import { type Part, parseMessage } from './mime.ts';
 
-export interface Attachment {
+interface Attachment {
   filename: string;
   content_type: string;
   content_id?: string;

@@ -73,7 +73,7 @@ const FIXED: Record<string, Listing> = {
   'REPLICA STATUS': listing('Replica_IO_State, Source_Host'),
 };
 
-export interface ServerFacts {
+interface ServerFacts {
   warnings: Warning[];
   uptimeSecs: number;
   sessions(): { connectionId: number; user: string; host: string; database: string | undefined; busy: boolean }[];

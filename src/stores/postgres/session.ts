@@ -23,7 +23,7 @@ export interface Limits {
   lockMs?: number;
 }
 
-export interface Request {
+interface Request {
   statement: Statement;
   binding?: Binding;
   copyData?: Buffer;

@@ -1,7 +1,7 @@
 import { cancelled, type Patience } from './child.ts';
 import { SqlError } from './frames.ts';
 
-export interface Taker {
+interface Taker {
   /** Another is waiting. The holder gives the turn up if it can do so without loss. */
   nudge(): void;
 }

@@ -31,7 +31,7 @@ export interface Span {
   end: string;
 }
 
-export type Problem = 'compacted' | 'future revision' | 'no space' | 'no lease' | 'lease exists';
+type Problem = 'compacted' | 'future revision' | 'no space' | 'no lease' | 'lease exists';
 
 export class Refused extends Error {
   readonly problem: Problem;

@@ -11,7 +11,7 @@ import { Keyspace, Refused } from './keyspace.ts';
 const MAX_LEASES = 100_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export interface Lease {
+interface Lease {
   id: bigint;
   ttlSecs: number;
   /** By `performance.now`. */

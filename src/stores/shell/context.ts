@@ -6,7 +6,7 @@ import type { ShellState } from './state.ts';
 import type { Input, Sink } from './streams.ts';
 
 /** All that a command can reach. What it leaves open is closed for it when the command line ends. */
-export interface ShellFiles {
+interface ShellFiles {
   readonly store: FileStore;
   find(path: string): Promise<Entry | undefined>;
   stat(path: string): Promise<Entry>;

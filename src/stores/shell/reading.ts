@@ -3,7 +3,7 @@ import { literal, parseScript } from './parse.ts';
 import { assignmentIn } from './run.ts';
 import { BadSyntax, type Script } from './tree.ts';
 
-export interface Reading {
+interface Reading {
   script?: Script;
   problem?: BadSyntax;
   /** Where the line is one command, with no redirection, assignment or substitution. */

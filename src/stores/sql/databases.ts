@@ -26,7 +26,7 @@ export interface DatabaseInfo {
   is_memory: boolean;
 }
 
-export interface DatabaseOptions {
+interface DatabaseOptions {
   name: string;
   isMemory: boolean;
   owner: string;

@@ -12,7 +12,7 @@ const MAX_MEMBERS = 100_000;
 const MAX_IN_SWARM = 2000;
 const MEMBER_BYTES = 1024;
 
-export interface Member extends Address {
+interface Member extends Address {
   isSeeder: boolean;
 }
 

@@ -14,7 +14,7 @@ const SESSION_BYTES = 2048;
 const MAX_TIMER_SECS = 2_147_483;
 
 /** What a session's end, or a time before it, sets off. */
-export interface Will {
+interface Will {
   delaySecs: number;
   bytes: number;
   publish(): void;

@@ -10,7 +10,7 @@ const OFFSET_BYTES = 256;
 
 export type GroupFault = 'unknown member' | 'old generation' | 'rebalancing' | 'inconsistent' | 'full';
 
-export interface Applicant {
+interface Applicant {
   /** Empty for a new member. */
   memberId: string;
   /** A new member with the same one replaces it. */
@@ -34,7 +34,7 @@ export interface Member extends Applicant {
   onSynced?: (result: { assignment: Bytes } | GroupFault) => void;
 }
 
-export interface Joined {
+interface Joined {
   memberId: string;
   generation: number;
   protocol: string;
@@ -43,7 +43,7 @@ export interface Joined {
   members: Member[];
 }
 
-export interface Committed {
+interface Committed {
   offset: number;
   metadata: string;
 }

@@ -22,7 +22,7 @@ export interface Message {
   propertyBytes?: number;
 }
 
-export interface Terms {
+interface Terms {
   qos: Qos;
   /** It does not get its own session's messages. */
   noLocal: boolean;

@@ -31,7 +31,7 @@ export interface Entry extends Traits {
 }
 
 /** A `given` folder is from the operator. What an `imagined` one holds is not known yet. A `settled` one holds no more. */
-export type Standing = 'given' | 'imagined' | 'settled';
+type Standing = 'given' | 'imagined' | 'settled';
 
 interface Folder extends Traits {
   children: Map<string, Node>;

@@ -37,7 +37,7 @@ export class BackwardBits {
   }
 }
 
-export interface State {
+interface State {
   symbol: number;
   bits: number;
   base: number;

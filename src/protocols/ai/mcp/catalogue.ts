@@ -27,9 +27,9 @@ export const params = {
 };
 
 export type McpPeer = Peer<typeof events, ParamsOf<typeof params>>;
-export type Tool = z.output<typeof toolSchema>;
+type Tool = z.output<typeof toolSchema>;
 
-export interface ToolChecks {
+interface ToolChecks {
   input?: Validator;
   output?: Validator;
 }

@@ -16,7 +16,7 @@ const FIRST_BLOB = 249;
 /** MariaDB's connectors name the statement that they have just prepared so. */
 const LAST_ID = 0xffffffff;
 
-export interface Statement {
+interface Statement {
   id: number;
   sql: string;
   /** Where each `?` is. */

@@ -20,7 +20,7 @@ export type Written = Extract<QueryAnswer, { type: 'postgresql_query_response' |
 /** A handler closes the connection. */
 export class HangUp extends Error {}
 
-export interface QueryQuestion {
+interface QueryQuestion {
   statement: Statement;
   binding: Binding;
   describeOnly?: boolean;

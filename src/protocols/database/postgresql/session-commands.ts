@@ -13,14 +13,14 @@ const BEGIN = new RegExp(`^(?:begin(?: work| transaction)?|start transaction)(?:
 const END = /^(commit|end|rollback|abort)(?: work| transaction)?(?: and( no)? chain)?$/;
 export const ROLLBACK_TO = /^rollback(?: work| transaction)? to /;
 
-export interface Connected {
+interface Connected {
   session: Session;
   limits: Limits;
   /** Forgets the protocol's prepared statement of this name, and gives whether there was one. With no name, all go. */
   deallocate(name?: string): boolean;
 }
 
-export type Command = (connected: Connected) => Result | undefined | Promise<Result>;
+type Command = (connected: Connected) => Result | undefined | Promise<Result>;
 
 export const inFailedTransaction = (): SqlError =>
   new SqlError('25P02', 'current transaction is aborted, commands ignored until end of transaction block');

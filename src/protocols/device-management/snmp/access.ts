@@ -85,7 +85,7 @@ export interface Call {
 }
 
 /** A message that has not. Discovery is no `problem`. */
-export interface Rebuff {
+interface Rebuff {
   problem: string | undefined;
   report?: Buffer;
 }

@@ -24,7 +24,7 @@ export type Credentials =
   /** `engine` is our own, which is the authoritative one for a trap. */
   | { version: 'v3'; user: User; engine(): EngineTime; context?: string };
 
-export interface Patience {
+interface Patience {
   ms: number;
   resendMs: number;
 }

@@ -34,7 +34,7 @@ export const loginFields = {
   priv_password: passwordField.optional().describe('For privacy. With none, messages are not encrypted.'),
   priv_protocol: z.enum(['AES', 'DES']).default('AES'),
 };
-export type Login = z.output<z.ZodObject<typeof loginFields>>;
+type Login = z.output<z.ZodObject<typeof loginFields>>;
 
 export function checkLogin({ password, priv_password }: Login): void {
   if (priv_password && !password) throw new Invalid(['priv_password'], 'needs a password too');

@@ -19,7 +19,7 @@ const PROBLEMS: [RegExp, FileProblem][] = [
   [/not a directory/i, 'not_folder'],
 ];
 
-export interface Reply {
+interface Reply {
   code: number;
   /** Every line, with its code. */
   text: string;

@@ -12,7 +12,7 @@ import { type FtpPeer, Refused } from './vocabulary.ts';
 const MAX_LINE_BYTES = 8192;
 const LONGEST_TRANSFER_MS = 7 * 86_400_000;
 
-export interface Surroundings {
+interface Surroundings {
   limits: Limits;
   tap: Tap | undefined;
   /** Absent when TLS is off. Both connections show one certificate. */

@@ -9,7 +9,7 @@ import { elementsIn, parseXml, textIn, type XmlElement } from '../../../wire/xml
 
 const MAX_PAGES = 1000;
 
-export interface Request {
+interface Request {
   query?: Record<string, string>;
   headers?: Record<string, string>;
   body?: OutgoingRequest['body'];

@@ -12,7 +12,7 @@ export interface Signing {
   scope: string;
 }
 
-export interface Signed extends Signing {
+interface Signed extends Signing {
   method: string;
   /** Escaped. */
   path: string;

@@ -11,7 +11,7 @@ const { COMMAND, DIALECT, FLAG, SIGNING } = smb;
 const DIALECTS = [DIALECT.SMB_2_0_2, DIALECT.SMB_2_1];
 const WANTED_CREDITS = 64;
 
-export interface Response {
+interface Response {
   status: number;
   message: Buffer;
 }

@@ -58,7 +58,7 @@ export type Header = ReturnType<typeof HEADER.read>;
 const SIGNATURE_AT = HEADER.size - 16;
 const NEXT_AT = 20;
 
-export interface Body<S extends Shape> {
+interface Body<S extends Shape> {
   /** The offset of what follows the fixed fields. */
   end: number;
   read(message: Buffer): Values<S>;

@@ -39,7 +39,7 @@ export const STATUS = {
   USER_SESSION_DELETED: 0xc000_0203,
 } as const;
 
-export type StatusName = keyof typeof STATUS;
+type StatusName = keyof typeof STATUS;
 
 /** The server sends the first of each. */
 const PROBLEMS: Record<FileProblem, [StatusName, ...StatusName[]]> = {

@@ -12,7 +12,7 @@ import { CLIENT_PORT, EVERYONE, udp } from './packets.ts';
 
 const [UDP, PROTOCOL_AT, TTL] = [17, 9, 64];
 
-export interface Channel {
+interface Channel {
   mac: string;
   local: string;
   /** `source` is the address that the client has, or 0.0.0.0. */

@@ -15,7 +15,7 @@ const FOREVER = 0xffffffff;
 const [MIN_PACKET_BYTES, MAX_PACKET_BYTES, HEADERS_BYTES] = [576, 1500, 28];
 const XID_AT = 4;
 
-export interface Outgoing {
+interface Outgoing {
   data: Buffer;
   isNak?: boolean;
 }

@@ -44,7 +44,7 @@ export const OID = {
 /** In the order of their numbers on the wire. */
 export const SCOPES = ['base', 'one', 'sub', 'children'] as const;
 
-export interface Control {
+interface Control {
   oid: string;
   isCritical: boolean;
   value: Buffer | undefined;

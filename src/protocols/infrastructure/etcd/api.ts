@@ -101,7 +101,7 @@ export type Range = Spanned &
   Record<'sortOrder' | 'sortTarget', number> &
   Record<'keysOnly' | 'countOnly', boolean>;
 export type Put = Pick<Pair, 'key' | 'value' | 'lease'> & Record<'prevKv' | 'ignoreValue' | 'ignoreLease', boolean>;
-export type Delete = Spanned & { prevKv: boolean };
+type Delete = Spanned & { prevKv: boolean };
 export type Compare = Spanned & { result: number; target: number; against: { value?: bigint | Uint8Array } };
 export type Txn = { compare: Compare[] } & Record<'success' | 'failure', { kind: Operation | { case: undefined } }[]>;
 export type Operation =

@@ -22,7 +22,7 @@ const SORTED_BY = ['key', 'version', 'createRevision', 'modRevision', 'value'] a
 const DESCENDING = 2;
 
 /** An operation with each transaction's branch chosen. All are chosen before anything is written. */
-export type Step = Exclude<Operation, { case: 'txn' }> | { case: 'txn'; succeeded: boolean; steps: Step[] };
+type Step = Exclude<Operation, { case: 'txn' }> | { case: 'txn'; succeeded: boolean; steps: Step[] };
 
 function order(a: string | number | bigint | Uint8Array, b: typeof a): number {
   if (typeof a === 'object') return Buffer.compare(a, b as Uint8Array);

@@ -17,7 +17,7 @@ export interface Kind {
   printed?: Fields[];
 }
 
-export interface Metadata extends Fields {
+interface Metadata extends Fields {
   name: string;
   namespace?: string;
   uid?: string;

@@ -11,7 +11,7 @@ import { parseTarget } from '../../../transport/address.ts';
 import type { Identity } from '../../../transport/ca-files.ts';
 import { listAt, textAt } from './kinds.ts';
 
-export interface Access {
+interface Access {
   server: string;
   namespace: string | undefined;
   authorization: string | undefined;

@@ -12,7 +12,7 @@ import { kindOfManifest, type Manifest, unknownKind } from './manifests.ts';
 const MAX_GROUPS = 500;
 export const AS_TABLE = { Accept: 'application/json;as=Table;v=v1;g=meta.k8s.io,application/json' };
 
-export interface Place {
+interface Place {
   name?: string;
   namespace?: string;
   all_namespaces?: boolean;

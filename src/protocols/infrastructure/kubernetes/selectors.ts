@@ -17,7 +17,7 @@ const OPERATORS: Record<string, string> = {
   '>': 'Gt',
 };
 
-export interface Requirement {
+interface Requirement {
   key: string;
   operator: string;
   values: string[];

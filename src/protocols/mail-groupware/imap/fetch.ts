@@ -21,7 +21,7 @@ export interface Fetched {
   root(): Part;
 }
 
-export interface Item {
+interface Item {
   /** As the response has it. */
   name: string;
   marksSeen?: boolean;

@@ -71,7 +71,7 @@ export class Candidate {
   }
 }
 
-export type Test = (candidate: Candidate) => boolean;
+type Test = (candidate: Candidate) => boolean;
 
 export function readSearch(cursor: Cursor, charset: string, selection: Selection): Test {
   let keysLeft = MAX_KEYS;

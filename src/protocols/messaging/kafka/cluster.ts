@@ -29,7 +29,7 @@ const PASSING: readonly number[] = [
   CODE.NOT_COORDINATOR,
 ];
 
-export type KafkaLink = Link<typeof events, ParamsOf<typeof params>>;
+type KafkaLink = Link<typeof events, ParamsOf<typeof params>>;
 
 export class Broker {
   readonly line: Lockstep;

@@ -5,7 +5,7 @@ import { OverLimit, PeerFault } from '../../../wire/fault.ts';
 
 const MAX_MESSAGE_BYTES = 30 * 1024 * 1024;
 
-export interface Context {
+interface Context {
   version: number;
   /** How many more items of lists the message may have. */
   itemsLeft: number;

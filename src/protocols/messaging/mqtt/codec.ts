@@ -7,7 +7,7 @@ import type { Bytes } from '../../../stores/keys/reply.ts';
 import { OverLimit, PeerFault } from '../../../wire/fault.ts';
 import type { Inbox } from '../../../wire/inbox.ts';
 
-export type Version = 3 | 4 | 5;
+type Version = 3 | 4 | 5;
 export type Properties = NonNullable<IPublishPacket['properties']>;
 
 /** MQTT 5, 2.4. */

@@ -46,9 +46,9 @@ const STAMP = new RegExp(
 /** A relay that turns RFC 5424 into this form leaves out the colon after a process id. */
 const TAG = /^([^\s[\]:]{1,48})(?:\[([^\s\]]{1,128})\]:?|:)(?: |$)/;
 
-export type StructuredData = Record<string, Record<string, string | string[]>>;
+type StructuredData = Record<string, Record<string, string | string[]>>;
 
-export interface Message {
+interface Message {
   priority: number;
   format: 'rfc5424' | 'rfc3164';
   timestamp?: string;

@@ -11,7 +11,7 @@ const FAREWELL_MS = 1000;
 const [LEAST_SECS, DHT_SECS, MOST_SECS] = [5, 300, 3600];
 const [FIRST_RETRY_SECS, LAST_RETRY_SECS] = [1, 300];
 
-export interface Seeder extends Pick<Peer, 'warn' | 'mayReach'> {
+interface Seeder extends Pick<Peer, 'warn' | 'mayReach'> {
   address: Address;
   infoHash: string;
   peerId: Buffer;

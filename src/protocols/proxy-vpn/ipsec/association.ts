@@ -15,7 +15,7 @@ const HEAD_BYTES = 32;
 const FORGED = 'a message fails its integrity check';
 
 /** What one end put into IKE_SA_INIT. */
-export interface Opening {
+interface Opening {
   spi: Buffer;
   nonce: Buffer;
   message: Buffer;

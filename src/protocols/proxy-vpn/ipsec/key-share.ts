@@ -5,7 +5,7 @@ import type { Group } from './suites.ts';
 const UNCOMPRESSED = Buffer.of(4);
 const X25519_SPKI = Buffer.from('302a300506032b656e032100', 'hex');
 
-export interface KeyShare {
+interface KeyShare {
   ours: Buffer;
   secretWith(theirs: Buffer): Buffer;
 }

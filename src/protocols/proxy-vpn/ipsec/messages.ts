@@ -20,7 +20,7 @@ export const NO_SPI = Buffer.alloc(8);
 
 export type Packet = ValueOf<typeof ikePacket>;
 export type Message = Packet & { bytes: Buffer; isMarked: boolean };
-export type Head = Omit<Packet, 'first' | 'version' | 'body'>;
+type Head = Omit<Packet, 'first' | 'version' | 'body'>;
 export interface Payload {
   type: number;
   body: Buffer;

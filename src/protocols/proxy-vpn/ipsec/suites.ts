@@ -12,17 +12,17 @@ interface Algorithm {
   /** The key length attribute, for a cipher that takes one. */
   bits?: number;
 }
-export interface Cipher extends Algorithm {
+interface Cipher extends Algorithm {
   openssl: string;
   keyBytes: number;
   /** One with no blocks authenticates by itself (RFC 5282). */
   blockBytes?: number;
 }
-export interface Hash extends Algorithm {
+interface Hash extends Algorithm {
   openssl: string;
   bytes: number;
 }
-export interface Integrity extends Hash {
+interface Integrity extends Hash {
   tagBytes: number;
 }
 export interface Group extends Algorithm {
@@ -64,7 +64,7 @@ export const GROUPS: [Group, ...Group[]] = [
 ];
 const KNOWN: Record<number, Algorithm[]> = { 1: CIPHERS, 2: PRFS, 3: INTEGRITIES, 4: GROUPS };
 
-export type Proposal = ValueOf<typeof proposalList>[number];
+type Proposal = ValueOf<typeof proposalList>[number];
 type Transform = Proposal['transforms'][number];
 
 function attributesOf({ bits }: Algorithm): Buffer {

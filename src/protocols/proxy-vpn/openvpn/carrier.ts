@@ -6,7 +6,7 @@ import { connectTcp } from '../../../transport/tcp.ts';
 import { connectUdp } from '../../../transport/udp.ts';
 import { rest, sized, u16 } from '../../../wire/layout.ts';
 
-export interface Carrier {
+interface Carrier {
   send(packet: Buffer): void;
   close(): Promise<void> | void;
 }

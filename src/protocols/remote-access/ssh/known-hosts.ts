@@ -8,7 +8,7 @@ import { globMatches } from '../../../base/glob.ts';
 import type { Address } from '../../../transport/address.ts';
 import { fingerprint, keyFile } from './keys.ts';
 
-export interface HostCheck {
+interface HostCheck {
   /** The types of the keys that are on record. */
   types: string[];
   /** Why the key is refused, if it is. */

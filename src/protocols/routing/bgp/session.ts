@@ -26,7 +26,7 @@ const QUIET_MS = 1000;
 const NONE = Buffer.alloc(0);
 
 /** What a server adds. It speaks only once it has accepted the neighbour's OPEN. */
-export interface Listening {
+interface Listening {
   judge(neighbor: Neighbor): MaybeAsync<Verdict>;
   established(neighbor: Neighbor): void;
   /** False means that a request for our routes gets no answer. */

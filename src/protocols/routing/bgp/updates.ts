@@ -174,7 +174,7 @@ function traitsOf(found: Found, { isInternal, isWide }: Terms): Traits {
   });
 }
 
-export interface Update {
+interface Update {
   withdrawn: string[];
   announced: { prefixes: string[]; traits: Traits }[];
   /** It is an End-of-RIB marker. */

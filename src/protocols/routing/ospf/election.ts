@@ -3,7 +3,7 @@ import { ipv4Number } from '../../../wire/addresses.ts';
 import { NOBODY } from './packets.ts';
 
 /** Both are interface addresses. */
-export interface Leaders {
+interface Leaders {
   designated: string;
   backup: string;
 }

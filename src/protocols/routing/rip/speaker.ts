@@ -29,7 +29,7 @@ const WHOLE_TABLE = {
 
 type Send = (data: Buffer) => void;
 
-export interface Wiring {
+interface Wiring {
   /** Reaches the link's routers, or a client's one router. Without it, each neighbour gets updates of its own. */
   toAll?: Send;
   /** On an interface: its network, and the port that routers send from. */

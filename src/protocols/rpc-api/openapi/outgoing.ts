@@ -9,7 +9,7 @@ import { asText } from '../../../kit/text-or-json.ts';
 import { isJsonType, type Operation, type Parameter } from './spec.ts';
 import { type Pairs, writeStyled } from './styles.ts';
 
-export interface Errand extends Message {
+interface Errand extends Message {
   path_params?: Fields;
   query_params?: Fields;
   cookies?: Fields;

@@ -24,7 +24,7 @@ export interface Call {
   problem: BadMessage | undefined;
 }
 
-export type Places = Record<Parameter['place'], Pairs>;
+type Places = Record<Parameter['place'], Pairs>;
 
 export function placesOf(
   operation: Operation,

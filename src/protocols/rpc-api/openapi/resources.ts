@@ -9,7 +9,7 @@ const VERBS = {
   item: { GET: 'read', PUT: 'replace', PATCH: 'update', DELETE: 'delete' },
 } as const;
 type Verbs = typeof VERBS;
-export type Verb = Verbs['collection'][keyof Verbs['collection']] | Verbs['item'][keyof Verbs['item']];
+type Verb = Verbs['collection'][keyof Verbs['collection']] | Verbs['item'][keyof Verbs['item']];
 
 export interface Resource {
   /** The collection's path. */

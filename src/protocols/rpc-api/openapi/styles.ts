@@ -12,7 +12,7 @@ const NUMBER = /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 const CHOICES = [0, 1, 2, 3];
 
 export type Pairs = [name: string, text: string][];
-export type Styled = Pick<Parameter, 'name' | 'style' | 'explodes' | 'schema'>;
+type Styled = Pick<Parameter, 'name' | 'style' | 'explodes' | 'schema'>;
 
 /** The number or the boolean that text stands for, where the schema takes one. */
 function scalarOf(text: string, schema: unknown, follow: Follow): unknown {

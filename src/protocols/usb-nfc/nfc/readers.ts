@@ -12,7 +12,7 @@ import { CONTROL, frame, readFrame } from './vpcd.ts';
 
 type Owner = Pick<Link<never, { reader?: string }>, 'target' | 'params' | 'signal' | 'ended'>;
 
-export interface Readers {
+interface Readers {
   list(): Promise<ReaderState[]>;
   transmit: Transmit;
   dialogue<A>(perform: (action: A) => Promise<void>): Dialogue<A>;

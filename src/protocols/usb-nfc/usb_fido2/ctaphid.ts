@@ -23,7 +23,7 @@ const KEEPALIVE_MS = 100;
 /** How long the next report of a message may take. Over a network it is longer than on a bus. */
 const NEXT_REPORT_MS = 3000;
 
-export interface Authenticator {
+interface Authenticator {
   cbor(message: Buffer, channel: number, signal: AbortSignal): Promise<Buffer>;
   /** Absent where U2F is off. */
   msg?(apdu: Buffer): Promise<Buffer>;
@@ -32,7 +32,7 @@ export interface Authenticator {
   failed(error: unknown): void;
 }
 
-export interface Reports {
+interface Reports {
   send(report: Buffer): void;
   /** Whether the host has yet to fetch some. */
   isBehind(): boolean;

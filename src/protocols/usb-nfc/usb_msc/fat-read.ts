@@ -8,13 +8,13 @@ import { type FolderEntry, MAX_SLOTS, readFolder, SLOT } from './fat-folder.ts';
 export const MAX_ENTRIES = 20_000;
 
 /** Sectors that follow each other. */
-export type Run = [first: number, count: number];
+type Run = [first: number, count: number];
 
 export interface Found extends FolderEntry {
   runs: Run[];
 }
 
-export interface Tree {
+interface Tree {
   /** By path, each folder before what it holds. */
   entries: Map<string, Found>;
   /** The first thing that was passed over, if any was. */

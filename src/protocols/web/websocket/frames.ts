@@ -22,14 +22,14 @@ export const CLOSE = {
   later: 1013,
 };
 
-export type Kind = keyof typeof OPCODES;
+type Kind = keyof typeof OPCODES;
 
 export interface Message {
   kind: Kind;
   payload: Buffer;
 }
 
-export interface SizeLimits {
+interface SizeLimits {
   max_message_size: number;
   max_frame_size?: number;
 }

@@ -6,7 +6,7 @@ import { type Bytes, fail, NO_ARRAY, type Reply } from '../reply.ts';
 export type Args = [Bytes, Bytes, Bytes, Bytes, Bytes, ...Bytes[]];
 
 /** Where the keys are, as COMMAND gives it: the name is word 0, and -1 is the last word. */
-export type KeyPlaces = readonly [first: number, last: number, step: number];
+type KeyPlaces = readonly [first: number, last: number, step: number];
 export const NO_KEYS: KeyPlaces = [0, 0, 0];
 export const TWO_KEYS: KeyPlaces = [1, 2, 1];
 export const ALL_KEYS: KeyPlaces = [1, -1, 1];

@@ -31,7 +31,7 @@ export interface StoredView {
   home: string;
 }
 
-export interface Database {
+interface Database {
   kind: 'database';
   name: string;
   collation?: string;

@@ -23,7 +23,7 @@ const DIED = failure(
 );
 const NO_START = failure(1105, "The store's process did not start");
 
-export interface Patience {
+interface Patience {
   /** Undefined for no limit. */
   milliseconds: number | undefined;
   signal?: AbortSignal;

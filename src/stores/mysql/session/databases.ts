@@ -4,7 +4,7 @@ import { sameName } from '../translate/context.ts';
 const MAX_ALIASES = 100;
 const MAX_NAME = 64;
 
-export interface Choice {
+interface Choice {
   database: string | undefined;
   alias?: string;
 }

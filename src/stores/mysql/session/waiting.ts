@@ -11,7 +11,7 @@ const MAX_LOCK_NAME = 64;
 
 export const WAITING_FUNCTION = /^(SLEEP|GET_LOCK|RELEASE_LOCK|IS_FREE_LOCK)$/;
 
-export interface Waiter {
+interface Waiter {
   owner: object;
   signal: AbortSignal;
   queryMs: number;

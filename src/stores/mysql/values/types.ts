@@ -7,8 +7,7 @@ import type { DataType } from '../syntax/tree.ts';
 export type Value = null | bigint | number | string | Uint8Array;
 export type Present = Exclude<Value, null>;
 
-export type Kind =
-  'null' | 'int' | 'decimal' | 'double' | 'text' | 'blob' | 'date' | 'datetime' | 'time' | 'json' | 'any';
+type Kind = 'null' | 'int' | 'decimal' | 'double' | 'text' | 'blob' | 'date' | 'datetime' | 'time' | 'json' | 'any';
 
 export interface Type {
   kind: Kind;

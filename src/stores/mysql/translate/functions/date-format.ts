@@ -5,7 +5,7 @@ export const MONTH_NAMES: string[] =
   'January February March April May June July August September October November December'.split(' ');
 export const DAY_NAMES: string[] = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
 
-export interface Parts {
+interface Parts {
   year: number;
   month: number;
   day: number;
