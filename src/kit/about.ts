@@ -13,6 +13,7 @@ export interface Example {
   server: {
     /** For a protocol that lacks this role: the one whose server stands in. `client` has the same. */
     protocol?: string;
+    /** It is empty where there is only a client to show. */
     sentence: string;
     /** With none, the model answers each event and the sentence is its instruction. */
     event_handlers?: { event_pattern: string; match?: Fields; handler: Fields }[];
@@ -92,6 +93,25 @@ export interface About {
   peers: Partial<Record<Role, string[]>>;
   examples: Example[];
 }
+
+/** What the registry's index repeats, so that a sentence is read without loading any protocol. */
+export const HINTS = [
+  'keywords',
+  'aliases',
+  'command',
+  'generic',
+  'everyday',
+  'forwardsByRule',
+  'local',
+  'needsController',
+  'reads',
+  'fileMark',
+  'addressHasPath',
+  'addressFile',
+  'onlyByName',
+  'reachesTargets',
+  'namesPorts',
+] as const;
 
 /** A handler with fixed actions, for examples. */
 export function rule(event: string, match: Fields | undefined, ...actions: Action[]): Handler {

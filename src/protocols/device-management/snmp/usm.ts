@@ -27,14 +27,14 @@ export const REPORTS = [
 ] as const;
 export type Report = (typeof REPORTS)[number];
 
-export const passwordField = z.string().min(8).max(1024);
+const passwordField = z.string().min(8).max(1024);
 export const loginFields = {
   password: passwordField.optional().describe('For authentication, of 8 characters or more. With none there is none.'),
   auth_protocol: z.enum(Object.keys(HASHES) as [keyof typeof HASHES]).default('SHA'),
   priv_password: passwordField.optional().describe('For privacy. With none, messages are not encrypted.'),
   priv_protocol: z.enum(['AES', 'DES']).default('AES'),
 };
-export type Login = z.output<z.ZodObject<typeof loginFields>>;
+type Login = z.output<z.ZodObject<typeof loginFields>>;
 
 export function checkLogin({ password, priv_password }: Login): void {
   if (priv_password && !password) throw new Invalid(['priv_password'], 'needs a password too');

@@ -3,9 +3,9 @@ import { ByteReader } from '../../../wire/byte-reader.ts';
 import { ByteWriter } from '../../../wire/byte-writer.ts';
 import { OverLimit, PeerFault } from '../../../wire/fault.ts';
 
-export const MAX_MESSAGE_BYTES = 30 * 1024 * 1024;
+const MAX_MESSAGE_BYTES = 30 * 1024 * 1024;
 
-export interface Context {
+interface Context {
   version: number;
   /** How many more items of lists the message may have. */
   itemsLeft: number;

@@ -24,7 +24,7 @@ export interface Call {
   problem: BadMessage | undefined;
 }
 
-export type Places = Record<Parameter['place'], Pairs>;
+type Places = Record<Parameter['place'], Pairs>;
 
 export function placesOf(
   operation: Operation,
@@ -53,7 +53,7 @@ export function isAuthorized({ security }: Operation, places: Places, accepted: 
   return security.length === 0 || security.some((credentials) => credentials.every(isMet));
 }
 
-export function mediaFor(content: readonly Media[], type: string): Media | undefined {
+function mediaFor(content: readonly Media[], type: string): Media | undefined {
   const wanted = [type, type.replace(/\/.*/s, '/*'), '*/*'];
   return wanted.flatMap((one) => content.filter((media) => media.type === one))[0];
 }
