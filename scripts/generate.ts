@@ -1,9 +1,10 @@
-// Writes the files that follow from the protocols' declarations. With --check, it fails if any is stale.
+// Writes the files that follow from the declarations of protocols, actions and flags. With --check, it fails if any is stale.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { registryIndex } from './registry-index.ts';
 
 const ROOT = new URL('../', import.meta.url);
 const PAGES = 'docs/protocols/';
+const TABLE = 'README.md';
 const checking = process.argv.includes('--check');
 
 /** Null content means that the file should not exist. */
@@ -27,8 +28,10 @@ const { documentSchema } = await import('./document-schema.ts');
 mkdirSync(new URL(PAGES, ROOT), { recursive: true });
 for (const entry of PROTOCOLS) emit(`${PAGES}${entry.name}.md`, await protocolPage(entry));
 for (const file of readdirSync(new URL(PAGES, ROOT))) {
-  if (!PROTOCOLS.some(({ name }) => file === `${name}.md`)) emit(PAGES + file, null);
+  if (file !== TABLE && !PROTOCOLS.some(({ name }) => file === `${name}.md`)) emit(PAGES + file, null);
 }
 emit('src/library/protocols.generated.ts', await (await import('./library-types.ts')).libraryTypes());
+emit(PAGES + TABLE, await (await import('./protocol-table.ts')).protocolTable());
+emit('docs/flags.md', (await import('./flags-page.ts')).flagsPage());
 emit('docs/actions.md', actionsPage());
 emit('docs/document.schema.json', await documentSchema());

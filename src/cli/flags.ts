@@ -246,7 +246,7 @@ export function command(): Command {
     .optionsGroup('Look and set up:')
     .option('--list', 'list the protocols')
     .option('--client-list', 'list the protocols that have a client')
-    .option('--docs [protocol]', "print a protocol's page, or all of them")
+    .option('--docs [protocol]', "print a protocol's page, a family's protocols, or every page")
     .option('--doctor', 'show what is installed, reachable and missing')
     .option(
       '--setup <part>',

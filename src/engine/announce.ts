@@ -52,7 +52,8 @@ export function announce(instance: Server | Client, updated: boolean, log: Log):
   }
   const { action, definition, params, chain } = instance.setup;
   const handlers = (action.event_handlers ?? []) as Listed[];
-  log.info(`${instance.label} ${updated ? 'has changed, and ' : ''}is listening on ${address}`);
+  const doing = instance.dialsOut ? 'connects to' : 'is listening on';
+  log.info(`${instance.label} ${updated ? 'has changed, and ' : ''}${doing} ${address}`);
   if (!definition.local && !isLoopback(instance.address.host) && name !== 'lo')
     log.warn(`${instance.label} can be reached from other machines.`);
   if (isFields(params.users))

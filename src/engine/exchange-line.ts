@@ -12,10 +12,19 @@ function show(value: unknown, secrets: Secrets): string {
   return clip(secrets.redact(text ?? ''), 60);
 }
 
+/** Text explains itself, and so does a lone number. A switch, or one number among several, needs its name. */
+function showAll(fields: readonly [name: string, value: unknown][], secrets: Secrets): string[] {
+  const numbers = fields.filter(([, value]) => typeof value === 'number').length;
+  return fields.map(([name, value]) => {
+    const isNamed = typeof value === 'boolean' || (typeof value === 'number' && numbers > 1);
+    return `${isNamed ? `${name}=` : ''}${show(value, secrets)}`;
+  });
+}
+
 export function showAction({ type, ...fields }: Action, secrets: Secrets): string {
   if (Array.isArray(fields.rows)) return `${type} ${plural(fields.rows.length, 'row')}`;
   const values = Object.entries(fields).filter(([name, value]) => name !== 'headers' && value !== undefined);
-  return [type, ...values.slice(0, 3).map(([, value]) => show(value, secrets))].join(' ');
+  return [type, ...showAll(values.slice(0, 3), secrets)].join(' ');
 }
 
 /** An event's first fields. */
@@ -23,10 +32,8 @@ export function eventValues({ spec, fields }: Question, secrets: Secrets): strin
   const visible = Object.entries(spec.fields).flatMap(([name, field]) => (isHidden(field) ? [] : name));
   const names = spec.kind === 'gate' ? ['username'] : visible.slice(0, 3);
   const values = names.filter((name) => name !== 'encoding' && typeof (fields[name] ?? {}) !== 'object');
-  return values
-    .map((name) => show(fields[name], secrets))
-    .join(' ')
-    .trim();
+  const named = values.map((name): [string, unknown] => [name, fields[name]]);
+  return showAll(named, secrets).join(' ').trim();
 }
 
 /** The peer, the event and its first fields. */

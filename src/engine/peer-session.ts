@@ -163,6 +163,10 @@ export class PeerSession extends ConnectionState implements Session {
     this.#lastActive = performance.now();
   }
 
+  note(message: string): void {
+    this.#server.world.log.traffic('info', () => `${this.#server.label}: ${formatAddress(this.remote)} ${message}`);
+  }
+
   warn(message: string): void {
     this.#server.warn(`${formatAddress(this.remote)}: ${message}`);
   }

@@ -193,6 +193,10 @@ export class Server extends Instance<ServerSetup> {
     for (const peer of [...this.peers.values()]) if (!peer.waiting && peer.idleSecs >= seconds) peer.disconnect();
   }
 
+  get dialsOut(): boolean {
+    return this.#listening.some(({ dialsOut }) => dialsOut);
+  }
+
   /** Stops listening and drops every peer. `start` undoes it. */
   async disconnect(): Promise<void> {
     for (const peer of this.#sessions) peer.farewell?.();

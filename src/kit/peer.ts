@@ -113,6 +113,8 @@ export interface Peer<E extends Events = Events, P = Fields, S = unknown> {
   onChange(changed: () => void): void;
   /** The peer is at work without asking anything, as in a long transfer, so it does not count as idle. */
   stir(): void;
+  /** Tells the operator of something that the peer did, and that is no event. */
+  note(message: string): void;
   warn(message: string): void;
 }
 

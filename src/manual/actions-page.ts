@@ -7,7 +7,7 @@ import { actionSections, fieldTable } from './tables.ts';
 export function actionsPage(): string {
   const paragraphs = [
     '# Actions and handlers',
-    'This page is generated. [documents.md](documents.md) explains how its parts fit together.',
+    'This page is generated. [Documents](documents.md) and [Handlers](handlers.md) explain how its parts fit together.',
     '## Operator actions',
     ...actionSections(OPERATOR_ACTIONS, ''),
     '## Handlers',

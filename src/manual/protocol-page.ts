@@ -3,7 +3,8 @@ import { z } from 'zod';
 import type { About, Example, Role } from '../kit/about.ts';
 import type { Legacy } from '../kit/server.ts';
 import type { Action, Actions, Events } from '../kit/vocabulary.ts';
-import { type Entry, findProtocol, loadClient, loadServer, PROTOCOLS } from '../protocols/registry.ts';
+import { type Entry, findProtocol, loadClient, loadServer, normalProtocolName, PROTOCOLS, protocolNames } from '../protocols/registry.ts';
+import { familyOf, protocolList } from './protocol-list.ts';
 import { actionSections, fieldTable } from './tables.ts';
 
 const EXAMPLE_PORT = 4000;
@@ -11,7 +12,7 @@ const EXAMPLE_PORT = 4000;
 export const EXAMPLE_INTERFACE = 'lab0';
 
 const ON_TWO_HOSTS =
-  'Run the two actions of an example on two hosts of [a link of your own](../link.md). Here the server has 192.0.2.1/24, and the client 192.0.2.2/24.';
+  'Run the two actions of an example on two hosts of [a link of your own](../services/link.md). Here the server has 192.0.2.1/24, and the client 192.0.2.2/24.';
 
 /** An example as a document, which opens its server on `port` or on its own path, and runs any client against it. */
 export function exampleActions(protocol: string, { server, client }: Example, port: number): Action[] {
@@ -39,7 +40,7 @@ function eventSections(events: Events, role: Role): string[] {
     const answers = Object.keys(spec.answers).map((type) => `\`${type}\``);
     const offer =
       role === 'server'
-        ? ` It is a ${spec.kind}, answered with ${spec.one ? 'one of' : 'any of'}: ${answers.join(', ')}.`
+        ? ` It is a ${spec.kind}, ${answers.length > 0 ? `answered with ${spec.one ? 'one of' : 'any of'}: ${answers.join(', ')}` : 'and takes no answer'}.`
         : '';
     return [`**Event \`${id}\`.** ${spec.about}${offer}`, ...fieldTable(z.object(spec.fields))];
   });
@@ -94,8 +95,10 @@ export async function protocolPage(entry: Entry): Promise<string> {
   return `${paragraphs.join('\n\n')}\n`;
 }
 
-/** The page of the protocol called `name`, or all pages. */
+/** The page of the protocol called `name`, or the list of that family's protocols, or all pages. */
 export async function protocolPages(name?: string): Promise<string> {
+  const family = name === undefined || protocolNames().includes(normalProtocolName(name)) ? [] : familyOf(name);
+  if (family.length > 0) return protocolList(undefined, family);
   return (await Promise.all((name === undefined ? PROTOCOLS : [findProtocol(name).entry]).map(protocolPage))).join(
     '\n',
   );

@@ -18,6 +18,8 @@ export interface Traffic {
 
 export interface Listening {
   readonly address: Address;
+  /** It binds nothing, and connects to its one peer itself. */
+  readonly dialsOut?: boolean;
   /** Closes every connection and frees the port. */
   stop(): Promise<void>;
 }

@@ -25,6 +25,17 @@ test('--docs prints one page, whatever the case of its name, or all of them', as
   );
 });
 
+test.for([
+  ['devices', ['usb_keyboard', 'nfc', 'bluetooth_ble'], 'http'],
+  ['Bluetooth', ['bluetooth_ble', 'bluetooth_ble_battery'], 'nfc'],
+  ['mail', ['smtp', 'imap', 'pop3'], 'http'],
+  ['file-storage', ['ftp', 's3'], 'smtp'],
+])("--docs %s lists that family's protocols", async ([family, members, stranger]) => {
+  const names = (await output('--docs', family)).split('\n').map((row) => row.split(' ')[0]);
+  expect(names).toEqual(expect.arrayContaining(members));
+  expect(names).not.toContain(stranger);
+});
+
 test('--help and --version print to stdout', async () => {
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   expect(await output('--help')).toMatch(/^Usage: netget/);

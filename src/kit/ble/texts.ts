@@ -6,7 +6,7 @@ import type { Action } from '../vocabulary.ts';
 const EXAMPLE_CONTROLLERS = { server: 'tcp:127.0.0.1:9001', client: 'tcp:127.0.0.1:9002' };
 
 export const CONTROLLER_NOTE =
-  'It needs a Bluetooth controller, which you name and netget never picks: see [Bluetooth LE](../bluetooth.md). The examples use two virtual ones. It was tested on virtual controllers, and not on radio hardware.';
+  'It needs a Bluetooth controller, which you name and netget never picks: see [Bluetooth LE](../services/bluetooth.md). The examples use two virtual ones. It was tested on virtual controllers, and not on radio hardware.';
 
 type Handlers = Example['server']['event_handlers'];
 

@@ -2,7 +2,7 @@ import type { Fields } from '../../base/json.ts';
 import { type Example, rule } from '../about.ts';
 
 export const CORE_NOTE =
-  'Its events, actions and [store](../dns.md) are those of [dns](dns.md), so one instruction, one set of handlers or one zone file serves dns, dot and doh alike.';
+  'Its events, actions and [store](../services/dns.md) are those of [dns](dns.md), so one instruction, one set of handlers or one zone file serves dns, dot and doh alike.';
 
 /** A server with rules, and its client. `startup_params` are for both. */
 export function withRules(title: string, startup_params?: Fields): Example {

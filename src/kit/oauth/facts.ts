@@ -15,7 +15,7 @@ export const LACKS = [
 ];
 
 export const NOTES = [
-  'Code checks every credential and signs every token. Handlers decide `oauth2_login`, and give claims or refuse at `oauth2_token_requested`. [Identity](../identity.md#oauth-2-and-openid-connect) has the endpoints, clients, the issuer and `data`.',
+  'Code checks every credential and signs every token. Handlers decide `oauth2_login`, and give claims or refuse at `oauth2_token_requested`. [Identity](../services/identity.md#oauth-2-and-openid-connect) has the endpoints, clients, the issuer and `data`.',
   'The client prints each reply as JSON. A refused login or token request fails it.',
 ];
 

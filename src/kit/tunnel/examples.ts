@@ -2,7 +2,7 @@ import type { Fields } from '../../base/json.ts';
 import { type Example, rule } from '../about.ts';
 
 export const TUNNEL_NOTE =
-  'It is for testing and observation, not for protecting real traffic. Packets end in the process, as [events](../tunnels.md): no TUN device is attached, and nothing is forwarded.';
+  'It is for testing and observation, not for protecting real traffic. Packets end in the process, as [events](../services/tunnels.md): no TUN device is attached, and nothing is forwarded.';
 
 /** `network` is the first three numbers of the protocol's inner addresses. With `admitsAll`, the model is asked only about packets. */
 export function tunnelExamples(name: string, network: string, admitsAll?: Fields): Example[] {

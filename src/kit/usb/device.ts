@@ -90,7 +90,12 @@ export function defineUsbDevice<E extends Events, F extends z.ZodRawShape = Reco
     if (!wanted || decode(busId, wanted) !== BUS_ID)
       return stream.write(operation.build({ code: 'imported', status: 'missing' }));
     stream.write(Buffer.concat([operation.build({ code: 'imported', status: 'ok' }), device]));
-    await new Attachment(peer, stream, { shape, identity }, (bus) => attach(peer, bus)).serve();
+    peer.note('has attached the device');
+    try {
+      await new Attachment(peer, stream, { shape, identity }, (bus) => attach(peer, bus)).serve();
+    } finally {
+      peer.note('has detached the device');
+    }
   }
 
   return defineServer<F>({

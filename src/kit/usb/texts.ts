@@ -1,6 +1,6 @@
 /** For the page of every USB/IP device. */
 export const USBIP_NOTE =
-  'The device has the bus id 1-1, and each host that attaches it gets its own. See [virtual devices](../devices.md).';
+  'The device has the bus id 1-1, and each host that attaches it gets its own. See [virtual devices](../services/devices.md).';
 
 /** The ways to ask for a device by a word such as "keyboard", besides its protocol's name. */
 export function overUsb(word: string): string[] {

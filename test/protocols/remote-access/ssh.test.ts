@@ -145,8 +145,8 @@ describe('the shell', () => {
     expect(ollama.requests.at(-1).prompt).toContain('"command":"ls","username":"ada","cwd":"/var/log"');
   });
 
-  test('has each of its commands in docs/shell.md', () => {
-    const page = readFileSync(new URL('../../../docs/shell.md', import.meta.url), 'utf8');
+  test('has each of its commands in docs/services/shell.md', () => {
+    const page = readFileSync(new URL('../../../docs/services/shell.md', import.meta.url), 'utf8');
     expect(
       [...COMMANDS.keys()].filter((name) => !page.includes(`\`${name}\``) && !page.includes(`\`${name} `)),
     ).toEqual([]);

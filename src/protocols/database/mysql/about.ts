@@ -9,13 +9,13 @@ export default {
   supports: [
     'mysql_native_password and caching_sha2_password logins, and TLS on request',
     'text and prepared statements with every binary parameter type, several statements in one query, and COM_CHANGE_USER',
-    'transactions, SHOW, DESCRIBE, information_schema and server variables, from a [store](../stores.md)',
+    'transactions, SHOW, DESCRIBE, information_schema and server variables, from a [store](../services/stores.md)',
     'packets of up to 16 MB, and 16,382 prepared statements a connection',
   ],
   lacks: [
     'compression, replication, cursors and LOAD DATA LOCAL',
     'character sets: text is UTF-8, whatever a client asks for',
-    'the SQL that the [dialect page](../mysql-dialect.md) lists',
+    'the SQL that the [dialect page](../services/mysql-dialect.md) lists',
   ],
   notes: [
     'Each statement is one event, and a prepared one is an event each time that it runs. An error in a prepared statement comes when it runs, since a handler may answer it. SET, USE, BEGIN, COMMIT, ROLLBACK and queries of variables are answered in code, and reach no handler.',

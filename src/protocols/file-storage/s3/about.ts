@@ -13,7 +13,7 @@ export default {
   ],
   lacks: ['versions, ACLs, policies, tags, CORS and form uploads, which get 501', 'multipart uploads in the client'],
   notes: [
-    'It serves the [file store](../files.md): a bucket is a top folder, and the key `a/b` in `data` is the path `/data/a/b`. So `a` and `a/b` cannot both be keys (409), and no part of a key may be empty, `.`, `..` or over 255 bytes.',
+    'It serves the [file store](../services/files.md): a bucket is a top folder, and the key `a/b` in `data` is the path `/data/a/b`. So `a` and `a/b` cannot both be keys (409), and no part of a key may be empty, `.`, `..` or over 255 bytes.',
     'Signatures and their times are checked only when `users` is set. Content-MD5, the signed SHA-256 and CRC32 are always checked, and other checksums are ignored. A full store gives 403 QuotaExceeded.',
     'Up to 1,000 multipart uploads may be open, and one is dropped after an idle hour. A part may be of any size. Handlers hear of the whole, at its completion.',
   ],

@@ -27,7 +27,7 @@ export default {
     'sorting, replication and persistent searches',
   ],
   notes: [
-    'With no instruction it serves a [directory](../identity.md#ldap) that `data` fills from LDIF and that peers can change. A write that a handler or the model answers changes nothing in it.',
+    'With no instruction it serves a [directory](../services/identity.md#ldap) that `data` fills from LDIF and that peers can change. A write that a handler or the model answers changes nothing in it.',
     "Code applies the base, scope, filter, attribute list and paging to `send_ldap_entries`, so one rule with all the entries answers every search. NetGet's `ldap_search_response` sends all its entries, whatever the filter.",
     'The client prints entries as LDIF, and gathers all pages, up to 64 MiB. A refused bind fails it. Any other result is printed.',
   ],

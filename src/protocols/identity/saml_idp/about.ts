@@ -13,7 +13,7 @@ export default {
   ],
   lacks: ['encryption', 'a session, and so single logout', 'the artifact and SOAP bindings'],
   notes: [
-    'Code checks the request and signs. Handlers decide `saml_idp_login`, and give attributes or refuse at `saml_idp_assertion_requested`. [Identity](../identity.md#saml) has keys, service providers and `data`. Its client is [saml](saml.md).',
+    'Code checks the request and signs. Handlers decide `saml_idp_login`, and give attributes or refuse at `saml_idp_assertion_requested`. [Identity](../services/identity.md#saml) has keys, service providers and `data`. Its client is [saml](saml.md).',
   ],
   peers: { server: ['pysaml2'] },
   examples: IDP_EXAMPLES,

@@ -19,7 +19,7 @@ export default {
     'checking the signature or the dates of metadata',
   ],
   notes: [
-    'Every other path is a page, which needs a login unless its action says `public`. So handlers and the model are asked before a login too. With no handler it shows who is logged in. [Identity](../identity.md#saml) has what is checked in a response. Its client is [saml](saml.md).',
+    'Every other path is a page, which needs a login unless its action says `public`. So handlers and the model are asked before a login too. With no handler it shows who is logged in. [Identity](../services/identity.md#saml) has what is checked in a response. Its client is [saml](saml.md).',
   ],
   peers: { server: ['pysaml2'] },
   examples: SP_EXAMPLES,

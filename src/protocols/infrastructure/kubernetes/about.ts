@@ -25,7 +25,7 @@ export default {
     "a kubeconfig's exec plugins, which are refused",
   ],
   notes: [
-    '[Kubernetes](../kubernetes.md) says what the cluster pretends, where logs come from, and how the kubeconfigs work.',
+    '[Kubernetes](../services/kubernetes.md) says what the cluster pretends, where logs come from, and how the kubeconfigs work.',
   ],
   peers: { server: ['kubectl', 'the Python client'], client: ['kube-apiserver'] },
   examples: [

@@ -20,7 +20,7 @@ export default {
     'IDLE in the client',
   ],
   notes: [
-    'With no instruction it serves the [mail store](../mail.md), which `data` or an SMTP server fills. A handler or the model gives the messages of a mailbox, and code answers every command from them, so sizes, UIDs and content agree. The model is asked once for each login name and mailbox.',
+    'With no instruction it serves the [mail store](../services/mail.md), which `data` or an SMTP server fills. A handler or the model gives the messages of a mailbox, and code answers every command from them, so sizes, UIDs and content agree. The model is asked once for each login name and mailbox.',
     'It is tested against Dovecot. Known differences: INTERNALDATE is in UTC, and so are the days of BEFORE, ON and SINCE; the line end before a boundary belongs to that boundary, also after an inner multipart; an address with no domain has an empty host; a mailbox starts out subscribed; one that has children cannot be deleted; STORE in a mailbox opened with EXAMINE is refused.',
     'The client opens INBOX if a step needs a mailbox and none is open. A `message_id` is the number that a message had when its mailbox was opened, so deleting one does not renumber the others. A refused step is printed and is no failure. A refused login is one.',
   ],

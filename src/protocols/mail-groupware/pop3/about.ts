@@ -15,7 +15,7 @@ export default {
   ],
   lacks: ['APOP, CRAM-MD5, SCRAM and OAuth', 'a lock on the mailbox: several sessions may have it open'],
   notes: [
-    'With no instruction it serves INBOX of the [mail store](../mail.md), which `data` or an SMTP server fills. A handler or the model gives the messages, and code answers every command from them, so sizes, ids and content agree. The model is asked once for each login name.',
+    'With no instruction it serves INBOX of the [mail store](../services/mail.md), which `data` or an SMTP server fills. A handler or the model gives the messages, and code answers every command from them, so sizes, ids and content agree. The model is asked once for each login name.',
     "A session's list of messages is fixed at its first command on the mailbox. Deletions take effect at QUIT, and a connection that ends in any other way removes nothing. RETR marks a message \\Seen for IMAP.",
     'The client sends QUIT when it closes, so its DELE steps take effect. An `-ERR` reply to a step is printed and is no failure. A refusal of `username` and `password` is one.',
   ],

@@ -21,7 +21,7 @@ export default {
   ],
   lacks: ['relaying, queues and bounces', 'DSN and BINARYMIME', 'CRAM-MD5, SCRAM and OAuth', 'SPF, DKIM and DMARC'],
   notes: [
-    'With no instruction it accepts every message into the [mail store](../mail.md), where IMAP and POP3 servers with the same `store` name serve it. A message that a handler accepts is stored too. Nothing is ever sent on.',
+    'With no instruction it accepts every message into the [mail store](../services/mail.md), where IMAP and POP3 servers with the same `store` name serve it. A message that a handler accepts is stored too. Nothing is ever sent on.',
     'A whole message is one event, with its text, HTML and attachments decoded. The stages before it are notices: they reach only a handler that names them, so the model is asked once for each message. When nothing can answer, the peer gets 451. A reply of 421 closes the connection.',
     'Without `users`, any login is accepted and none is needed. Only CRLF.CRLF ends DATA, so with `nc` use `-C`. A bare LF inside a message is stored as CRLF. No Received header is added.',
     'The client sends to the server that it was given, and looks up no MX record. A refused message is printed, with `success` false, and is no failure. A refused login is one.',

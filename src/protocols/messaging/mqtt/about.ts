@@ -19,7 +19,7 @@ export default {
   ],
   lacks: ['MQTT over WebSocket, enhanced authentication, client certificates, `$SYS` topics, bridges and persistence'],
   notes: [
-    'With no instruction this is a working broker in memory, and `data` gives its retained messages. [Messaging](../messaging.md) explains how handlers refuse, react and publish.',
+    'With no instruction this is a working broker in memory, and `data` gives its retained messages. [Messaging](../services/messaging.md) explains how handlers refuse, react and publish.',
     'Before version 5 a broker cannot say no to a message, so a refused one with QoS 1 or 2 ends the connection unacknowledged. Use `discard` to drop it quietly. A will is an `mqtt_publish` event like any other, at the time that its connection ends. A session is resumed only under the user name that made it.',
     "Limits: `max_packet_size` a packet and 256 KiB a CONNECT, 128 levels a topic, 1,024 filters a packet, 16 MiB of subscriptions a session, 64 topic aliases, and 128 unacknowledged messages to a client. Messages past a subscriber's `max_backlog_bytes` are dropped, with a warning. Retained messages and lasting sessions count towards `max_store_mb`.",
     "User properties that share a name are passed on next to each other, and names that are whole numbers come first. A shared subscription's messages stay with the session that they were given to.",

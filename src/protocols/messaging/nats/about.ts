@@ -17,7 +17,7 @@ export default {
   ],
   lacks: ['JetStream and what is built on it, accounts, NKeys and JWTs, clustering, leaf nodes and WebSocket'],
   notes: [
-    'With no instruction this is a working NATS server. A handler can answer a request with `send_nats_reply`, so a rule stands in for a service. [Messaging](../messaging.md) explains how handlers refuse, react and publish.',
+    'With no instruction this is a working NATS server. A handler can answer a request with `send_nats_reply`, so a rule stands in for a service. [Messaging](../services/messaging.md) explains how handlers refuse, react and publish.',
     'A refusal, and a failure to answer, reach the client as a Permissions Violation, which is the one error that leaves clients connected. A request that is refused also gets "no responders". The server reports version 2.9.0.',
     'Limits: `max_payload` a message, 4,096 bytes a control line, 128 tokens a subject, and 16 MiB of subscriptions a connection. A subscriber that is `max_backlog_bytes` behind is cut off as a slow consumer.',
     "The client prints each message as its subject, a space and its payload, and a reply as its payload. An error from the server, or a request that nobody responds to, fails it. Set `listen` for a client that should stay for a subject's messages.",

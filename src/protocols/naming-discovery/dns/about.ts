@@ -18,7 +18,7 @@ export default {
   lacks: ['recursion', 'DNSSEC', 'zone transfers and updates', 'name compression in replies'],
   notes: [
     'A handler may give all the records of a name: the server sends those of the asked type. When none is left the answer is empty (NOERROR with an SOA), which tells a resolver that the name exists. The same holds for a name that has a rule only for another type. Other names get NXDOMAIN, or go to the model when there is an instruction. A failure gets SERVFAIL.',
-    '`data` fills a [store](../dns.md) from a zone file or a hosts file, which answers where no handler does.',
+    '`data` fills a [store](../services/dns.md) from a zone file or a hosts file, which answers where no handler does.',
     'A CNAME whose target has a rule or is in the store is followed, up to 8 deep.',
   ],
   peers: { server: ['dig', 'kdig', 'unbound'], client: ['unbound'] },

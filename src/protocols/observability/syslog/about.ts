@@ -17,7 +17,7 @@ export default {
   ],
   lacks: ['TLS', 'RELP', '/dev/log', 'a queue for a collector that is down: such a message is dropped with a warning'],
   notes: [
-    'Where no handler answers, a message is shown and journalled. `store_syslog_message` adds it to `netget_syslog_<UTC time>.log`, within the [limits of logs](../data.md#logs). Text with no priority is `user.notice`.',
+    'Where no handler answers, a message is shown and journalled. `store_syslog_message` adds it to `netget_syslog_<UTC time>.log`, within the [limits of logs](../limits.md#files-databases-logs-and-tools). Text with no priority is `user.notice`.',
     '`forward_syslog` reaches only `allow_targets`. In a sentence, a host after "forward … to" is allowed. Up to 16 collectors stay connected.',
     'Rules may spell a severity as syslog.conf does, such as `err`. For errors and worse, match `severity_code: {$lt: 4}`.',
   ],

@@ -19,7 +19,7 @@ export default {
     '`want`: a node is told of its own family',
   ],
   notes: [
-    'It is for testing and observation, not for protecting real traffic. [BitTorrent](../bittorrent.md) shows the three protocols together.',
+    'It is for testing and observation, not for protecting real traffic. [BitTorrent](../services/bittorrent.md) shows the three protocols together.',
     'It has no bootstrap nodes of its own. It contacts those in `bootstrap_nodes`, and a node that they name only if `allow_targets` has it. The client is a read-only node, under the same rule. A look-up asks 32 nodes at most.',
     'A node whose query was answered is in the routing table for 15 minutes. It is not pinged first, so a forged source can take a place there. An announced peer is kept for 30 minutes. A message has up to 4 KiB, and a reply 50 peers.',
     'A token is bound to an IP address and a torrent, and lasts five to ten minutes. Any other gets error 203 and is counted, and a reply to nothing is dropped and counted. A refusal is error 201. When nothing can answer, the error is 202.',

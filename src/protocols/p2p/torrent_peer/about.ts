@@ -23,7 +23,7 @@ export default {
     "in the client: several peers, resuming, and using a torrent's trackers",
   ],
   notes: [
-    'It is for testing and observation, not for protecting real traffic. [BitTorrent](../bittorrent.md) shows the three protocols together.',
+    'It is for testing and observation, not for protecting real traffic. [BitTorrent](../services/bittorrent.md) shows the three protocols together.',
     'The torrent is made when the server starts, and again when an update changes its data. It has up to 2,048 pieces of at least 16 KiB. With no files it seeds `text` as hello.txt. It announces only to `trackers` and `dht_nodes`, and to a node that those name only if `allow_targets` has it.',
     'A refusal, or a failure to answer, closes the connection. An instruction has the model decide on each handshake, and not on each piece. An encrypted handshake is counted as malformed and closed, and aria2 then tries plain text.',
     'The client writes only under `local_path`, replaces nothing, and leaves nothing of a download that fails. It refuses a torrent with a name that is empty, `.` or `..`, or that holds a slash, a backslash or a control character. Metadata has up to 8 MiB, and a piece 64 MiB.',

@@ -22,7 +22,7 @@ export default {
     'WebSocket trackers',
   ],
   notes: [
-    'It is for testing and observation, not for protecting real traffic. [BitTorrent](../bittorrent.md) shows the three protocols together.',
+    'It is for testing and observation, not for protecting real traffic. [BitTorrent](../services/bittorrent.md) shows the three protocols together.',
     'A bare tracker admits every torrent. A peer is forgotten after two intervals and a minute. A reply has up to 50 peers, a scrape 74 torrents, a swarm 2,000 peers and the store 100,000, past which the oldest makes room. Each torrent of a scrape is one event, and one refusal refuses them all.',
     'A connection id is bound to an IP address and lasts two to four minutes. A datagram with any other is dropped and counted. When nothing can answer, the failure reason is "Service unavailable".',
   ],

@@ -19,7 +19,7 @@ export default {
     'upgrades outside a tunnel that is passed on',
   ],
   notes: [
-    'It connects only to what is in `allow_targets`. [Proxies](../web.md#proxies) says how a request is decided.',
+    'It connects only to what is in `allow_targets`. [Proxies](../services/web.md#proxies) says how a request is decided.',
   ],
   peers: { server: ['curl', 'wget', 'netcat'], client: ['tinyproxy'] },
   examples: proxyExamples('HTTP proxy'),

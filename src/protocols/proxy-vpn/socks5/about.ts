@@ -14,7 +14,7 @@ export default {
   ],
   lacks: ['BIND and UDP ASSOCIATE', 'SOCKS 4', 'GSSAPI'],
   notes: [
-    'It connects only to what is in `allow_targets`. [Proxies](../web.md#proxies) says how a connection is decided.',
+    'It connects only to what is in `allow_targets`. [Proxies](../services/web.md#proxies) says how a connection is decided.',
   ],
   peers: { server: ['curl', 'netcat', 'PySocks'], client: ['microsocks'] },
   examples: proxyExamples('SOCKS5 proxy'),

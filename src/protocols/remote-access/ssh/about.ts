@@ -12,7 +12,7 @@ export default {
   supports: [
     'password, public-key and keyboard-interactive logins',
     'commands with standard input, output, errors and an exit status',
-    'a [shell](../shell.md) over the file store, with line editing on a terminal',
+    'a [shell](../services/shell.md) over the file store, with line editing on a terminal',
     'SFTP version 3, and scp in its SFTP and original modes',
     'a client for commands and SFTP, which checks host keys',
   ],

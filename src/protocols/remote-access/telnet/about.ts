@@ -11,7 +11,7 @@ export default {
     'option negotiation, answered in code',
     'logins with a hidden password',
     'UTF-8',
-    'with `shell: true`, a [shell](../shell.md) over the file store, in character mode',
+    'with `shell: true`, a [shell](../services/shell.md) over the file store, in character mode',
   ],
   lacks: [
     'window size and terminal type: outside the shell the server refuses every option, and the client all but echo and suppress-go-ahead',

@@ -23,7 +23,7 @@ export default {
     'the gentler error handling of RFC 7606: a malformed UPDATE ends the session',
   ],
   notes: [
-    'The server waits for neighbours to connect, and the client connects once. Neither detects collisions, so each connection is a session of its own. [Routing](../routing.md) has what the routing protocols share.',
+    'The server waits for neighbours to connect, and the client connects once. Neither detects collisions, so each connection is a session of its own. [Routing](../services/routing.md) has what the routing protocols share.',
     "The server sends its OPEN once `neighbor_heard` has accepted the neighbour's. A refusal is Cease 6/5, and a failed handler closes the connection with no message. A neighbour that goes over `max_routes` gets Cease 6/1.",
     'A route whose path holds our own AS is not learned. The members of an AS set are listed in `as_path` like any others. It announces up to 100,000 routes.',
   ],

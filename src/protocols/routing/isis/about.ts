@@ -23,7 +23,7 @@ export default {
     'IPv6, multi-topology, traffic engineering, segment routing and equal-cost paths',
   ],
   notes: [
-    "With no `network` given, it follows the first neighbour's. When the level, area, address, system id or kind of network keep an adjacency from forming, a warning says which. The interface needs an IPv4 address. [Routing](../routing.md) has what the routing protocols share.",
+    "With no `network` given, it follows the first neighbour's. When the level, area, address, system id or kind of network keep an adjacency from forming, a warning says which. The interface needs an IPv4 address. [Routing](../services/routing.md) has what the routing protocols share.",
     'A sentence may give the area and the system id together, as in "NET 49.0001.0000.0000.0001.00". It announces up to 10,000 routes, and its database holds 50,000 LSPs or 16 MiB.',
   ],
   peers: { server: ['FRR'], client: ['FRR'] },

@@ -24,7 +24,7 @@ export default {
     'OSPFv3, and so IPv6',
   ],
   notes: [
-    "With no intervals given, it takes the first neighbour's. When the area, mask, intervals, MTU, router id or kind of network keep an adjacency from working, a warning says which. [Routing](../routing.md) has what the routing protocols share.",
+    "With no intervals given, it takes the first neighbour's. When the area, mask, intervals, MTU, router id or kind of network keep an adjacency from working, a warning says which. [Routing](../services/routing.md) has what the routing protocols share.",
     'It waits two hello intervals for an existing designated router, where RFC 2328 waits the dead interval. It renews its LSAs at most once in 1.1 s, and takes those of others however often they come.',
     'It announces up to 10,000 routes. Its database holds 50,000 LSAs or 16 MiB, and an adjacency that needs more does not become Full.',
   ],

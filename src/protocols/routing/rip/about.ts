@@ -18,7 +18,7 @@ export default {
   ],
   lacks: ['passing learned routes on', 'version 1 and RIPng', 'authentication', 'demand circuits'],
   notes: [
-    "With an `interface` it is a router on that link: it uses 224.0.0.9, and takes routes only from port 520 on the interface's network. Without one it is plain unicast: the server answers requests, and sends updates to those who have sent it routes, and the client asks again at each update interval. [Routing](../routing.md) has what the routing protocols share.",
+    "With an `interface` it is a router on that link: it uses 224.0.0.9, and takes routes only from port 520 on the interface's network. Without one it is plain unicast: the server answers requests, and sends updates to those who have sent it routes, and the client asks again at each update interval. [Routing](../services/routing.md) has what the routing protocols share.",
     'A neighbour is a router that sends routes. A refused one is not believed and its requests get no answer, but it still hears the multicast updates. It announces up to 2,000 routes.',
   ],
   peers: { server: ['BIRD', 'FRR'], client: ['BIRD', 'FRR'] },

@@ -22,7 +22,7 @@ export default {
   ],
   notes: [
     'The tag is code, and its message comes from `uri`, `text` and `records`. What a reader writes stays until the server restarts. Every other command is an event: where no handler answers, a select gets 6a82 and the rest 6d00. A failed handler gives 6f00, and undoes a write that it was told of. A command whose lengths do not add up gets 6700.',
-    "The client's address is `pcsc` (in a sentence, `pcsc://localhost`) for this machine's readers, or a card's host:port. With no steps it reads the tag. [Smart cards and NFC](../cards.md) shows how to set up pcscd.",
+    "The client's address is `pcsc` (in a sentence, `pcsc://localhost`) for this machine's readers, or a card's host:port. With no steps it reads the tag. [Smart cards and NFC](../services/cards.md) shows how to set up pcscd.",
     "With vicc the client was tested on listing, APDUs and reading a tag. Its writing was tested only on netget's own tag, through pcscd, since vicc 0.8 fails on UPDATE BINARY.",
   ],
   peers: { server: ['opensc-tool', 'nfcpy'], client: ['vicc'] },

@@ -38,6 +38,7 @@ export function dialOut<E extends Events, P>(vpcd: Address, serve: ServeStream<E
     })();
     return {
       address: { host: vpcd.host, port: 0, local: name },
+      dialsOut: true,
       stop() {
         stopping.abort();
         return running;

@@ -51,7 +51,7 @@ export default {
   notes: [
     'It is for testing. Whoever reaches its port can use it, so do not guard a real account with it.',
     USBIP_NOTE,
-    'With no handler it approves everything. Once a handler names an event, a request that no handler approves is denied, and so is one whose handler fails. [USB storage and keys](../usb-storage-and-keys.md) has more.',
+    'With no handler it approves everything. Once a handler names an event, a request that no handler approves is denied, and so is one whose handler fails. [USB storage and keys](../services/usb-storage-and-keys.md) has more.',
   ],
   peers: { server: ['libfido2 on Linux (usbip and usbhid)', 'python-fido2'] },
   examples: [

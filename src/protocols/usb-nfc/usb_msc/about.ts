@@ -46,7 +46,7 @@ export default {
   ],
   notes: [
     USBIP_NOTE,
-    'The volume is made when a host first looks at it. That is when `file_list` and `file_read` are asked, and `file_stat` never is. Changes reach the store when the host flushes, unmounts, ejects or detaches, or after a second with no write. A host hears of a refused change only as a write error on its next flush. [USB storage and keys](../usb-storage-and-keys.md) has the limits.',
+    'The volume is made when a host first looks at it. That is when `file_list` and `file_read` are asked, and `file_stat` never is. Changes reach the store when the host flushes, unmounts, ejects or detaches, or after a second with no write. A host hears of a refused change only as a write error on its next flush. [USB storage and keys](../services/usb-storage-and-keys.md) has the limits.',
   ],
   peers: { server: ['Linux (usbip, usb-storage and vfat)'] },
   examples: [

@@ -40,7 +40,7 @@ export default {
   notes: [
     USBIP_NOTE,
     'Every command is an event: where no handler answers, a select gets 6a82 and the rest 6d00. A failed handler gives 6f00, and a command whose lengths do not add up 6700. A malformed CCID message gets a failed reply that names the field at fault. A host that leaves 64 replies unread is stalled.',
-    "libccid accepts only the ids on its list, so the default `usb_id` is that of VMware's virtual reader. See [smart cards and NFC](../cards.md).",
+    "libccid accepts only the ids on its list, so the default `usb_id` is that of VMware's virtual reader. See [smart cards and NFC](../services/cards.md).",
   ],
   peers: { server: ['Linux (usbip, libccid and opensc-tool)'] },
   examples: [

@@ -26,8 +26,8 @@ export default {
     '`Expect: 100-continue`',
     'HTTPS',
     'HTTP/2 for clients that ask for it, as [http2](http2.md) describes',
-    '[replies that stream](../web.md#replies-that-stream)',
-    'a static site from the [file store](../files.md), with ranges and validators',
+    '[replies that stream](../services/web.md#replies-that-stream)',
+    'a static site from the [file store](../services/files.md), with ranges and validators',
   ],
   lacks: ['upgrades and CONNECT, which websocket and proxy have', 'compression', 'following redirects in the client'],
   notes: [
