@@ -164,7 +164,7 @@ export class PeerSession extends ConnectionState implements Session {
   }
 
   note(message: string): void {
-    this.#server.world.log.traffic('info', () => `${this.#server.label}: ${formatAddress(this.remote)} ${message}`);
+    this.#server.note(`${formatAddress(this.remote)} ${message}`);
   }
 
   warn(message: string): void {

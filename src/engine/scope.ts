@@ -58,6 +58,10 @@ export abstract class Scope implements Owner {
     this.world.log.traffic('warn', () => `${this.label}: ${message}`);
   }
 
+  note(message: string): void {
+    this.world.log.traffic('info', () => `${this.label}: ${message}`);
+  }
+
   answer(question: Question, chain: Chain): MaybeAsync<Outcome> {
     this.world.onAsk?.(question);
     const start = performance.now();

@@ -11,7 +11,7 @@ import type { Preparation } from './preparation.ts';
 import { type Action, type Actions, checked, type Events } from './vocabulary.ts';
 
 /** Rewrites an action that NetGet spells another way. It runs before templates, so it only moves values. */
-export type Legacy = Record<string, (action: Action) => Action>;
+export type Legacy = Record<string, ((action: Action) => Action) & { isRefused?: boolean }>;
 
 /** What an instance gives its listeners. */
 export interface Host {

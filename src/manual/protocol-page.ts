@@ -53,7 +53,7 @@ function roleSection(
   definition: { params: z.ZodType; events: Events; legacy: Legacy },
 ): string[] {
   const actions: Actions = Object.assign({}, ...Object.values(definition.events).map(({ answers }) => answers));
-  const aliases = Object.keys(definition.legacy).filter((name) => !(name in actions));
+  const aliases = Object.keys(definition.legacy).filter((name) => !(name in actions || definition.legacy[name]?.isRefused));
   return [
     `## ${role === 'server' ? 'Server' : 'Client'}`,
     `Maturity: ${entry.maturity[role]}. Tested with: ${about.peers[role]?.join(', ') || 'no independent peer'}.`,

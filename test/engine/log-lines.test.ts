@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { showAction } from '../../src/engine/exchange-line.ts';
 import { serve, testLog } from '../support/engine.ts';
+import { netget } from '../support/programs.ts';
 import { importDevice } from '../support/usb.ts';
 import { until } from '../support/waiting.ts';
 
@@ -24,6 +25,7 @@ test('the log says when a host attaches and detaches a USB device', async () => 
 
 test('a server that dials out does not claim to listen', async () => {
   const reader = await serve({ protocol: 'tcp' });
-  const { lines } = await serve({ protocol: 'nfc', startup_params: { vpcd: `127.0.0.1:${reader.port}` } });
-  expect(lines).toContain(`info: nfc server #1 connects to the vpcd at 127.0.0.1:${reader.port}`);
+  const vpcd = `127.0.0.1:${reader.port}`;
+  const { stderr } = await netget(['--server', 'nfc', '--server-params', JSON.stringify({ vpcd }), '--run-for', '0']);
+  expect(stderr).toContain(`nfc server #1 connects to the vpcd at ${vpcd}\n`);
 });

@@ -13,16 +13,16 @@ import { output } from './peers.ts';
 
 const QUOTED = /'[^']*'|"(?:\\.|[^"\\])*"/.source;
 /** A command goes on past a line's end inside quotes, or after a backslash. */
-const COMMAND = new RegExp(`^((?:${QUOTED}|\\\\\\n|(?<! )#|[^\\n#])+)(#.*)?`, 'gm');
+const COMMAND = new RegExp(`^((?:${QUOTED}|\\\\\\n|(?<=\\S)#|[^\\n#])+)(#.*)?`, 'gm');
 /** What follows the command's name, wherever a line runs it. */
 const ARGUMENTS = new RegExp(`(?:^|&& |npx |docker run .* )(?:netget|npm start --)((?:${QUOTED}|\\\\\\n|[^&|;>\\n])*)`);
 const IS_CLIENT = /\bclient\b|\bconnect to\b/i;
-const ENDS_ITSELF = /--(?:exec|plan|check|list|docs)\b/;
+const ENDS_ITSELF = /--(?:exec|plan|check|list|docs|mcp)(?: |$)/;
 
 export function commandsOf(code) {
   return [...code.matchAll(COMMAND)].map(([, line, comment = '']) => ({
     line: line.trim(),
-    isExcused: comment.startsWith('# needs '),
+    isExcused: /^# needs (?!no\b)/.test(comment),
   }));
 }
 

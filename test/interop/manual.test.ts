@@ -42,6 +42,12 @@ const FILES = {
   hosts: '10.0.0.5 app.test\n',
   'topics.yaml': 'greetings: [hello]\n',
   'manifests/cluster.yaml': read('test/interop/cluster.yaml'),
+  'admin.conf': JSON.stringify({
+    'current-context': 'lab',
+    contexts: [{ name: 'lab', context: { cluster: 'lab', user: 'ada' } }],
+    clusters: [{ name: 'lab', cluster: { server: 'http://127.0.0.1:8080' } }],
+    users: [{ name: 'ada', user: {} }],
+  }),
   'petstore.yaml': PETS,
   'shop.yaml': PETS,
   'pub/a.txt': 'first text',

@@ -70,9 +70,10 @@ export const events = {
 
 /** An answer to a peer may not reconfigure its server. */
 function refused(advice: string): Legacy[string] {
-  return ({ type }) => {
+  const refuse: Legacy[string] = ({ type }) => {
     throw new FieldError(['type'], `${type} would let an answer change its server. ${advice}`);
   };
+  return Object.assign(refuse, { isRefused: true });
 }
 
 const NEW_SPEC = 'Set startup_params.spec, which update_server can change';
