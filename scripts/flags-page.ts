@@ -20,7 +20,9 @@ export function flagsPage(): string {
     'This page is generated, and `netget --help` prints the same. [Command line](command-line.md) explains a run.',
     ...groups.flatMap((group) => [
       `## ${group?.replace(/:$/, '')}`,
-      ['| Flag | Meaning |', '|---|---|', ...options.filter((one) => one.helpGroupHeading === group).map(row)].join('\n'),
+      ['| Flag | Meaning |', '|---|---|', ...options.filter((one) => one.helpGroupHeading === group).map(row)].join(
+        '\n',
+      ),
     ]),
   ];
   return `${paragraphs.join('\n\n')}\n`;

@@ -25,7 +25,7 @@ export async function protocolTable(): Promise<string> {
   const paragraphs = [
     '# Protocols',
     `This page is generated. Each of the ${PROTOCOLS.length} protocols has a page of its events, actions, parameters and examples, which \`netget --docs NAME\` prints too. With a family's name, that lists its protocols.`,
-    "Beside each role are the real programs that CI runs against it. A program that is built on the same library as our side does not count. `--min-stability` refuses what is less mature.",
+    'Beside each role are the real programs that CI runs against it. A program that is built on the same library as our side does not count. `--min-stability` refuses what is less mature.',
     LEGEND,
     ...(await Promise.all(families.map(section))),
   ];

@@ -1,5 +1,5 @@
-import type { Role } from '../kit/about.ts';
 import { own } from '../base/json.ts';
+import type { Role } from '../kit/about.ts';
 import { type Entry, normalProtocolName, PROTOCOLS } from '../protocols/registry.ts';
 
 /** What the manual calls some families, besides their own names. */

@@ -3,7 +3,15 @@ import { z } from 'zod';
 import type { About, Example, Role } from '../kit/about.ts';
 import type { Legacy } from '../kit/server.ts';
 import type { Action, Actions, Events } from '../kit/vocabulary.ts';
-import { type Entry, findProtocol, loadClient, loadServer, normalProtocolName, PROTOCOLS, protocolNames } from '../protocols/registry.ts';
+import {
+  type Entry,
+  findProtocol,
+  loadClient,
+  loadServer,
+  normalProtocolName,
+  PROTOCOLS,
+  protocolNames,
+} from '../protocols/registry.ts';
 import { familyOf, protocolList } from './protocol-list.ts';
 import { actionSections, fieldTable } from './tables.ts';
 
@@ -53,7 +61,9 @@ function roleSection(
   definition: { params: z.ZodType; events: Events; legacy: Legacy },
 ): string[] {
   const actions: Actions = Object.assign({}, ...Object.values(definition.events).map(({ answers }) => answers));
-  const aliases = Object.keys(definition.legacy).filter((name) => !(name in actions || definition.legacy[name]?.isRefused));
+  const aliases = Object.keys(definition.legacy).filter(
+    (name) => !(name in actions || definition.legacy[name]?.isRefused),
+  );
   return [
     `## ${role === 'server' ? 'Server' : 'Client'}`,
     `Maturity: ${entry.maturity[role]}. Tested with: ${about.peers[role]?.join(', ') || 'no independent peer'}.`,

@@ -82,6 +82,7 @@ export class Reader {
     this.#printed = [];
     if (marks.illustration) return expect(['text', 'json'], `${place} can be run`).toContain(language);
     if (marks.file) return this.#write(marks.file, code);
+    if (marks.stopped) await this.#interrupt();
     if (language === 'sh') {
       for (const { line, isExcused } of commandsOf(code))
         await (isExcused || marks.needs ? parseItsFlags(line) : this.#type(line));
@@ -117,17 +118,20 @@ export class Reader {
     expect(status, `${line}\n${stdout}${stderr}`).toBe(0);
   }
 
+  async #interrupt() {
+    const server = this.#foreground;
+    this.#foreground = undefined;
+    server?.child.kill('SIGINT');
+    if (server) await this.#succeeds(server, 'Ctrl+C');
+  }
+
   async #type(written, { isClient = IS_CLIENT.test(written) } = {}) {
     const line = written.replace(/ &$/, '');
     const isJob = line !== written;
     if (/^wait\b/.test(line)) for (const job of this.#jobs.splice(0)) await this.#succeeds(job, 'a job');
     if (!line.startsWith('netget '))
       return isJob ? this.#jobs.push(this.#start(`exec ${line}`)) : this.#succeeds(this.#start(line), line);
-    if (!isClient && this.#foreground) {
-      this.#foreground.child.kill('SIGINT');
-      await this.#succeeds(this.#foreground, 'Ctrl+C');
-      this.#foreground = undefined;
-    }
+    if (!isClient) await this.#interrupt();
     const ready = join(this.#own, `ready-${++this.#count}.json`);
     const running = this.#start(`exec ${line.replace('netget', `netget --ready-file ${ready}`)}`);
     if (ENDS_ITSELF.test(line) || isClient) return this.#succeeds(running, line);

@@ -5,6 +5,7 @@ import { commandsOf, patternOf, Reader } from './manual-reader.ts';
 /** Pages whose blocks another test runs. */
 const RUN_ELSEWHERE = {
   'docs/protocols/': 'test/conformance/every-protocol.test.ts',
+  'docs/plugins.md': 'test/plugins/command.test.ts',
   'docs/adding-a-protocol.md': 'test/protocols/classic/small-services.test.ts',
 };
 

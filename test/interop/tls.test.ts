@@ -32,6 +32,14 @@ async function certificate(subject, { issuer, names } = {}) {
 }
 
 describe('the server', () => {
+  test('answers wget, whose TLS is not OpenSSL', async () => {
+    expect(await output('wget', ['--version'])).toContain('+ssl/gnutls');
+    const page = send('HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\nhi');
+    const { port } = await serveTls({}, rule('tls_data_received', undefined, page));
+    const args = ['-qO-', '--no-hsts', '--no-proxy', '--ca-certificate', caPath(), `https://127.0.0.1:${port}/`];
+    expect(await output('wget', args)).toBe('hi');
+  });
+
   test('echoes binary data whole to socat, which trusts the local CA', async () => {
     const { port } = await serveTls({}, echo);
     const input = Buffer.concat(Array(1024).fill(ALL_BYTES));
@@ -114,6 +122,26 @@ describe('the server', () => {
 });
 
 describe('the client', () => {
+  test("talks to etcd, whose TLS is Go's", async () => {
+    const { cert, key, pem } = await selfSigned();
+    const remote_addr = `127.0.0.1:${await freePort()}`;
+    const urls = ['listen', 'advertise'].flatMap((use) => [`--${use}-client-urls`, `https://${remote_addr}`]);
+    const alone = [
+      '--listen-peer-urls',
+      'http://127.0.0.1:0',
+      '--heartbeat-interval',
+      '20',
+      '--election-timeout',
+      '100',
+    ];
+    const args = ['--data-dir', scratch(), '--cert-file', cert, '--key-file', key, ...urls, ...alone];
+    await daemon('etcd', args, 'serving client requests');
+    const rig = testEngine();
+    const steps = [send('GET /version HTTP/1.0\r\n\r\n')];
+    await rig.connect({ protocol: 'tls', remote_addr, startup_params: { custom_ca_cert_pem: pem }, steps });
+    await expect.poll(rig.printed, { timeout: 30_000 }).toMatch(/200 OK.*"etcdserver"/s);
+  });
+
   /** s_server answers each line with that line reversed. */
   async function sServer(identity, ...args) {
     const port = await freePort();

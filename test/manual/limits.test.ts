@@ -74,12 +74,14 @@ const SOURCES = {
     Streams: 'transport/http-streams MAX_STREAMS',
     'A reply': 'transport/feed MAX_BACKLOG_BYTES',
     "A proxy's": 'transport/certificates-by-name MAX_ISSUED',
-    'An OpenAPI': 'protocols/rpc-api/openapi/documents MAX_FILES; base/source MAX_SOURCE_BYTES; base/source-documents MAX_DEPTH',
+    'An OpenAPI':
+      'protocols/rpc-api/openapi/documents MAX_FILES; base/source MAX_SOURCE_BYTES; base/source-documents MAX_DEPTH',
     'A request to': 'protocols/rpc-api/openapi/request MAX_FORM_FIELDS; kit/json-field MAX_JSON_DEPTH',
   },
   'Database stores': {
     'A store': 'kit/server max_store_mb',
-    'One data file': 'stores/data/data-file MAX_FILE_BYTES; stores/files/table-size STORE_LIMITS; stores/data/read MAX_COLUMNS MAX_DEPTH',
+    'One data file':
+      'stores/data/data-file MAX_FILE_BYTES; stores/files/table-size STORE_LIMITS; stores/data/read MAX_COLUMNS MAX_DEPTH',
     'One data folder': 'stores/data/read MAX_FILES',
     'One SQL': 'kit/sql query_timeout_secs',
     Waiting: 'kit/sql lock_timeout_secs',

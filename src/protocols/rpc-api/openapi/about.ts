@@ -45,7 +45,9 @@ export default {
     'callbacks, webhooks and CORS',
     'exact integers past 2^53 in events, examples, `data`, and checks other than `int64`',
   ],
-  notes: ['[OpenAPI](../services/openapi.md) says how requests are checked, where replies come from, and what a collection is.'],
+  notes: [
+    '[OpenAPI](../services/openapi.md) says how requests are checked, where replies come from, and what a collection is.',
+  ],
   peers: { server: ['schemathesis', 'curl'], client: ['FastAPI'] },
   examples: [
     {

@@ -21,8 +21,9 @@ export default {
     'The name that a client asks for picks one of `certificates`. For any other name the local CA issues a certificate, and the last 256 are kept. With `cert_path`, `common_name` or `san_dns_names`, other names get that one certificate instead.',
     'A client certificate that `client_ca_path` does not vouch for ends the connection, with `request` too. So a subject in an event is always a verified one.',
     'The server closes the connection when nothing answers an event.',
+    'Both roles also pass with the openssl command and socat. Those use OpenSSL, as Node does, so they do not count towards maturity.',
   ],
-  peers: { server: ['openssl s_client', 'socat'], client: ['openssl s_server', 'socat'] },
+  peers: { server: ['wget (GnuTLS)'], client: ["etcd (Go's TLS)"] },
   examples: [
     {
       server: {

@@ -18,7 +18,8 @@ export default {
   notes: [
     'A connection has up to 128 requests open. One whose body or reader stalls for `idle_timeout_secs` is reset, and the others go on.',
     'The client speaks only HTTP/2, and refuses pushes.',
+    'It also passes with curl, nghttp, h2load and nghttpd. Those use nghttp2, as Node does, so they do not count towards maturity.',
   ],
-  peers: { server: ['curl', 'nghttp', 'h2load', 'Chromium'], client: ['nginx', 'nghttpd'] },
+  peers: { server: ['Chromium'], client: ['nginx'] },
   examples: webExamples('HTTP/2'),
 } satisfies About;
