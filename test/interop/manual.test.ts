@@ -2,11 +2,12 @@ import { expect, test } from 'vitest';
 import { blocksOf, PAGES, read } from '../manual/pages.ts';
 import { commandsOf, patternOf, Reader } from './manual-reader.ts';
 
-/** Pages whose blocks another test runs. */
-const RUN_ELSEWHERE = {
-  'docs/protocols/': 'test/conformance/every-protocol.test.ts',
-  'docs/plugins.md': 'test/plugins/command.test.ts',
-  'docs/adding-a-protocol.md': 'test/protocols/classic/small-services.test.ts',
+/** Pages that quote parts of programs, with the language of each block. Their shell commands have their flags parsed. */
+const QUOTING = {
+  // test/protocols/classic/small-services.test.ts compares these with the source.
+  'docs/adding-a-protocol.md': ['ts', 'ts', 'sh'],
+  // test/plugins/command.test.ts runs the plugin. The library's three lines are no whole program, and are not run.
+  'docs/plugins.md': ['js', 'sh', 'ts'],
 };
 
 const PETS = `
@@ -59,13 +60,17 @@ const FILES = {
   'disk.img': Buffer.alloc(1024 * 1024),
 };
 
-const pages = PAGES.filter(
-  (page) => !Object.keys(RUN_ELSEWHERE).some((start) => page.startsWith(start)) && blocksOf(page).length > 0,
-);
+// The conformance suites run the examples from which the protocols' pages are made.
+const pages = PAGES.filter((page) => !page.startsWith('docs/protocols/') && blocksOf(page).length > 0);
 
 test.for(pages)('the examples of %s work', async (page) => {
   const reader = await Reader.at(page.startsWith('docs/guides/') ? {} : FILES);
-  for (const block of blocksOf(page)) await reader.follow(block);
+  let blocks = blocksOf(page);
+  if (QUOTING[page]) {
+    expect(blocks.map(({ language }) => language)).toEqual(QUOTING[page]);
+    blocks = blocks.filter(({ language }) => language === 'sh').map((one) => ({ ...one, marks: { needs: 'more' } }));
+  }
+  for (const block of blocks) await reader.follow(block);
 });
 
 test('a block is split into commands as a shell would split it', () => {
