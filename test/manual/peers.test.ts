@@ -30,7 +30,7 @@ const RUN_AS = {
   'mosquitto-clients': 'mosquitto_pub mosquitto_sub',
   'paho-mqtt': 'paho.mqtt.client',
   'nats-py': 'asyncio nats.connect',
-  'node-postgres': 'pg Client',
+  'node-postgres': 'pg.Pool',
   'python-whois': 'NICClient',
   'python-zeroconf': 'zeroconf',
   'redis-py': 'redis.Redis',
