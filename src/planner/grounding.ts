@@ -26,7 +26,7 @@ export function lostLiterals(sentence: string, plan: unknown): string[] {
 }
 
 /** What `plan` has copied from the prompt's examples: their sentences' own values, which `sentence` does not have. */
-export function copiedValues(
+function copiedValues(
   sentence: string,
   plan: unknown,
   examples: readonly { sentence: string; plan: unknown }[],

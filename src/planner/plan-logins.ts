@@ -81,11 +81,11 @@ function wordsIn(sentence: string, protocolWord: string): string[] {
   const bare = outsideQuotes(sentence)
     .split(/[\s"]+/)
     .map((word) => word.replace(/^[('`]+|(?:'s)?[)'`,;:.]*$/g, ''))
-    .flatMap((word) => [word, ...word.split(/[/:=]/)]);
-  // "test" and "password" are common passwords, and common words.
-  const isLikely = (word: string): boolean =>
-    /^(?:test|user|secret|password)$/.test(word) || !(isFiller(word.toLowerCase()) || !word.replace(LOGIN_WORDS, ''));
-  return [...new Set([...quoted, ...bare.filter((word) => word && word !== protocolWord && isLikely(word))])];
+    .flatMap((word) => [...new Set([word, ...word.split(/[/:=]/)])]);
+  // Straight after "password" or "user", even a common word may be one.
+  const isLikely = (word: string, at: number): boolean =>
+    /^(?:user(?:name)?|password|secret)$/i.test(bare[at - 1] ?? '') || !(isFiller(word.toLowerCase()) || !word.replace(LOGIN_WORDS, ''));
+  return [...new Set([...quoted, ...bare.filter((word, at) => word && word !== protocolWord && isLikely(word, at))])];
 }
 
 async function askForLogins(model: Model, sentence: string, words: string[], options: PlannerOptions): Promise<Users> {
@@ -121,7 +121,7 @@ async function askForLogins(model: Model, sentence: string, words: string[], opt
     const hasPassword = PASSWORD.test(spoken(sentence).replace(OPEN, ''));
     // Where a password is given, a name with none would let anybody in under that name.
     const sound = logins.filter(({ value }) => !hasPassword || value !== ANYONE);
-    if (sound.length === 0) throw new Error('it leaves out the logins');
+    if (sound.length < Math.max(1, [...spoken(sentence).matchAll(SPELLED)].length)) throw new Error('it leaves out a login');
     const named = sound.filter(({ name }) => name !== ANYONE);
     return Object.fromEntries(
       (named.length > 0 ? named : sound).map(({ name, value }) => [name, value === ANYONE ? null : value]),
@@ -143,13 +143,10 @@ function withoutLogins(sentence: string, users: Users, protocolWord: string): st
     text.replace(/"[^"]+"|[^\s"'`,;:/=()]*[^\s"'`,;:/=().]/g, (word) =>
       words.includes(word.replace(/^"|"$/g, '')) ? mark : word,
     );
-  const isAllLogin = (clause: string): boolean =>
-    saysNothing(
-      without(clause, [...passwords, ...Object.keys(users)], ' ')
-        .replace(LOGIN_WORDS, ' ')
-        .replace(/'s\b|[/=]/g, ' '),
-      protocolWord,
-    );
+  const isAllLogin = (clause: string): boolean => {
+    const left = without(clause, [...passwords, ...Object.keys(users)], ' ').replace(LOGIN_WORDS, ' ');
+    return !/\w\.\w|\/\w/.test(left) && saysNothing(left.replace(/'s\b|[/=]/g, ' '), protocolWord);
+  };
   const others = clausesOf(sentence).filter((clause) => !isAllLogin(clause));
   const hide = (clause: string): string =>
     restrictsLogins(clause) || LOGS_IN.test(clause) ? without(clause, passwords, '[redacted]') : clause;

@@ -1,4 +1,5 @@
 // The calls in which a model writes one server's rules and tasks, and which lesson it gets for each.
+import { messageOf } from '../base/errors.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import {
@@ -49,35 +50,29 @@ export async function write(
 ): Promise<string | undefined> {
   let callsLeft = 1 + MAX_REPAIRS;
 
-  /** A small model seldom mends its reply, so the last call gets the other lesson instead. */
-  async function ask(request: string, taught: Brief): Promise<void> {
-    const canSwitch = brief.kinds.fixed && brief.kinds.script !== undefined;
-    for (let showsScripts = !isSpelledOut(request, brief), hasSwitched = !canSwitch; ; showsScripts = !showsScripts) {
-      const lesson = lessonFor(request, taught, showsScripts);
-      const accept = async (reply: unknown): Promise<boolean> => {
-        callsLeft--;
-        if (JSON.stringify(reply).includes(`"type":"${NEEDS_CODE}"`)) return false;
-        await written.take(reply, request);
-        return true;
-      };
-      const mustEnd = (): boolean => hasSwitched || callsLeft === 0;
-      const isDone = await draft(
-        model,
-        lesson,
-        request,
-        accept,
-        options,
-        Math.max(0, callsLeft - (hasSwitched ? 1 : 2)),
-      ).catch((error: unknown) => {
-        // A reply that holds no JSON never reaches accept.
-        if (mustEnd() || !(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
-        callsLeft = 1;
-        return false;
+  /** Gives what stopped it, if another lesson may help: the model asks for scripts, or repeats a rejected reply. */
+  async function askWith(lesson: Lesson, request: string): Promise<string | undefined> {
+    let rejected: { text: string; problem: string } | undefined;
+    const accept = async (reply: unknown): Promise<string | undefined> => {
+      callsLeft--;
+      const text = JSON.stringify(reply);
+      if (text.includes(`"type":"${NEEDS_CODE}"`)) return 'it asks for a script and writes none';
+      if (text === rejected?.text) return rejected.problem;
+      await written.take(reply, request).catch((error: unknown) => {
+        rejected = { text, problem: messageOf(error) };
+        throw error;
       });
-      if (isDone) return;
-      if (mustEnd()) throw new ModelError('bad_action', 'The model could not write the answer as a rule or a script');
-      hasSwitched = true;
-    }
+      return undefined;
+    };
+    return draft(model, lesson, request, accept, options, callsLeft - 1);
+  }
+
+  async function ask(request: string, taught: Brief): Promise<void> {
+    const showsScripts = !isSpelledOut(request, brief);
+    let problem = await askWith(lessonFor(request, taught, showsScripts), request);
+    if (problem && callsLeft > 0 && brief.kinds.fixed && brief.kinds.script)
+      problem = await askWith(lessonFor(request, taught, !showsScripts), request);
+    if (problem) throw new ModelError('bad_action', `The model's reply was unusable: ${problem}`);
   }
 
   try {
