@@ -188,8 +188,8 @@
         has: ^admin$,
       }
     - {
-        run: "sshpass -p wrong ssh -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -p $PORT admin@127.0.0.1 whoami",
-        has: Permission denied,
+        run: "sshpass -p wrong ssh -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -p $PORT admin@127.0.0.1 whoami; echo status $?",
+        has: status 5$,
       }
 - id: ssh-uname
   protocol: ssh

@@ -15,7 +15,7 @@ export function isSandboxed(language: Language): boolean {
 }
 
 const milliseconds = z.number().min(0).max(3_600_000).optional();
-export const FAULT_FIELDS = {
+const FAULT_FIELDS = {
   delay_ms: milliseconds.describe('The reply comes this much later.'),
   jitter_ms: milliseconds.describe('And up to this much more, at random.'),
   drop: z.boolean().optional().describe('The reply is lost, and the connection goes on.'),
@@ -108,7 +108,7 @@ export interface Handler extends Omit<z.output<typeof handlerSchema>, 'handler'>
 }
 
 /** An item of `faults`, which is a fault handler written flat. */
-export const faultSchema = handlerSchema.omit({ handler: true }).partial().extend(FAULT_FIELDS);
+const faultSchema = handlerSchema.omit({ handler: true }).partial().extend(FAULT_FIELDS);
 
 export function parseFault(written: unknown): Handler {
   const { event_pattern = '*', match, times, every, chance, per, ...fault } = parse(faultSchema, written);

@@ -4,7 +4,6 @@ import type { Tokens } from '../model/backend.ts';
 
 export type Success = 'answered' | 'waiting' | 'silent' | 'closed';
 export type Failure = 'cancelled' | 'bad_action' | 'overloaded' | 'unavailable' | 'over_budget' | 'over_limit';
-export type Decision = Success | Failure;
 export type Answerer = 'rule' | 'script' | 'store' | 'recording' | 'model' | 'operator' | 'proxy';
 
 /** How one event ended. A rule's outcome is made once and shared, so nothing may change one. */

@@ -88,14 +88,25 @@ export function mainEvent(events: Events): string {
   return String(Object.entries(events).find(([, spec]) => spec.kind === 'request')?.[0]);
 }
 
-export function rulesShape(events: Events, kinds: Kinds, min: number, max: number = MAX_RULES): Shape {
+/** `choicesLike` gives the only values that a condition may have, from a sample of its field. */
+export function rulesShape(
+  events: Events,
+  kinds: Kinds,
+  min: number,
+  max: number = MAX_RULES,
+  choicesLike?: (sample: unknown) => readonly string[] | undefined,
+): Shape {
   const named = Object.keys(events).length > 1;
   const ruleShape = ([id, spec]: [string, EventSpec]): Shape => {
     const choices = unionShape(choicesFor(spec.answers, kinds).map(({ shape }) => shape));
+    const condition = (name: string): ShapeField => {
+      const values = choicesLike?.(spec.example[name]);
+      return { name, shape: values ? { kind: 'enum', values } : STRING, optional: true };
+    };
     const fields: ShapeField[] = [
       {
         name: 'when',
-        shape: { kind: 'object', fields: (spec.keys ?? []).map((name) => ({ name, shape: STRING, optional: true })) },
+        shape: { kind: 'object', fields: (spec.keys ?? []).map(condition) },
       },
       { name: 'do', shape: { kind: 'array', items: choices, min: 1, max: spec.one ? 1 : 3 } },
     ];

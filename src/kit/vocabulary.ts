@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { FieldError, type Path } from '../base/errors.ts';
-import type { Fields } from '../base/json.ts';
+import { type Fields, own } from '../base/json.ts';
 
 export interface Action extends Fields {
   type: string;
@@ -149,6 +149,10 @@ export function notice<F extends z.ZodRawShape, A extends Actions>(traits: Event
 /** A field that handlers get or may give, and that a model is spared. */
 export function hidden<T extends z.ZodType>(schema: T): T {
   return schema.meta({ ...schema.meta(), model: 'hidden' });
+}
+
+export function isOptional(spec: ActionSpec | undefined, field: string): boolean {
+  return Boolean(own((spec?.schema as z.ZodObject | undefined)?.shape, field)?.safeParse(undefined).success);
 }
 
 export function isHidden(schema: z.core.$ZodType): boolean {

@@ -108,6 +108,9 @@ export function fromModelForm(value: unknown, shape: Shape | undefined): unknown
 export function toModelForm(value: unknown, shape: Shape | undefined): unknown {
   if (shape?.kind === 'union') return toModelForm(value, optionFor(shape.options, value));
   if (shape?.kind === 'array' && Array.isArray(value)) return value.map((item) => toModelForm(item, shape.items));
+  // A field that takes a text or a list of them is shown as a text.
+  const [lone, another] = Array.isArray(value) ? value : [];
+  if (shape?.kind === 'string' && typeof lone === 'string' && another === undefined) return lone;
   if (shape?.kind === 'string' && typeof value !== 'string') return JSON.stringify(value);
   if (!isFields(value)) return value;
   if (shape?.kind === 'map') return Object.entries(value).map(([name, item]) => ({ name, value: item }));

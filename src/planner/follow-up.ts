@@ -123,11 +123,19 @@ export class FollowUps {
     const { entry } = findProtocol(server.protocol);
     const {
       fields,
-      users: named,
       rest: left,
+      ...logins
     } = await planStore(() => readyModel(options), entry, request, options, running.data);
-    const logins = named && { startup_params: { users: { ...(running.startup_params?.users as Fields), ...named } } };
-    const update = { type: 'update_server', server_id: server.id, ...fields, ...logins };
+    const merged = Object.entries(withoutEmpty(logins)).map(([name, added]) => [
+      name,
+      { ...(running.startup_params?.[name] as Fields), ...added },
+    ]);
+    const update = {
+      type: 'update_server',
+      server_id: server.id,
+      ...fields,
+      ...(merged.length > 0 && { startup_params: Object.fromEntries(merged) }),
+    };
     if (!left) return update;
     const base: OpenServer = withoutEmpty({
       type: running.type,
@@ -139,10 +147,6 @@ export class FollowUps {
         storeOf(running) !== false && { data: running.data ?? [] }),
     });
     const change = await planServer(await readyModel(options), entry, base, left, options);
-    const users = change.startup_params?.users !== running.startup_params?.users && {
-      ...(running.startup_params?.users as Fields),
-      ...(change.startup_params?.users as Fields),
-    };
     // The store would answer before the model, so the model's share needs a handler of its own.
     const storeAnswers = storeOf(running) !== false;
     const [main] = Object.entries(server.definition.events).find(([, spec]) => spec.kind === 'request') ?? [];
@@ -151,13 +155,12 @@ export class FollowUps {
         ? [{ event_pattern: String(main), handler: { type: 'llm' } }]
         : [];
     const added = [...((change.event_handlers ?? []) as WrittenHandler[]), ...rest];
-    if (added.length === 0 && !change.instruction && !change.scheduled_tasks && !users)
+    if (added.length === 0 && !change.instruction && !change.scheduled_tasks && merged.length === 0)
       throw new UsageError('That changes nothing. Reword it.');
     return withoutEmpty({
       ...update,
       event_handlers: mergeHandlers((server.setup.action.event_handlers ?? []) as WrittenHandler[], added),
       instruction: change.instruction && [running.instruction, change.instruction].filter(Boolean).join('\n'),
-      startup_params: users ? { users: { ...users, ...named } } : logins?.startup_params,
       files: change.files,
       scheduled_tasks: change.scheduled_tasks,
       model: change.model,

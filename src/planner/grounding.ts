@@ -1,21 +1,31 @@
 import { leavesOf } from '../base/json.ts';
+import type { Action } from '../kit/vocabulary.ts';
 import { outsideQuotes, QUOTED } from './mentions.ts';
 
 const PATH = /(?<![\w/:<])\/[\w.~%/-]*[\w]/g;
 const IP_OR_HOST = /(?<![\w./-])(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[a-z\d_][\w-]*\.)+[a-z]{2,})(?![\w-])/gi;
+const OID = /(?<![\w.])\d+(?:\.\d+){4,}/g;
+const MAX_CHOICES = 160;
 // Such as a status code. Shorter numbers are often counts or times, which a plan rightly restates.
 const CODE = /(?<![\w./:=-])\d{3}(?![\w/:-]|\.\w|\s*(?:ms|milli|words|char|bytes))/g;
 
 /** For comparing text whatever its case, spacing and escapes. */
 function squeezed(text: string): string {
-  return text.toLowerCase().replace(/\\[nrt]|[\s\\"']/g, '');
+  return text.toLowerCase().replace(/\\[nrt]|[\s\\"'_]/g, '');
 }
 
 /** The exact things in a sentence: quoted text, paths, addresses and host names. */
 function literalsIn(sentence: string): string[] {
   const quoted = [...sentence.matchAll(QUOTED)].map((found) => found[0].slice(1, -1));
   const plain = outsideQuotes(sentence);
-  return [...new Set([...quoted, ...(plain.match(PATH) ?? []), ...(plain.match(IP_OR_HOST) ?? [])])].filter(squeezed);
+  return [
+    ...new Set([
+      ...quoted,
+      ...(plain.match(PATH) ?? []),
+      ...(plain.match(IP_OR_HOST) ?? []),
+      ...(plain.match(OID) ?? []),
+    ]),
+  ].filter(squeezed);
 }
 
 /** The literals of `sentence` that `plan` has lost. */
@@ -26,7 +36,7 @@ export function lostLiterals(sentence: string, plan: unknown): string[] {
 }
 
 /** What `plan` has copied from the prompt's examples: their sentences' own values, which `sentence` does not have. */
-function copiedValues(
+export function copiedValues(
   sentence: string,
   plan: unknown,
   examples: readonly { sentence: string; plan: unknown }[],
@@ -39,6 +49,23 @@ function copiedValues(
   return [...new Set(placeholders)].filter(
     (value) => written.includes(squeezed(value)) && !squeezed(sentence).includes(squeezed(value)),
   );
+}
+
+/** `action` with `mend`'s value for each text that holds a quoted phrase of the examples. Undefined takes the field out. */
+export function withoutCopiedText(
+  action: Action,
+  sentence: string,
+  examples: readonly { sentence: string }[],
+  mend: (field: string, text: string) => string | undefined,
+): Action {
+  const phrases = examples
+    .flatMap((example) => [...example.sentence.matchAll(QUOTED)].map(([quoted]) => quoted.slice(1, -1)))
+    .filter((phrase) => phrase.includes(' ') && !isMentioned(sentence, phrase));
+  const fields = Object.entries(action).map(([name, value]) => [
+    name,
+    typeof value === 'string' && phrases.some((phrase) => isMentioned(value, phrase)) ? mend(name, value) : value,
+  ]);
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
 }
 
 export function listed(values: readonly string[]): string {
@@ -66,6 +93,26 @@ export function clausesOf(sentence: string): string[] {
   return clauses;
 }
 
+/**
+ * What a rule may ask of a field whose values look like `sample`, where the sentence spells out paths or host names.
+ * Left free, a small model copies the examples' or shortens the sentence's.
+ */
+export function choicesIn(sentence: string, sample: unknown): string[] | undefined {
+  const words = sentence.split(/[\s"'`“”,;()]+/).map((word) => word.replace(/\?.*|[.:!]+$/g, ''));
+  const paths = words.flatMap((word) => /^(?:\w+:\/\/[^/]+)?(\/.+)/.exec(word)?.[1] ?? []);
+  const hosts = words.filter((word) => /^(?:\*\.)?(?:[\w-]+\.)+[a-z][\w-]*$/i.test(word));
+  const named = words.filter((word) => /^[\w.-]{3,}$/.test(word)).map((word) => `/${word}`);
+  const choices =
+    typeof sample !== 'string'
+      ? []
+      : sample.startsWith('/') && paths.length > 0
+        ? [...paths.flatMap((path) => [path, `${path.replace(/\/[\d*]*$/, '')}/*`]), '/', ...named]
+        : /^(?:[\w-]+\.)+[a-z]{2,}$/.test(sample) && !words.some((word) => /^\.\w|@/.test(word))
+          ? hosts.flatMap((host) => [host, `*.${host.replace(/^\*\./, '')}`])
+          : [];
+  return choices.length > 0 && choices.length < MAX_CHOICES ? [...new Set([...choices, '*'])] : undefined;
+}
+
 /** No plan needs more rules than this, and a small model would fill the room with the examples' own. */
 export function mostCasesIn(sentence: string): number {
   const casesIn = (clause: string): number => {
@@ -78,8 +125,6 @@ export function mostCasesIn(sentence: string): number {
 }
 
 /** The clauses of `sentence` that hold any of `literals`. */
-export function clausesWith(sentence: string, literals: readonly string[]): string {
-  return clausesOf(sentence)
-    .filter((clause) => literals.some((literal) => clause.includes(literal)))
-    .join(', ');
+export function clausesWith(sentence: string, literals: readonly string[]): string[] {
+  return clausesOf(sentence).filter((clause) => literals.some((literal) => clause.includes(literal)));
 }

@@ -86,7 +86,9 @@ function roleOf(plain: string, protocol: Mention | undefined, head: number): Rol
     /\b(?:ask|query|tell|use|using|call|from|to|on|in|into|of|through|via|against|with)\s+(?:the|my|our)\s+(?:\w+\s+)?$/i.test(
       before,
     ) &&
-    new RegExp(String.raw`^(?:\s+[a-z]+){0,3}\s+\(?(?:${IP}|${NAME})(?::|,?\s+(?:on\s+)?port\s+)\d`, 'i').test(after);
+    new RegExp(String.raw`^(?:\s+[a-z]+){0,3}\s+\(?(?:(?:${IP}|${NAME}):|(?:${IP}),?\s+(?:on\s+)?port\s+)\d`, 'i').test(
+      after,
+    );
   if (isExisting && !OPENS.test(plain)) return 'client';
   const target = String.raw`://|\b(?:to|at|from|via|on|ask|query|using)\s+(?:${IP}|${NAME}:\d)|\bfrom\s+${NAME}|@`;
   if (

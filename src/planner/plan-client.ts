@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { offeredActions } from '../answer/action-shapes.ts';
 import { RunError } from '../base/errors.ts';
-import { type Fields, isFields, own } from '../base/json.ts';
+import { type Fields, own } from '../base/json.ts';
 import { prepareClient } from '../engine/client-setup.ts';
 import type { OpenClient } from '../engine/operator-actions.ts';
 import { discard } from '../engine/setup.ts';
 import type { Example } from '../kit/about.ts';
 import type { ClientDefinition } from '../kit/client.ts';
 import { parse } from '../kit/parse.ts';
+import { isOptional } from '../kit/vocabulary.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import { objectShape, unionShape } from '../model/shape.ts';
@@ -16,13 +17,13 @@ import { briefingFor } from './briefing.ts';
 import { isTimed } from './cues.ts';
 import { draft, type PlannerOptions } from './drafting.ts';
 import { rehearsalShop } from './dry-run.ts';
-import { checkNotCopied, listed, lostLiterals } from './grounding.ts';
+import { checkNotCopied, copiedValues, listed, lostLiterals, withoutCopiedText } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { taskId } from './server-draft.ts';
 
 const MAX_STEPS = 16;
 const planSchema = z.object({
-  steps: z.array(z.unknown()).default([]),
+  steps: z.array(z.looseObject({ type: z.string() })).default([]),
   after: z.enum(['finish', 'listen', 'react']).default('finish'),
   every_secs: z.number().min(0).default(0),
 });
@@ -74,9 +75,16 @@ export async function planClient(
   );
 
   async function accept(reply: unknown): Promise<OpenClient> {
-    const { steps, after, every_secs } = parse(planSchema, reply);
+    const { steps: written, after, every_secs } = parse(planSchema, reply);
+    // A small model adds the examples' steps after its own, and fills a field that the sentence leaves open from them.
+    const asked = written.filter((step, at) => at === 0 || copiedValues(sentence, step, lesson.examples).length === 0);
+    const steps = asked.map((step) =>
+      withoutCopiedText(step, sentence, lesson.examples, (field) =>
+        isOptional(own(definition.actions, step.type), field) ? undefined : '',
+      ),
+    );
     if (steps.length === 0 && after === 'finish') throw new Error('it has no steps');
-    const last = isFields(steps.at(-1)) ? (steps.at(-1) as Fields) : {};
+    const last: Fields = steps.at(-1) ?? {};
     const awaitsMore = own(definition.actions, String(last.type))?.listens && last.count === undefined;
     const action = {
       ...base,

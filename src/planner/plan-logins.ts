@@ -1,6 +1,7 @@
 // Who may log in. Code reads the usual wordings, and a model picks the names and passwords out of any other.
 import { z } from 'zod';
 import { RunError } from '../base/errors.ts';
+import type { Fields } from '../base/json.ts';
 import { parse } from '../kit/parse.ts';
 import type { Model } from '../model/model.ts';
 import { objectShape } from '../model/shape.ts';
@@ -84,7 +85,8 @@ function wordsIn(sentence: string, protocolWord: string): string[] {
     .flatMap((word) => [...new Set([word, ...word.split(/[/:=]/)])]);
   // Straight after "password" or "user", even a common word may be one.
   const isLikely = (word: string, at: number): boolean =>
-    /^(?:user(?:name)?|password|secret)$/i.test(bare[at - 1] ?? '') || !(isFiller(word.toLowerCase()) || !word.replace(LOGIN_WORDS, ''));
+    /^(?:user(?:name)?|password|secret)$/i.test(bare[at - 1] ?? '') ||
+    !(isFiller(word.toLowerCase()) || !word.replace(LOGIN_WORDS, ''));
   return [...new Set([...quoted, ...bare.filter((word, at) => word && word !== protocolWord && isLikely(word, at))])];
 }
 
@@ -121,7 +123,8 @@ async function askForLogins(model: Model, sentence: string, words: string[], opt
     const hasPassword = PASSWORD.test(spoken(sentence).replace(OPEN, ''));
     // Where a password is given, a name with none would let anybody in under that name.
     const sound = logins.filter(({ value }) => !hasPassword || value !== ANYONE);
-    if (sound.length < Math.max(1, [...spoken(sentence).matchAll(SPELLED)].length)) throw new Error('it leaves out a login');
+    if (sound.length < Math.max(1, [...spoken(sentence).matchAll(SPELLED)].length))
+      throw new Error('it leaves out a login');
     const named = sound.filter(({ name }) => name !== ANYONE);
     return Object.fromEntries(
       (named.length > 0 ? named : sound).map(({ name, value }) => [name, value === ANYONE ? null : value]),
@@ -175,4 +178,18 @@ export async function takeLogins(
     : await askForLogins(await useModel(), sentence, wordsIn(sentence, protocolWord), options);
   options.log.secrets.addFrom({ users });
   return { users, rest: withoutLogins(isRead ? spelled.rest : sentence, users, protocolWord) };
+}
+
+/** To an OAuth provider, what has a secret is a client, and what has a password is a user. */
+export function clientsApart(logins: Users, sentence: string): { users?: Users; clients?: Fields } {
+  const isClient = ([, password]: [string, string | null]): boolean =>
+    password !== null &&
+    (!/\bpassword/i.test(sentence) || /secret\W+(?:is\W+)?$/i.test(sentence.slice(0, sentence.lastIndexOf(password))));
+  const all = Object.entries(logins);
+  const clients = /\b(?:client|secret)/i.test(sentence) ? all.filter(isClient) : [];
+  const users = all.filter((login) => !clients.includes(login));
+  return {
+    ...(users.length > 0 && { users: Object.fromEntries(users) }),
+    ...(clients.length > 0 && { clients: Object.fromEntries(clients.map(([id, secret]) => [id, { secret }])) }),
+  };
 }

@@ -1,5 +1,5 @@
 import { FieldError, UsageError } from '../base/errors.ts';
-import { withoutEmpty } from '../base/json.ts';
+import { type Fields, withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
@@ -9,11 +9,13 @@ import { readFolderHints } from './folder-hints.ts';
 import { takeLoosePaths } from './loose-paths.ts';
 import { mentionsIn } from './mentions.ts';
 import { takeFiles } from './named-files.ts';
-import { spellsLogin, takeLogins, type Users } from './plan-logins.ts';
+import { clientsApart, spellsLogin, takeLogins, type Users } from './plan-logins.ts';
 
 export interface StorePlan {
   fields: Pick<OpenServer, 'data' | 'on_miss'>;
   users: Users | undefined;
+  /** An OAuth provider's, by id. */
+  clients?: Fields;
   /** The part of the sentence that is not about data. */
   rest: string;
 }
@@ -28,10 +30,12 @@ export async function planStore(
 ): Promise<StorePlan> {
   const { store, params } = await loadServer(entry);
   const word = mentionsIn(said).find((mention) => mention.entry === entry)?.text ?? '';
-  const { users, rest: sentence } =
+  const { users: logins, rest: sentence } =
     'users' in params.shape ? await takeLogins(useModel, said, word, options) : { users: undefined, rest: said };
   if (!('users' in params.shape) && store && !store.isIncidental && spellsLogin(said))
     throw new UsageError(`${entry.name} has no logins.`);
+  const { users, clients } =
+    logins && 'clients' in params.shape ? clientsApart(logins, said) : { users: logins, clients: undefined };
   if (!store) return { fields: {}, users, rest: sentence };
   const { holds } = store;
   const root = options.root ?? process.cwd();
@@ -66,6 +70,7 @@ export async function planStore(
   return {
     fields: withoutEmpty({ data: data.length > 1 ? data : data[0], on_miss }),
     users,
+    clients,
     rest,
   };
 }

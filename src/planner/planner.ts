@@ -104,10 +104,11 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   const bare = withoutEmpty({ type: 'open_server' as const, ...common, host, port });
   if (complete) return bare;
   const stored = await (await import('./plan-store.ts')).planStore(useModel, entry, rest, options);
+  const { users, clients } = stored;
   const base = {
     ...bare,
     ...stored.fields,
-    ...(stored.users && { startup_params: { ...params, users: stored.users } }),
+    ...((users || clients) && { startup_params: withoutEmpty({ ...params, users, clients }) }),
   };
   if (!stored.rest) return base;
   return (await import('./plan-server.ts')).planServer(await useModel(), entry, base, stored.rest, options);

@@ -22,6 +22,7 @@ import { withDelay } from './delays.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { checkNotCopied, clausesOf, isMentioned, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
+import { mendedRules } from './rule-mending.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 import { withHost } from './target-hints.ts';
 import { greetsUnasked, refusesUnasked, withoutStrayAddresses } from './unasked.ts';
@@ -163,7 +164,7 @@ export class ServerDraft {
     const faults: string[] = [];
     const strays: string[] = [];
     const sound: WrittenHandler[] = [];
-    const written = plan.rules
+    const written = mendedRules(plan.rules, definition.events, sentence, lesson.examples)
       .flatMap(withFaultsApart)
       .map((rule) =>
         toHandler(

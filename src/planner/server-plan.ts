@@ -18,12 +18,13 @@ import { fileEvents } from '../kit/files/vocabulary.ts';
 import type { ServerDefinition } from '../kit/server.ts';
 import type { Action, Actions, Events } from '../kit/vocabulary.ts';
 import { objectShape, type Shape, type ShapeField, STRING, shapeOf, unionShape } from '../model/shape.ts';
+import { choicesIn, mostCasesIn } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 
 const MAX_TASKS = 4;
 /** What a model that was shown no scripts writes where it needs one. */
 export const NEEDS_CODE = 'compute';
-const WIDEST: Focus = { showsScripts: true, showsParts: true, mostRules: Infinity };
+const WIDEST: Focus = { showsScripts: true, showsParts: true };
 const NUMBER: Shape = { kind: 'number' };
 
 export const taskSchema = z.object({
@@ -57,7 +58,8 @@ export interface Focus {
   showsScripts: boolean;
   /** The examples in which the model plays a part. */
   showsParts: boolean;
-  mostRules: number;
+  /** The words that the call is about, which bound its rules. */
+  request?: string;
 }
 
 /** The events that rules are written for. Logins are settled with `users`. */
@@ -96,15 +98,37 @@ function saying(actions: Actions, text: string, model?: Action): Action | undefi
   return undefined;
 }
 
-function fileExamples({ definition, examples, fileForms }: Syllabus): Lesson['examples'] {
-  const event = mainEvent(definition.events);
-  const handlers = examples.flatMap(({ server }) => server.event_handlers ?? []);
-  const rule = handlers
-    .filter((one) => one.event_pattern === event && one.handler.actions)
+/** The examples' narrowest rule with fixed actions for the main event, for new examples to be made from. */
+function modelRule({ definition, examples }: Syllabus): WrittenRule | undefined {
+  return examples
+    .flatMap(({ server }) => server.event_handlers ?? [])
+    .filter((one) => one.event_pattern === mainEvent(definition.events) && one.handler.actions)
     .map(toWrittenRule)
     .sort((a, b) => Object.keys(b.when).slice(0, 1).length - Object.keys(a.when).slice(0, 1).length)[0];
-  const [form = 'text'] = fileForms;
-  const action = saying(definition.events[event]?.answers ?? {}, `{{${form}:sample.csv}}`, rule?.do[0]);
+}
+
+function mainAnswers({ definition: { events } }: Syllabus): Actions {
+  return events[mainEvent(events)]?.answers ?? {};
+}
+
+/** Without one, a small model declares its variable inside the function. */
+function memoryExamples(syllabus: Syllabus): Lesson['examples'] {
+  const rule = modelRule(syllabus);
+  const action = saying(mainAnswers(syllabus), 'TEXT', rule?.do[0]);
+  if (!rule || !action) return [];
+  const answer = JSON.stringify(action)
+    .replace('"TEXT"', "turn % 2 ? 'heads' : 'tails'")
+    .replace(/"(\w+)":/g, ' $1: ')
+    .replaceAll('"', "'");
+  const code = `let turn = 0; function handle(type, event) { turn += 1; return [${answer}]; }`;
+  const sentence = `${Object.values(rule.when).join(' ') || 'It'} answers heads and tails in turn`;
+  return [{ sentence, plan: { rules: [{ ...rule, do: [{ type: 'script', code }] }] } }];
+}
+
+function fileExamples(syllabus: Syllabus): Lesson['examples'] {
+  const rule = modelRule(syllabus);
+  const [form = 'text'] = syllabus.fileForms;
+  const action = saying(mainAnswers(syllabus), `{{${form}:sample.csv}}`, rule?.do[0]);
   const place = Object.values(rule?.when ?? {})[0];
   return rule && action
     ? [
@@ -163,7 +187,12 @@ function examplesFor(
   const isAllowed = ({ handler, event_pattern }: WrittenHandler): boolean =>
     (event_pattern in events || !(event_pattern in fileEvents)) &&
     (handler.type === 'script' ? showsScripts && kinds.script === 'javascript' : kinds.fixed);
+  // Logins are read apart, so an example of them stays only for a kind of rule that no other has.
+  const formsIn = ({ server }: Example): string[] =>
+    (server.event_handlers ?? []).map((one) => `${one.event_pattern} ${one.handler.type}`);
+  const shown = new Set(examples.filter(({ server }) => !server.startup_params?.users).flatMap(formsIn));
   return examples
+    .filter((one) => !one.server.startup_params?.users || formsIn(one).some((form) => !shown.has(form)))
     .filter(({ server }) => server.event_handlers?.every(isAllowed) ?? (kinds.llm && showsParts))
     .map(({ server }) => ({
       sentence: server.sentence,
@@ -178,6 +207,7 @@ function examplesFor(
 export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson {
   const { protocol, files, timed, remembers } = syllabus;
   const events = taughtEvents(syllabus);
+  const { request = '' } = focus;
   const standsIn = !focus.showsScripts && syllabus.kinds.script !== undefined;
   const kinds = {
     ...syllabus.kinds,
@@ -191,7 +221,10 @@ export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson 
     shape: {
       kind: 'object',
       fields: [
-        { name: 'rules', shape: rulesShape(events, kinds, timed ? 0 : 1, focus.mostRules) },
+        {
+          name: 'rules',
+          shape: rulesShape(events, kinds, timed ? 0 : 1, mostCasesIn(request), (sample) => choicesIn(request, sample)),
+        },
         ...(timed ? [tasksField(syllabus)] : []),
       ],
     },
@@ -199,11 +232,6 @@ export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson 
       `Turn the request into rules for a ${protocol} server, as JSON. Write one rule for each case in the request, and no others.`,
       ...rulesGuide(events, kinds),
       ...syllabus.briefing,
-      ...(kinds.script === 'javascript' && remembers
-        ? [
-            'What a script must remember between events is declared first, outside the function: let kept = 0; function handle(type, event) { ... }',
-          ]
-        : []),
       ...(files.length > 0
         ? [
             `Text may hold a file as ${syllabus.fileForms.map((form) => `{{${form}:FILE}}`).join(' or ')}.`,
@@ -218,6 +246,7 @@ export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson 
     ],
     examples: [
       ...examples,
+      ...(kinds.script === 'javascript' && remembers ? memoryExamples(syllabus) : []),
       ...(files.length > 0 && kinds.fixed ? fileExamples(syllabus) : []),
       ...(kinds.faults
         ? [

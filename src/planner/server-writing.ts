@@ -13,11 +13,13 @@ import {
 } from './cues.ts';
 import { asksForRules } from './data-hints.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
-import { clausesOf, clausesWith, listed, lostLiterals, mostCasesIn } from './grounding.ts';
+import { clausesOf, clausesWith, listed, lostLiterals } from './grounding.ts';
 import { readHints } from './hints.ts';
 import type { Lesson } from './lesson.ts';
 import type { Brief, ServerDraft } from './server-draft.ts';
 import { NEEDS_CODE, serverLesson, taskLesson } from './server-plan.ts';
+
+const MAX_CLAUSE_CALLS = 4;
 
 /** A protocol with a task of its own to show does things unasked, so there the clock alone makes a task. */
 export function isTask(clause: string, { task }: Pick<Brief, 'task'>): boolean {
@@ -37,11 +39,11 @@ function lessonFor(request: string, brief: Brief, showsScripts: boolean): Lesson
   if (clauses.length > 0 && clauses.every((clause) => isTask(clause, brief))) return taskLesson(brief);
   const isComputed = Boolean(brief.kinds.script) && clauses.length > 0 && clauses.every(asksForTheClock);
   const showsParts = mayPlayAPart(request) || (showsScripts && !mayCompute(request));
-  const focus = { showsScripts, showsParts, mostRules: mostCasesIn(request) };
+  const focus = { showsScripts, showsParts, request };
   return serverLesson(isComputed ? { ...brief, kinds: { ...brief.kinds, fixed: false } } : brief, focus);
 }
 
-/** Has the model fill in `written`, in three calls at most. Resolves to what is still wrong, if anything. */
+/** Has the model fill in `written`, in three calls, and up to four more for clauses that it left out. Resolves to what is still wrong, if anything. */
 export async function write(
   model: Model,
   brief: Brief,
@@ -76,15 +78,18 @@ export async function write(
   }
 
   try {
-    for (let request = brief.sentence, asked = ''; callsLeft > 0 && request && request !== asked; ) {
+    await ask(brief.sentence, brief);
+    written.keep();
+    // Told that it left something out, a small model repeats itself. Asked for that part alone, it writes it.
+    const parts = clausesWith(brief.sentence, written.lost).filter((clause) => clause !== brief.sentence);
+    for (const request of parts.slice(0, MAX_CLAUSE_CALLS)) {
+      if (clausesWith(request, written.lost).length === 0) continue;
       // A small model hands "everything else" to itself, even where the sentence says what that gets.
-      const fixed = asked !== '' && written.inventsTheRest && settlesTheRest(request);
+      const fixed = written.inventsTheRest && settlesTheRest(request);
       if (fixed) written.reopenTheRest();
+      callsLeft = Math.max(callsLeft, 1);
       await ask(request, fixed ? { ...brief, kinds: { ...brief.kinds, llm: false } } : brief);
       written.keep();
-      asked = request;
-      // Told that it left something out, a small model repeats itself. Asked for that part alone, it writes it.
-      request = clausesWith(brief.sentence, written.lost);
     }
   } catch (error) {
     if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;

@@ -1,14 +1,14 @@
 // What a small model adds because the examples have it, and that would do harm on a real network.
 import { isIP } from 'node:net';
-import type { z } from 'zod';
 import { mainEvent, type WrittenHandler } from '../answer/written-rules.ts';
 import { own } from '../base/json.ts';
-import type { Action, Events } from '../kit/vocabulary.ts';
+import { type Action, type Events, isOptional } from '../kit/vocabulary.ts';
 import { asksToInvent } from './cues.ts';
 import { isMentioned } from './grounding.ts';
 import { outsideQuotes } from './mentions.ts';
 
-const GREETS = /\b(?:greet|banner|welcom|connect|join|arriv|motd|prompt|open|first|start|begin|attach|log(?:s|ged)? ?[io]n|new)\w*/i;
+const GREETS =
+  /\b(?:greet|banner|welcom|connect|join|arriv|motd|prompt|open|first|start|begin|attach|log(?:s|ged)? ?[io]n|new)\w*/i;
 const REFUSES =
   /\b(?:refus|reject|den[iy]|declin|block|ignor|drop|turn)\w*|\b(?:only|except|no|none|nobody|not|never)\b/i;
 
@@ -36,9 +36,10 @@ export function withoutStrayAddresses(written: WrittenHandler, events: Events, s
       ? value.length > 0 && value.every(isStray)
       : typeof value === 'string' && isIP(value) > 0 && !value.startsWith('255.') && !isMentioned(sentence, value);
   const actions = (handler.actions as Action[]).map((action) => {
-    const shape = (own(events[event_pattern]?.answers, action.type)?.schema as z.ZodObject | undefined)?.shape;
-    const isOptional = (name: string): boolean => Boolean(own(shape, name)?.safeParse(undefined).success);
-    return Object.fromEntries(Object.entries(action).filter(([name, value]) => !(isStray(value) && isOptional(name))));
+    const spec = own(events[event_pattern]?.answers, action.type);
+    return Object.fromEntries(
+      Object.entries(action).filter(([name, value]) => !(isStray(value) && isOptional(spec, name))),
+    );
   });
   return { ...written, handler: { ...handler, actions } };
 }

@@ -55,8 +55,8 @@ const TABLES_LESSON: Lesson = {
   }),
   examples: [
     {
-      sentence: 'a database with three planets',
-      plan: { tables: [{ name: 'planets', columns: ['id', 'name', 'radius_km'] }] },
+      sentence: 'a database with three wands',
+      plan: { tables: [{ name: 'wands', columns: ['id', 'name', 'length_cm'] }] },
     },
     {
       sentence: 'it has a table alpha (beta, gamma)',
@@ -164,7 +164,14 @@ async function writeRows(
 }
 
 async function designTables(model: Model, sentence: string, options: PlannerOptions): Promise<TableOutline[]> {
-  const { tables } = await draft(model, TABLES_LESSON, sentence, (reply) => parse(tablesSchema, reply), options);
+  const accept = (reply: unknown): z.output<typeof tablesSchema>['tables'] => {
+    const own = parse(tablesSchema, reply).tables.filter(
+      ({ name }) => !/^(?:alpha|wands)$/.test(name) || isMentioned(sentence, name.slice(0, -1)),
+    );
+    if (own.length === 0) throw new Error('its tables are from the examples, and not from the request');
+    return own;
+  };
+  const tables = await draft(model, TABLES_LESSON, sentence, accept, options);
   return [...new Map(tables.map((table) => [table.name.toLowerCase(), table])).values()].map(({ name, columns }) => ({
     name,
     columns: [...new Set(columns.map((column) => column.toLowerCase()))].map((column) => ({

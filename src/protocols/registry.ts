@@ -32,7 +32,7 @@ export function setProtocol(name: string, entry: Entry | undefined): void {
 }
 
 /** Names ignore case, and treat `-`, `_` and space alike. */
-function normalProtocolName(name: string): string {
+export function normalProtocolName(name: string): string {
   return name
     .trim()
     .toLowerCase()

@@ -201,7 +201,7 @@ test('settles logins in code, and keeps passwords out of the instruction', async
   ];
   const { action } = await planned(sentence, { users, rules });
   expect(action.startup_params).toEqual({ users: { ann: 'hunter2', bob: 'pw' } });
-  expect(action.instruction).toBe('telnet router for ann with password [redacted] and bob with password [redacted]');
+  expect(action.instruction).toBe('telnet router for ann with password [redacted]');
   await expect(planned(sentence, { rules })).rejects.toThrow(/Nothing was started/);
 });
 

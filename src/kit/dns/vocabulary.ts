@@ -7,7 +7,7 @@ import { normalName, recordSchema } from './records.ts';
 export const answers = {
   send_dns_records: action({
     about:
-      'Give the records of the name. Those of the asked type are sent. MX is "10 host", and SRV is "0 0 port host".',
+      'Give the records of the name. Those of the asked type are sent. A mail server is MX, as "10 host", and SRV is "0 0 port host".',
     fields: {
       records: z
         .array(recordSchema)

@@ -1,0 +1,129 @@
+// Slips in a small model's rules that the sentence itself puts right. Sent back, such a model would repeat them.
+import { mainEvent, type WrittenRule } from '../answer/written-rules.ts';
+import { isFields, leavesOf, mapStrings, own, tryJson } from '../base/json.ts';
+import { type Action, type EventSpec, type Events, isOptional } from '../kit/vocabulary.ts';
+import { settlesTheRest } from './cues.ts';
+import { clausesOf, isMentioned, withoutCopiedText } from './grounding.ts';
+import { outsideQuotes } from './mentions.ts';
+
+type When = WrittenRule['when'];
+
+const HTTP_METHOD = /^(?:GET|POST|PUT|PATCH|DELETE|HEAD)$/;
+const NAMES_A_METHOD =
+  /\b(?:GET|HEAD)\b|\b(?:[Pp]ost|POST|[Pp]ut|PUT|[Pp]atch|PATCH|[Dd]elet|DELETE|method|upload|submit|creat|updat|remov)/;
+/** What comes before a value in a sentence, and the wildcards that this means. */
+const PARTIAL: [lead: RegExp, (value: string) => string][] = [
+  [/\b(?:start|begin)\w* with\s+\W?$/i, (value) => `${value}*`],
+  [/\bend\w* (?:with|in)\s+\W?$/i, (value) => `*${value}`],
+  [
+    /\b(?:contain|mention|includ)\w*\s+(?:the (?:word|text|phrase|string)\s+)?\W?$|\bthe word\s+\W?$/i,
+    (value) => `*${value}*`,
+  ],
+  [
+    /\b(?:under|below|subdomains? of)\s+$/i,
+    (value) => (value.startsWith('/') ? `${value.replace(/\/$/, '')}/*` : `*.${value}`),
+  ],
+];
+const PLACEHOLDER = /\{\{\s*(\w+)\s*\}\}|\$\{(\w+)\}|(?<!\{)\{([a-z_]\w*)\}|<([a-z_]\w*)>/gi;
+const MAX_JSON_STARTS = 64;
+
+/** Text that is no whole value, such as a mail domain, stands for the values that hold it. */
+function widened(name: string, value: string, spec: EventSpec, sentence: string): string {
+  if (/[*#+]/.test(value) || !value) return value;
+  const isAddress = String(own(spec.example, name)).includes('@');
+  if (/^[@.]\w/.test(value) && (isAddress || !sentence.includes(` ${value}`))) return `*${value}`;
+  if (isAddress && /^[\w-]+(?:\.[\w-]+)+$/.test(value)) return `*@${value}`;
+  const at = sentence.toLowerCase().indexOf(value.toLowerCase());
+  return PARTIAL.find(([lead]) => at > 0 && lead.test(sentence.slice(0, at)))?.[1](value) ?? value;
+}
+
+function mendedWhen(when: When, spec: EventSpec, sentence: string): When {
+  const isGuess = (name: string, value: unknown): boolean =>
+    name === 'method' && 'path' in when && HTTP_METHOD.test(String(value)) && !NAMES_A_METHOD.test(sentence);
+  return Object.fromEntries(
+    Object.entries(when)
+      .filter(([name, value]) => !isGuess(name, value))
+      .map(([name, value]) => [name, typeof value === 'string' ? widened(name, value, spec, sentence) : value]),
+  );
+}
+
+/** Its condition is made up, as "!other" is, and its answer is what the sentence gives to everything else. */
+function isForTheRest({ when, do: actions }: WrittenRule, sentence: string): boolean {
+  const parts = Object.values(when).flatMap((value) => String(value).split('*'));
+  const texts = actions.flatMap(({ type: _type, ...fields }) => leavesOf(fields)).filter((text) => text.trim());
+  const rest = clausesOf(sentence).filter(settlesTheRest).join(' ');
+  return (
+    parts.some((part) => !isMentioned(sentence, part) && !/^[A-Z]+$/.test(part)) &&
+    texts.some((text) => isMentioned(rest, text))
+  );
+}
+
+function jsonIn(sentence: string): string[] {
+  const found: string[] = [];
+  let end = 0;
+  for (const { index } of [...sentence.matchAll(/[{[]/g)].slice(0, MAX_JSON_STARTS)) {
+    if (index < end) continue;
+    const closings = [...sentence.slice(index).matchAll(/[}\]]/g)].slice(0, MAX_JSON_STARTS);
+    const text = closings
+      .map((closing) => sentence.slice(index, index + closing.index + 1))
+      .find((one) => tryJson(one) !== undefined);
+    if (text) found.push(text);
+    end = index + (text?.length ?? 0);
+  }
+  return found;
+}
+
+/** JSON inside a JSON string is hard to write. Where only its punctuation differs from the sentence's, that is meant. */
+function withExactJson(text: string, literals: readonly string[]): string {
+  const letters = (json: string): string => json.replace(/[^\p{L}\p{N}]/gu, '');
+  const isBroken = /^\s*[{}[\]]/.test(text) && !text.includes('{{') && tryJson(text) === undefined;
+  return (isBroken && literals.find((literal) => letters(literal) === letters(text))) || text;
+}
+
+/** The expression that a placeholder such as {name} stands for: a part of the path, a field, or a member of one. */
+function sourceOf(name: string, when: When, spec: EventSpec): string | undefined {
+  const segments = String(when.path ?? '').split('/');
+  const at = segments.findIndex((segment) => ['*', `:${name}`, `{${name}}`, `<${name}>`].includes(segment));
+  if (at > 0) return `event.path.split('/')[${at}]`;
+  if (own(spec.fields, name)) return `event.${name}`;
+  const holder = Object.entries(spec.example).find(
+    ([field, value]) => isFields(value) && !spec.caseless?.includes(field),
+  );
+  return holder ? `event.${holder[0]}.${name}` : spec.keys?.[0] && `event.${spec.keys[0]}`;
+}
+
+function withPlaceholdersFilled(text: string, when: When, spec: EventSpec, sentence: string): string {
+  return text.replace(PLACEHOLDER, (whole: string, ...names) => {
+    const name = String(names.slice(0, 4).find(Boolean));
+    // A tag of HTML is no placeholder, and double braces in the sentence's own quotes are text.
+    const isText = whole.startsWith('<')
+      ? !sentence.includes(whole) || text.includes(`</${name}>`) || /^(?:br|hr|p|html)$/i.test(name)
+      : name === 'event' ||
+        (whole.startsWith('{{') && sentence.includes(whole) && !outsideQuotes(sentence).includes(whole));
+    const source = !isText && sourceOf(name, when, spec);
+    return source ? `{{${source}}}` : whole;
+  });
+}
+
+export function mendedRules(
+  rules: readonly WrittenRule[],
+  events: Events,
+  sentence: string,
+  examples: readonly { sentence: string }[],
+): WrittenRule[] {
+  const literals = jsonIn(sentence);
+  const mended = rules.map((rule): WrittenRule => {
+    const spec = own(events, rule.event ?? mainEvent(events));
+    if (!spec) return rule;
+    const mend = (text: string): string =>
+      withPlaceholdersFilled(withExactJson(text, literals), rule.when, spec, sentence);
+    const actions = rule.do.map((action) => {
+      if (action.type === 'script') return action;
+      const unlessNeeded = (field: string, text: string): string | undefined =>
+        isOptional(own(spec.answers, action.type), field) ? undefined : text;
+      return withoutCopiedText(mapStrings(action, mend) as Action, sentence, examples, unlessNeeded);
+    });
+    return { ...rule, when: isForTheRest(rule, sentence) ? {} : mendedWhen(rule.when, spec, sentence), do: actions };
+  });
+  return [...new Map(mended.map((rule) => [JSON.stringify(rule), rule])).values()];
+}
