@@ -9,6 +9,8 @@ import type { Case } from './cases.ts';
 
 const MAX_OUTPUT = 100_000;
 const PEER_START_MS = 30_000;
+/** How long a command may run in all while no model call does. */
+const MAX_IDLE_SECS = 20;
 const NOT_FOUND = 127;
 const PEERS = ['python', 'kubectl'].map((name) => fileURLToPath(new URL(`../.peers/${name}/bin`, import.meta.url)));
 
@@ -26,6 +28,8 @@ function shell(command: string, { folder, port, waitSecs }: Place): ChildProcess
     PORT: String(port),
     URL: `http://127.0.0.1:${port}`,
     WAIT: String(waitSecs),
+    // psql would otherwise give up where the model is to judge the login.
+    PGPASSWORD: 'any',
     OUTPUT: 'output.txt',
     ASK: fileURLToPath(new URL('ask.py', import.meta.url)),
   };
@@ -46,16 +50,19 @@ function endGroup({ pid }: ChildProcess): void {
 }
 
 /** What `command` prints, with no carriage returns. A missing program ends the run, since it is not the model's fault. */
-export async function outputOf(command: string, place: Place): Promise<string> {
+export async function outputOf(command: string, place: Place, isModelBusy = (): boolean => false): Promise<string> {
   const child = shell(command, place);
   let output = '';
   child.stdout?.on('data', (chunk) => {
     output = `${output}${chunk}`.slice(0, MAX_OUTPUT);
   });
-  const timer = setTimeout(() => endGroup(child), (3 * place.waitSecs + 15) * 1000);
+  let idleSecs = 0;
+  const timer = setInterval(() => {
+    if (!isModelBusy() && ++idleSecs > MAX_IDLE_SECS) endGroup(child);
+  }, 1000);
   child.once('exit', () => endGroup(child));
   const [status] = await once(child, 'close');
-  clearTimeout(timer);
+  clearInterval(timer);
   if (status === NOT_FOUND && /^bash: .*command not found/m.test(output))
     throw new Error(`${output.trim()}. scripts/install-peers.sh installs the clients.`);
   return output.replaceAll('\r', '');

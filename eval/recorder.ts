@@ -21,6 +21,7 @@ export interface Call {
 
 export class Recorder implements Backend {
   readonly label: string;
+  isBusy = false;
   #backend: Backend;
   #file: string;
   #replies: Map<string, Reply>;
@@ -38,8 +39,7 @@ export class Recorder implements Backend {
       .update(JSON.stringify([this.label, request]))
       .digest('hex');
     const known = this.#replies.get(key);
-    const start = performance.now();
-    const reply = known ?? { key, ...(await this.#backend.complete(request, signal)), ms: performance.now() - start };
+    const reply = known ?? (await this.#ask(key, request, signal));
     if (!known) appendLine(this.#file, reply);
     this.#replies.set(key, reply);
     this.#calls.push({
@@ -50,6 +50,16 @@ export class Recorder implements Backend {
       savedMs: known?.ms ?? 0,
     });
     return reply;
+  }
+
+  async #ask(key: string, request: CompletionRequest, signal: AbortSignal): Promise<Reply> {
+    const start = performance.now();
+    this.isBusy = true;
+    try {
+      return { key, ...(await this.#backend.complete(request, signal)), ms: performance.now() - start };
+    } finally {
+      this.isBusy = false;
+    }
   }
 
   /** The calls since this was last asked. */

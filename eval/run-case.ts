@@ -11,6 +11,7 @@ import { documentOf } from '../src/engine/document.ts';
 import { Engine } from '../src/engine/engine.ts';
 import { Model } from '../src/model/model.ts';
 import { FollowUps } from '../src/planner/follow-up.ts';
+import { instructed } from '../src/planner/plan-logins.ts';
 import { plan } from '../src/planner/planner.ts';
 import type { Case, Path } from './cases.ts';
 import { faultIn, outputOf, type Place, startPeer } from './clients.ts';
@@ -65,10 +66,21 @@ async function portFor({ id }: Case): Promise<number> {
 }
 
 /** What a path that has no planner opens. */
-function opening({ protocol, kind, solution }: Case, path: Path, words: string, port: number): unknown {
+async function opening(
+  { protocol, kind, solution }: Case,
+  path: Path,
+  words: string,
+  port: number,
+  log: Log,
+): Promise<unknown> {
   const place =
     kind === 'client' ? { type: 'open_client', remote_addr: `127.0.0.1:${port}` } : { type: 'open_server', port };
-  return { ...place, protocol, ...(path === 'server' && { instruction: words }), ...(path === 'solution' && solution) };
+  return {
+    ...place,
+    protocol,
+    ...(path === 'server' && (await instructed(protocol, words, log))),
+    ...(path === 'solution' && solution),
+  };
 }
 
 class Trial {
@@ -128,7 +140,9 @@ class Trial {
     const planner = { log: this.#log, model: this.#model, root: folder, signal: new AbortController().signal };
     const start = performance.now();
     try {
-      await this.#apply(path === 'planned' ? await plan(words, planner) : [opening(this.#case, path, words, port)]);
+      await this.#apply(
+        path === 'planned' ? await plan(words, planner) : [await opening(this.#case, path, words, port, this.#log)],
+      );
       const followUps = new FollowUps(this.engine, planner, [words]);
       for (const sentence of path === 'planned' ? more : []) {
         const read = await followUps.read(sentence);
@@ -152,7 +166,7 @@ class Trial {
       this.#place.port = server.address.port;
     }
     for (const check of checks) {
-      const output = await outputOf(check.run, this.#place);
+      const output = await outputOf(check.run, this.#place, () => this.#recorder?.isBusy ?? false);
       const fault = faultIn(output, check);
       if (!fault) continue;
       const blamed = this.result.answerers.includes('model') ? 'wrong model answer' : 'wrong plan';

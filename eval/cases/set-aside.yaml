@@ -444,7 +444,8 @@
       - event_pattern: snmp_request
         handler:
           type: static
-          actions: [{ type: send_snmp_response, variables: [{ oid: 1.3.6.1.2.1.33.1.2.4.0, type: integer, value: 87 }] }]
+          actions:
+            [{ type: send_snmp_response, variables: [{ oid: 1.3.6.1.2.1.33.1.2.4.0, type: integer, value: 87 }] }]
 - id: finger-away
   protocol: finger
   kind: fixed

@@ -269,7 +269,10 @@
   kind: fixed
   say: 'memcached on port {port}, getting motd returns "be kind"'
   checks:
-    - { run: "memccat --servers=127.0.0.1:$PORT motd", has: ^be kind$ }
+    - {
+        run: 'python -c "from pymemcache import Client; print(Client(''127.0.0.1:$PORT'').get(''motd'', b'''').decode())"',
+        has: ^be kind$,
+      }
 - id: mysql-schema
   protocol: mysql
   kind: data

@@ -12,6 +12,8 @@ const MEMORY_LENGTH = 3000;
 const MAX_ANSWERS = 4;
 const MAX_EFFECTS = 3;
 const MEMORIES = Object.fromEntries(Object.entries(EFFECTS).filter(([type]) => type.endsWith('_memory')));
+const MAY_WAIT =
+  /\b(?:wait|until|ignor|silen|nothing|only|unless|incomplete|partial|whole|complete|buffer|fram|prefix|terminat|delimit|binary)/i;
 const MEMORY_LINE =
   'Only to remember something, add "also":[{"type":T,"value":string}], where T is append_memory or set_memory, ' +
   'or for this peer alone append_connection_memory or set_connection_memory.';
@@ -32,10 +34,16 @@ export function eventPrompt(
   toolsOn: boolean,
 ): { messages: Message[]; shape: Shape } {
   const { spec, owner, conversation } = question;
-  const answers = offeredActions(spec.answers, question.options?.forms?.());
   const tools = offeredActions(toolsToOffer(question, instruction));
   const extras = offeredActions(effectsToOffer(question, instruction));
   const effects = spec.kind === 'gate' ? [] : [...offeredActions(MEMORIES), ...extras];
+  // A small model waits for more where it should answer, so that is a choice only where the task may call for it.
+  const waits = (name: string): boolean =>
+    spec.answers[name]?.effect === 'waiting' && !MAY_WAIT.test(instruction) && owner.role === 'server';
+  const answers = offeredActions(
+    Object.fromEntries(Object.entries(spec.answers).filter(([name]) => !waits(name))),
+    question.options?.forms?.(),
+  );
   const actions = listOf(
     [...answers, ...(toolsOn ? tools : [])],
     spec.kind === 'notice' ? 0 : 1,

@@ -1,6 +1,7 @@
 import { addAbortSignal } from 'node:stream';
-import { type FieldError, formatPath, UsageError } from '../base/errors.ts';
-import { withoutEmpty } from '../base/json.ts';
+import { FieldError, formatPath, UsageError } from '../base/errors.ts';
+import { type Fields, isFields, withoutEmpty } from '../base/json.ts';
+import type { Log } from '../base/log.ts';
 import { readText } from '../base/text-file.ts';
 import type { Desk } from '../desk/desk.ts';
 import { DOCUMENT, type Document, documentOf, loadDocument, parseDocument } from '../engine/document.ts';
@@ -10,14 +11,16 @@ import type { Flags } from './flags.ts';
 const MAX_STDIN_BYTES = 32 * 1024 * 1024;
 
 /** The document that --server or --client stands for. Its faults are named after the flags. */
-function fromFlags(role: Role, flags: Flags, instruction: string | undefined): Document {
+function fromFlags(role: Role, flags: Flags, said: Fields): Document {
   const fields =
     role === 'server'
       ? {
           port: flags.port,
           host: flags.host,
           data: flags.data,
-          startup_params: flags.serverParams,
+          startup_params: said.startup_params
+            ? { ...said.startup_params, ...(flags.serverParams as Fields) }
+            : flags.serverParams,
           event_handlers: flags.serverHandlers,
         }
       : {
@@ -49,11 +52,26 @@ function fromFlags(role: Role, flags: Flags, instruction: string | undefined): D
         interface: flags.interface,
         mac_address: flags.macAddress,
         allow_targets: flags.allowTarget,
-        instruction,
+        instruction: said.instruction,
       }),
     ],
     blame,
   };
+}
+
+/** The words are the instruction, but for any logins that they spell out. A protocol that is unknown is reported later. */
+async function wordsFor({ server, serverParams }: Flags, words: string, log: Log): Promise<Fields> {
+  const asGiven = { instruction: words || undefined };
+  if (
+    !words ||
+    server === undefined ||
+    (serverParams !== undefined && (!isFields(serverParams) || 'users' in serverParams))
+  )
+    return asGiven;
+  return (await import('../planner/plan-logins.ts')).instructed(server, words, log).catch((error: unknown) => {
+    if (error instanceof FieldError) return asGiven;
+    throw error;
+  });
 }
 
 /** Several documents as one, so that a fault in the last still starts nothing. */
@@ -83,7 +101,10 @@ export async function documentsFor(flags: Flags, { planner, recording }: Desk): 
   let words = flags.words.join(' ').trim();
   if (roles.length === 2 && words)
     throw new UsageError('With both --server and --client, it is unclear which the words are for.');
-  if (roles.length > 0) return [...documents, ...roles.map((role) => fromFlags(role, flags, words || undefined))];
+  if (roles.length > 0) {
+    const said = await wordsFor(flags, words, planner.log);
+    return [...documents, ...roles.map((role) => fromFlags(role, flags, said))];
+  }
   if (!words && documents.length === 0 && !process.stdin.isTTY && !flags.followUp?.includes('-')) {
     // Leading blank lines stay, since an error names a line.
     words = (await readText(addAbortSignal(planner.signal, process.stdin), 'stdin', MAX_STDIN_BYTES)).trimEnd();

@@ -124,9 +124,9 @@ export class FollowUps {
     const {
       fields,
       rest: left,
-      ...logins
+      logins,
     } = await planStore(() => readyModel(options), entry, request, options, running.data);
-    const merged = Object.entries(withoutEmpty(logins)).map(([name, added]) => [
+    const merged = Object.entries(logins).map(([name, added]) => [
       name,
       { ...(running.startup_params?.[name] as Fields), ...added },
     ]);

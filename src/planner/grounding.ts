@@ -94,7 +94,7 @@ export function clausesOf(sentence: string): string[] {
 }
 
 /**
- * What a rule may ask of a field whose values look like `sample`, where the sentence spells out paths or host names.
+ * What a rule may ask of a field whose values look like `sample`, where the sentence spells out paths, host names or OIDs.
  * Left free, a small model copies the examples' or shortens the sentence's.
  */
 export function choicesIn(sentence: string, sample: unknown): string[] | undefined {
@@ -102,14 +102,20 @@ export function choicesIn(sentence: string, sample: unknown): string[] | undefin
   const paths = words.flatMap((word) => /^(?:\w+:\/\/[^/]+)?(\/.+)/.exec(word)?.[1] ?? []);
   const hosts = words.filter((word) => /^(?:\*\.)?(?:[\w-]+\.)+[a-z][\w-]*$/i.test(word));
   const named = words.filter((word) => /^[\w.-]{3,}$/.test(word)).map((word) => `/${word}`);
-  const choices =
-    typeof sample !== 'string'
-      ? []
-      : sample.startsWith('/') && paths.length > 0
-        ? [...paths.flatMap((path) => [path, `${path.replace(/\/[\d*]*$/, '')}/*`]), '/', ...named]
-        : /^(?:[\w-]+\.)+[a-z]{2,}$/.test(sample) && !words.some((word) => /^\.\w|@/.test(word))
-          ? hosts.flatMap((host) => [host, `*.${host.replace(/^\*\./, '')}`])
-          : [];
+  const isWide =
+    /\*|\b(?:under|below|sub-?domains?|wildcard|prefix|start\w*|end\w*|any\w*|all|every\w*|each|ids?)\b/i.test(
+      sentence,
+    );
+  const text = typeof sample === 'string' ? sample : '';
+  let choices: string[] = [];
+  if (text.startsWith('/') && paths.length > 0)
+    choices = [...paths, ...(isWide ? paths.map((path) => `${path.replace(/\/[\d*]*$/, '')}/*`) : []), '/', ...named];
+  else if (/^(?:[\w-]+\.)+[a-z]{2,}$/.test(text) && !words.some((word) => /^\.\w|@/.test(word)))
+    choices = [...hosts, ...(isWide ? hosts.map((host) => `*.${host.replace(/^\*\./, '')}`) : [])];
+  else if (text.match(OID))
+    choices = words.flatMap((word) =>
+      /^[a-z]+[A-Z]\w+$/.test(word) ? `${word}.0` : /^(?:[a-z]+[A-Z]\w+|\.?\d+)(?:\.\d+)+$/.test(word) ? word : [],
+    );
   return choices.length > 0 && choices.length < MAX_CHOICES ? [...new Set([...choices, '*'])] : undefined;
 }
 

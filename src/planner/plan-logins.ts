@@ -1,24 +1,36 @@
 // Who may log in. Code reads the usual wordings, and a model picks the names and passwords out of any other.
 import { z } from 'zod';
 import { RunError } from '../base/errors.ts';
-import type { Fields } from '../base/json.ts';
+import { type Fields, withoutEmpty } from '../base/json.ts';
+import type { Log } from '../base/log.ts';
 import { parse } from '../kit/parse.ts';
 import type { Model } from '../model/model.ts';
 import { objectShape } from '../model/shape.ts';
+import { findProtocol, loadServer } from '../protocols/registry.ts';
 import { clausesOf, joined, saysNothing } from './data-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { isFiller } from './hints.ts';
 import { outsideQuotes } from './mentions.ts';
 
 /** A name's password, or null for any. The name * stands for all others. */
-export type Users = Record<string, string | null>;
+type Users = Record<string, string | null>;
+
+interface Context {
+  sentence: string;
+  protocolWord: string;
+  /** The protocol's startup parameters. */
+  schema: z.ZodObject;
+  log: Log;
+}
 
 const MAX_LOGINS = 16;
 const ANYONE = '*';
 const NAME = String.raw`[\w.@-]*\w`;
 const SECRET = String.raw`(?:"([^"]+)"|(?!(?:for|and|of|is|or|column|hash\w*|auth\w*|login|prompts?|protect\w*)\b)(\S*[^\s,;.)]))`;
+/** "User ann", "the client is ann" or "only ann can log in". */
+const NAMED = String.raw`(?:(?:the\s+)?(?:only\s+)?\b(?:user(?:name)?|login|account|client(?:[ _]id)?)(?:\s*[:=]\s*|\s+(?:is\s+)?)"?(${NAME})"?|\b(?!(?:any|every|users?|clients?|must|to|who|that|can|may)(?:one|body)?\b)(${NAME})\s+(?:(?:can|may)\s+)?(?:log|sign)s? in)`;
 const SPELLED = new RegExp(
-  String.raw`(?:\b(?:for|with|only|requir\w+)\s+)?(?:(?:the\s+)?\b(?:user(?:name)?|login):?\s+"?(${NAME})"?,?\s+(?:(?:with|and)\s+)?|(?<=(?:with|requir\w+|by|behind|,)\s+))(?:the\s+)?password:?\s+(?:is\s+)?${SECRET}`,
+  String.raw`(?:\b(?:for|with|only|requir\w+)\s+)?(?:${NAMED}(?:,?\s+(?:(?:with|and|using)\s+)?|\s*/\s*)(?:the\s+)?(?:password|passwd|pass|pw|(?:client[ _])?secret)|(?<=(?:with|requir\w+|by|behind|,)\s+)(?:the\s+)?password)(?:\s*[:=]\s*|\s+(?:is\s+)?)${SECRET}`,
   'gi',
 );
 /** "Login ann/secret", where the pair comes straight after the word. */
@@ -60,8 +72,8 @@ function strikeSpelled(sentence: string): { users: Users; rest: string } {
       take(groups);
       return '\0';
     });
-  let rest = strike(sentence, SPELLED, ([name = ANYONE, quoted, bare]) => {
-    users[name] = quoted ?? String(bare);
+  let rest = strike(sentence, SPELLED, ([user, subject, quoted, bare]) => {
+    users[user ?? subject ?? ANYONE] = quoted ?? String(bare);
   });
   rest = strike(rest, PAIR, ([name = '', password = '']) => {
     users[name] = password;
@@ -156,32 +168,68 @@ function withoutLogins(sentence: string, users: Users, protocolWord: string): st
   return joined(others.map(hide));
 }
 
-/** The logins of a sentence, and the rest of it. One that keeps anybody out and cannot be read starts nothing. */
-export async function takeLogins(
-  useModel: () => Promise<Model>,
-  sentence: string,
-  protocolWord: string,
-  options: PlannerOptions,
-): Promise<{ users: Users | undefined; rest: string }> {
+/** What code alone makes of a sentence's logins. Undefined when it keeps somebody out in words that code cannot read. */
+function readLogins(sentence: string): { users: Users; rest: string } | undefined {
   const spelled = strikeSpelled(sentence);
-  const names = Object.keys(spelled.users);
   // A password with no name may belong to one that stands elsewhere in the sentence.
   const mayHaveName =
     ANYONE in spelled.users &&
-    (names.length > 1 ||
-      [...sentence.matchAll(SPELLED)].length > 1 ||
+    ([...sentence.matchAll(SPELLED)].length > 1 ||
       /\b(?:for|as|only|user\w*|account|login)\s+\S|\b(?:logs?|signs?) in\b/i.test(spoken(spelled.rest)));
-  const isRead = !mayHaveName && !restrictsLogins(spelled.rest);
-  if (isRead && names.length === 0) return { users: undefined, rest: sentence };
-  const users = isRead
-    ? spelled.users
-    : await askForLogins(await useModel(), sentence, wordsIn(sentence, protocolWord), options);
-  options.log.secrets.addFrom({ users });
-  return { users, rest: withoutLogins(isRead ? spelled.rest : sentence, users, protocolWord) };
+  return mayHaveName || restrictsLogins(spelled.rest) ? undefined : spelled;
+}
+
+export interface Logins {
+  /** The startup parameters that say who may log in. */
+  params: { users?: Users; clients?: Fields };
+  rest: string;
+}
+
+function settled(users: Users, rest: string, { sentence, protocolWord, schema, log }: Context): Logins {
+  if (Object.keys(users).length === 0) return { params: {}, rest: sentence };
+  log.secrets.addFrom({ users });
+  return {
+    params: 'clients' in schema.shape ? clientsApart(users, sentence) : { users },
+    rest: withoutLogins(rest, users, protocolWord),
+  };
+}
+
+/** A sentence that keeps anybody out and cannot be read starts nothing. */
+export async function takeLogins(
+  useModel: () => Promise<Model>,
+  context: Context,
+  options: PlannerOptions,
+): Promise<Logins> {
+  const { sentence, protocolWord } = context;
+  const read = readLogins(sentence);
+  const users =
+    read?.users ?? (await askForLogins(await useModel(), sentence, wordsIn(sentence, protocolWord), options));
+  return settled(users, read?.rest ?? sentence, context);
+}
+
+/** The open_server fields for words that get no planning. A small model lets in wrong passwords, so code checks those that it can read. */
+export async function instructed(protocol: string, sentence: string, log: Log): Promise<Fields> {
+  const { params: schema } = await loadServer(findProtocol(protocol, 'server').entry);
+  if (!('users' in schema.shape)) return { instruction: sentence };
+  const read = readLogins(sentence);
+  if (!read)
+    log.warn(
+      'The model will judge each login, and a small one lets in wrong passwords. To have code check them, write "user NAME with password WORD".',
+    );
+  const { params, rest } = settled(read?.users ?? {}, read?.rest ?? sentence, {
+    sentence,
+    protocolWord: protocol,
+    schema,
+    log,
+  });
+  return withoutEmpty({
+    instruction: rest || undefined,
+    startup_params: Object.keys(params).length > 0 ? params : undefined,
+  });
 }
 
 /** To an OAuth provider, what has a secret is a client, and what has a password is a user. */
-export function clientsApart(logins: Users, sentence: string): { users?: Users; clients?: Fields } {
+function clientsApart(logins: Users, sentence: string): Logins['params'] {
   const isClient = ([, password]: [string, string | null]): boolean =>
     password !== null &&
     (!/\bpassword/i.test(sentence) || /secret\W+(?:is\W+)?$/i.test(sentence.slice(0, sentence.lastIndexOf(password))));

@@ -1,5 +1,5 @@
 import { FieldError, UsageError } from '../base/errors.ts';
-import { type Fields, withoutEmpty } from '../base/json.ts';
+import { withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
@@ -9,13 +9,11 @@ import { readFolderHints } from './folder-hints.ts';
 import { takeLoosePaths } from './loose-paths.ts';
 import { mentionsIn } from './mentions.ts';
 import { takeFiles } from './named-files.ts';
-import { clientsApart, spellsLogin, takeLogins, type Users } from './plan-logins.ts';
+import { type Logins, spellsLogin, takeLogins } from './plan-logins.ts';
 
 export interface StorePlan {
   fields: Pick<OpenServer, 'data' | 'on_miss'>;
-  users: Users | undefined;
-  /** An OAuth provider's, by id. */
-  clients?: Fields;
+  logins: Logins['params'];
   /** The part of the sentence that is not about data. */
   rest: string;
 }
@@ -30,13 +28,12 @@ export async function planStore(
 ): Promise<StorePlan> {
   const { store, params } = await loadServer(entry);
   const word = mentionsIn(said).find((mention) => mention.entry === entry)?.text ?? '';
-  const { users: logins, rest: sentence } =
-    'users' in params.shape ? await takeLogins(useModel, said, word, options) : { users: undefined, rest: said };
+  const context = { sentence: said, protocolWord: word, schema: params, log: options.log };
+  const { params: logins, rest: sentence } =
+    'users' in params.shape ? await takeLogins(useModel, context, options) : { params: {}, rest: said };
   if (!('users' in params.shape) && store && !store.isIncidental && spellsLogin(said))
     throw new UsageError(`${entry.name} has no logins.`);
-  const { users, clients } =
-    logins && 'clients' in params.shape ? clientsApart(logins, said) : { users: logins, clients: undefined };
-  if (!store) return { fields: {}, users, rest: sentence };
+  if (!store) return { fields: {}, logins, rest: sentence };
   const { holds } = store;
   const root = options.root ?? process.cwd();
   const named =
@@ -69,8 +66,7 @@ export async function planStore(
   const on_miss = inventsMisses ? ('model' as const) : undefined;
   return {
     fields: withoutEmpty({ data: data.length > 1 ? data : data[0], on_miss }),
-    users,
-    clients,
+    logins,
     rest,
   };
 }

@@ -104,11 +104,10 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
   const bare = withoutEmpty({ type: 'open_server' as const, ...common, host, port });
   if (complete) return bare;
   const stored = await (await import('./plan-store.ts')).planStore(useModel, entry, rest, options);
-  const { users, clients } = stored;
   const base = {
     ...bare,
     ...stored.fields,
-    ...((users || clients) && { startup_params: withoutEmpty({ ...params, users, clients }) }),
+    ...(Object.keys(stored.logins).length > 0 && { startup_params: { ...params, ...stored.logins } }),
   };
   if (!stored.rest) return base;
   return (await import('./plan-server.ts')).planServer(await useModel(), entry, base, stored.rest, options);

@@ -20,7 +20,7 @@ import { asksForTheClock, asksToInvent, coversEverything, mayCoverTheRest } from
 import { mendedForDatabase } from './database-rules.ts';
 import { withDelay } from './delays.ts';
 import { checkTask, dryRun } from './dry-run.ts';
-import { checkNotCopied, clausesOf, isMentioned, lostLiterals } from './grounding.ts';
+import { checkNotCopied, clausesOf, isMentioned, listed, lostLiterals } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { mendedRules } from './rule-mending.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
@@ -219,6 +219,10 @@ export class ServerDraft {
       faults.push('two rules have an empty "when". Put in the first one\'s "when" what it is for');
     if (sound.length === 0 || this.lost.length > 0) faults.push(...strays);
     if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
+    // Of a longer request, the clause that was left out is asked for alone.
+    const lost =
+      clausesOf(request).length === 1 && !this.inventsTheRest ? this.lost.filter((one) => request.includes(one)) : [];
+    if (lost.length > 0 && sound.length > 0) throw new Error(`it leaves out ${listed(lost)}`);
     const storeSuffices = restsOnStore(definition) && base.startup_params?.users;
     if (this.handlers.length + this.tasks.length === 0 && !storeSuffices)
       throw new Error(plan.rules.length > 0 ? 'its rule needs a "when"' : 'it has no rules');
