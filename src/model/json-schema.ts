@@ -11,6 +11,8 @@ export function toJsonSchema(shape: Shape, dialect: Dialect): Fields {
   switch (shape.kind) {
     case 'enum':
       return { type: 'string', enum: shape.values };
+    case 'string':
+      return { type: 'string', ...(dialect === 'grammar' && shape.max && { maxLength: shape.max }) };
     case 'map':
       return toJsonSchema(pairsShape(shape.values), dialect);
     case 'union':

@@ -3,7 +3,8 @@ import { type Fields, isFields, own, valueAt } from '../base/json.ts';
 
 /** The part of JSON Schema that every backend can enforce. A map travels as a list of name and value. */
 export type Shape =
-  | { kind: 'string' | 'integer' | 'number' | 'boolean' }
+  | { kind: 'integer' | 'number' | 'boolean' }
+  | { kind: 'string'; max?: number }
   | { kind: 'enum'; values: readonly string[] }
   | { kind: 'array'; items: Shape; min?: number; max?: number }
   | { kind: 'map'; values: Shape }

@@ -23,16 +23,20 @@ const ABOUT_FILES =
 const CLOCK = /\b(?:(?:the|current) (?:time|date)|timestamp)\b(?!\s*(?:out|limit|zone|is\b|\d|as \d))/i;
 const CONTRAST =
   /\b(?:not|no|unless|only|except|missing|invalid|wrong|bad|default|fallback|any|all|every|each)\b|n't\b/i;
-const COMPUTES = new RegExp(
+const CALCULATES =
+  /\b(?:sums?|adds|subtract\w*|multipl\w+|divi[ds]\w+|squares?|doubles|doubled|average|convert\w*|calculat\w+|computes?|factorial|revers\w+|backwards?|(?:upper|lower)[ -]?cas\w+|capitals|length|how many|number of|counter|increment\w*|uuid|sha-?\d+|md5|base64|rot13)\b/i;
+const MAY_CALCULATE = new RegExp(
   [
-    String.raw`\b(?:sums?|totals?|adds|adding|added|plus|minus|times|subtract\w*|multipl\w+|divi[ds]\w+|product|squares?|doubl\w+|tripl\w+|twice the|halve\w*|average|mean|largest|smallest|biggest|maximum|minimum|convert\w*|calculat\w+|comput(?:es?|ed|ing)|factorial|modulo|remainder)\b`,
-    String.raw`\b(?:revers\w+|backwards?|(?:upper|lower)[ -]?cas\w+|capital\w*|caps|length|how (?:many|long|much|often)|number of|count(?:s|ers?|ing)?|increment\w*|random\w*|uuid|hash\w*|sha-?\d+|md5|base64|rot13|hex\w*|(?:en|de)cod\w+|sort\w*|replac\w+|trim\w*|strip\w*|join\w*|split\w*|concatenat\w+|vowels?|letters?|characters?)\b`,
+    String.raw`\b(?:totals?|adding|added|plus|minus|times|product|doubl\w+|tripl\w+|twice the|halve\w*|mean|largest|smallest|biggest|maximum|minimum|comput(?:ed|ing)|modulo|remainder)\b`,
+    String.raw`\b(?:capital\w*|caps|how (?:long|much|often)|count(?:s|ers|ing)?|random\w*|hash\w*|hex\w*|(?:en|de)cod\w+|sort\w*|replac\w+|trim\w*|strip\w*|join\w*|split\w*|concatenat\w+|vowels?|letters?|characters?)\b`,
     String.raw`\b(?:followed by|prefix\w*|suffix\w*|whatever|given|param\w*|arguments?|greater|bigger|larger|smaller|less|fewer|longer|shorter|more than|above|below|odd|even|previous|last|so far|remember\w*|scripts?|javascript|python|perl)\b`,
     String.raw`\b(?:if|when|unless|only|without|requires?|missing)\b.*\b(?:header|cookie|token|query|body|field)\b|\b(?:header|cookie|token|body|field)\b.*\b(?:otherwise|else)\b`,
     String.raw`\?\w+=|<\w+>|\{\w+\}|/:\w`,
   ].join('|'),
   'i',
 );
+const GREETS =
+  /\b(?:greet|banner|welcom|connect|join|arriv|motd|prompt|open|first|start|begin|attach|log(?:s|ged)? ?[io]n|new)\w*/i;
 const REMEMBERS =
   /\b(?:count(?:s|ers?|ing)?|how (?:many times|often)|increment\w*|previous|last|so far|remember\w*|running|next|sequence|in turn|alternat\w+)\b/i;
 const PLAYS =
@@ -91,7 +95,25 @@ export function asksForTask(clause: string): boolean {
 /** It may want an answer that has to be worked out. A wrong yes costs little: the model is shown scripts too. */
 export function mayCompute(sentence: string): boolean {
   const plain = withoutCounts(outsideQuotes(sentence).replace(/\{".*\}/gs, ''));
-  return COMPUTES.test(plain) || CLOCK.test(plain) || /["'][^"']*(?:<\w+>|\{\w+\})/.test(sentence);
+  return (
+    CALCULATES.test(plain) ||
+    MAY_CALCULATE.test(plain) ||
+    CLOCK.test(plain) ||
+    /["'][^"']*(?:<\w+>|\{\w+\})/.test(sentence)
+  );
+}
+
+/** No fixed answer is given in it, and one that has to be worked out is. */
+export function onlyComputes(sentence: string): boolean {
+  return (
+    CALCULATES.test(sentence.replace(/(?<!\S)\/\S+/g, '')) &&
+    !/["'“`{[]|\b\d{3}\b/.test(sentence) &&
+    !asksForFaults(sentence)
+  );
+}
+
+export function mayGreet(sentence: string): boolean {
+  return GREETS.test(outsideQuotes(sentence));
 }
 
 export function mayRemember(sentence: string): boolean {

@@ -51,20 +51,21 @@ export function copiedValues(
   );
 }
 
-/** `action` with `mend`'s value for each text that holds a quoted phrase of the examples. Undefined takes the field out. */
-export function withoutCopiedText(
+/** `action` with `mend`'s value for each field that holds something of the examples. Undefined takes the field out. */
+export function withoutCopies(
   action: Action,
   sentence: string,
-  examples: readonly { sentence: string }[],
-  mend: (field: string, text: string) => string | undefined,
+  examples: Parameters<typeof copiedValues>[2],
+  mend: (field: string, value: unknown) => unknown,
 ): Action {
   const phrases = examples
     .flatMap((example) => [...example.sentence.matchAll(QUOTED)].map(([quoted]) => quoted.slice(1, -1)))
     .filter((phrase) => phrase.includes(' ') && !isMentioned(sentence, phrase));
-  const fields = Object.entries(action).map(([name, value]) => [
-    name,
-    typeof value === 'string' && phrases.some((phrase) => isMentioned(value, phrase)) ? mend(name, value) : value,
-  ]);
+  const isCopied = (value: unknown): boolean =>
+    typeof value === 'string'
+      ? phrases.some((phrase) => isMentioned(value, phrase))
+      : copiedValues(sentence, value, examples).length > 0;
+  const fields = Object.entries(action).map(([name, value]) => [name, isCopied(value) ? mend(name, value) : value]);
   return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
 }
 

@@ -17,7 +17,7 @@ import { briefingFor } from './briefing.ts';
 import { isTimed } from './cues.ts';
 import { draft, type PlannerOptions } from './drafting.ts';
 import { rehearsalShop } from './dry-run.ts';
-import { checkNotCopied, copiedValues, listed, lostLiterals, withoutCopiedText } from './grounding.ts';
+import { checkNotCopied, copiedValues, listed, lostLiterals, withoutCopies } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { taskId } from './server-draft.ts';
 
@@ -79,8 +79,8 @@ export async function planClient(
     // A small model adds the examples' steps after its own, and fills a field that the sentence leaves open from them.
     const asked = written.filter((step, at) => at === 0 || copiedValues(sentence, step, lesson.examples).length === 0);
     const steps = asked.map((step) =>
-      withoutCopiedText(step, sentence, lesson.examples, (field) =>
-        isOptional(own(definition.actions, step.type), field) ? undefined : '',
+      withoutCopies(step, sentence, lesson.examples, (field, value) =>
+        isOptional(own(definition.actions, step.type), field) ? undefined : typeof value === 'string' ? '' : value,
       ),
     );
     if (steps.length === 0 && after === 'finish') throw new Error('it has no steps');

@@ -15,6 +15,7 @@ import {
   isTimed,
   kindsFor,
   mayCompute,
+  mayGreet,
   mayRemember,
   playsAPart,
 } from './cues.ts';
@@ -84,6 +85,7 @@ export async function planServer(
     fileForms: fileFormsIn(sentence),
     timed: isTimed(sentence),
     aboutFiles: isAboutFiles(sentence),
+    greets: mayGreet(sentence),
     remembers: mayRemember(sentence),
   };
   const brief = {

@@ -3,7 +3,8 @@ import { mainEvent, type WrittenRule } from '../answer/written-rules.ts';
 import { isFields, leavesOf, mapStrings, own, tryJson } from '../base/json.ts';
 import { type Action, type EventSpec, type Events, isOptional } from '../kit/vocabulary.ts';
 import { settlesTheRest } from './cues.ts';
-import { clausesOf, isMentioned, withoutCopiedText } from './grounding.ts';
+import { clausesOf, isMentioned, withoutCopies } from './grounding.ts';
+import type { Lesson } from './lesson.ts';
 import { outsideQuotes } from './mentions.ts';
 
 type When = WrittenRule['when'];
@@ -109,7 +110,7 @@ export function mendedRules(
   rules: readonly WrittenRule[],
   events: Events,
   sentence: string,
-  examples: readonly { sentence: string }[],
+  examples: Lesson['examples'],
 ): WrittenRule[] {
   const literals = jsonIn(sentence);
   const mended = rules.map((rule): WrittenRule => {
@@ -119,9 +120,9 @@ export function mendedRules(
       withPlaceholdersFilled(withExactJson(text, literals), rule.when, spec, sentence);
     const actions = rule.do.map((action) => {
       if (action.type === 'script') return action;
-      const unlessNeeded = (field: string, text: string): string | undefined =>
+      const unlessNeeded = (field: string, text: unknown): unknown =>
         isOptional(own(spec.answers, action.type), field) ? undefined : text;
-      return withoutCopiedText(mapStrings(action, mend) as Action, sentence, examples, unlessNeeded);
+      return withoutCopies(mapStrings(action, mend) as Action, sentence, examples, unlessNeeded);
     });
     return { ...rule, when: isForTheRest(rule, sentence) ? {} : mendedWhen(rule.when, spec, sentence), do: actions };
   });

@@ -25,7 +25,7 @@ import type { Lesson } from './lesson.ts';
 import { mendedRules } from './rule-mending.ts';
 import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 import { withHost } from './target-hints.ts';
-import { greetsUnasked, refusesUnasked, withoutStrayAddresses } from './unasked.ts';
+import { refusesUnasked, withoutStrayAddresses } from './unasked.ts';
 
 export interface Brief extends Syllabus {
   sentence: string;
@@ -185,7 +185,6 @@ export class ServerDraft {
       if (this.#hidesTheStore(handler, saysMore || Boolean(base.startup_params?.users))) continue;
       if (this.#isMisplaced(handler, saysMore)) continue;
       if (refusesUnasked(handler, definition.events, sentence)) continue;
-      if (saysMore && greetsUnasked(handler, definition.events, sentence)) continue;
       try {
         checkNotCopied(sentence, handler, lesson.examples);
         await dryRun(base, handler, root);

@@ -18,7 +18,7 @@ import { fileEvents } from '../kit/files/vocabulary.ts';
 import type { ServerDefinition } from '../kit/server.ts';
 import type { Action, Actions, Events } from '../kit/vocabulary.ts';
 import { objectShape, type Shape, type ShapeField, STRING, shapeOf, unionShape } from '../model/shape.ts';
-import { choicesIn, mostCasesIn } from './grounding.ts';
+import { choicesIn, clausesOf, mostCasesIn } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 
 const MAX_TASKS = 4;
@@ -50,6 +50,7 @@ export interface Syllabus {
   fileForms: readonly string[];
   timed: boolean;
   aboutFiles: boolean;
+  greets: boolean;
   remembers: boolean;
 }
 
@@ -67,9 +68,11 @@ export function plannedEvents({ events }: ServerDefinition): Events {
   return Object.fromEntries(Object.entries(events).filter(([, spec]) => spec.kind !== 'gate' && !spec.unplanned));
 }
 
-/** Where files are a side matter, as for a shell, their events are taught only to a sentence about files. */
-function taughtEvents({ definition, aboutFiles }: Syllabus): Events {
-  const events = plannedEvents(definition);
+/** Where files are a side matter, as for a shell, their events are taught only to a sentence about files. Greetings go likewise. */
+function taughtEvents({ definition, aboutFiles, greets }: Syllabus): Events {
+  const planned = Object.entries(plannedEvents(definition));
+  const hasRequests = planned.some(([, { kind }]) => kind === 'request');
+  const events = Object.fromEntries(planned.filter(([, { opening }]) => greets || !opening || !hasRequests));
   if (aboutFiles || mainEvent(events) in fileEvents) return events;
   return Object.fromEntries(Object.entries(events).filter(([id]) => !(id in fileEvents)));
 }
@@ -178,12 +181,23 @@ export function taskLesson(syllabus: Syllabus): Lesson {
   };
 }
 
+/** `example` without its greeting, and without the clause that asks for it. */
+function withoutGreeting(example: Example, { definition }: Syllabus, events: Events): Example[] {
+  const { sentence, event_handlers: all = [] } = example.server;
+  const isLeftOut = ({ event_pattern }: WrittenHandler): boolean =>
+    Boolean(definition.events[event_pattern]?.opening) && !(event_pattern in events);
+  if (!all.some(isLeftOut)) return [example];
+  const event_handlers = all.filter((one) => !isLeftOut(one));
+  const words = clausesOf(sentence)
+    .filter((clause) => !/\bgreet/i.test(clause))
+    .join(', ');
+  return event_handlers.length > 0 ? [{ server: { ...example.server, sentence: words, event_handlers } }] : [];
+}
+
 /** The examples that hold only what is on offer. One without handlers is a part to play. */
-function examplesFor(
-  { examples, kinds }: Syllabus,
-  events: Events,
-  { showsScripts, showsParts }: Focus,
-): Lesson['examples'] {
+function examplesFor(syllabus: Syllabus, events: Events, { showsScripts, showsParts }: Focus): Lesson['examples'] {
+  const { kinds } = syllabus;
+  const examples = syllabus.examples.flatMap((example) => withoutGreeting(example, syllabus, events));
   const isAllowed = ({ handler, event_pattern }: WrittenHandler): boolean =>
     (event_pattern in events || !(event_pattern in fileEvents)) &&
     (handler.type === 'script' ? showsScripts && kinds.script === 'javascript' : kinds.fixed);

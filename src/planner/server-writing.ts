@@ -9,6 +9,7 @@ import {
   isTimed,
   mayCompute,
   mayPlayAPart,
+  onlyComputes,
   settlesTheRest,
 } from './cues.ts';
 import { asksForRules } from './data-hints.ts';
@@ -37,7 +38,11 @@ function isSpelledOut(request: string, { kinds, protocol }: Brief): boolean {
 function lessonFor(request: string, brief: Brief, showsScripts: boolean): Lesson {
   const clauses = clausesOf(request).filter((clause) => !isIntroduction(clause) && !readHints(clause).complete);
   if (clauses.length > 0 && clauses.every((clause) => isTask(clause, brief))) return taskLesson(brief);
-  const isComputed = Boolean(brief.kinds.script) && clauses.length > 0 && clauses.every(asksForTheClock);
+  const isComputed =
+    Boolean(brief.kinds.script) &&
+    showsScripts &&
+    clauses.length > 0 &&
+    (clauses.every(asksForTheClock) || (!brief.timed && onlyComputes(request)));
   const showsParts = mayPlayAPart(request) || (showsScripts && !mayCompute(request));
   const focus = { showsScripts, showsParts, request };
   return serverLesson(isComputed ? { ...brief, kinds: { ...brief.kinds, fixed: false } } : brief, focus);

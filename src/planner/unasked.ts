@@ -7,8 +7,6 @@ import { asksToInvent } from './cues.ts';
 import { isMentioned } from './grounding.ts';
 import { outsideQuotes } from './mentions.ts';
 
-const GREETS =
-  /\b(?:greet|banner|welcom|connect|join|arriv|motd|prompt|open|first|start|begin|attach|log(?:s|ged)? ?[io]n|new)\w*/i;
 const REFUSES =
   /\b(?:refus|reject|den[iy]|declin|block|ignor|drop|turn)\w*|\b(?:only|except|no|none|nobody|not|never)\b/i;
 
@@ -20,11 +18,6 @@ export function refusesUnasked(
 ): boolean {
   const refuses = (handler.actions as Action[] | undefined)?.some(({ type }) => /^re(?:fuse|ject)_/.test(type));
   return Boolean(refuses) && !match && event_pattern !== mainEvent(events) && !REFUSES.test(outsideQuotes(sentence));
-}
-
-/** It speaks first, and the sentence says nothing of that. */
-export function greetsUnasked({ event_pattern }: WrittenHandler, events: Events, sentence: string): boolean {
-  return Boolean(events[event_pattern]?.opening) && !GREETS.test(outsideQuotes(sentence));
 }
 
 /** Takes out optional IP addresses that the sentence does not have, such as a made-up router. */

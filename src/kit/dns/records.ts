@@ -71,6 +71,7 @@ function dataOf(type: (typeof RECORD_TYPES)[number], value: string): unknown {
       return { preference: parts.number(0, 16), exchange: parts.name(1) };
     }
     case 'SRV': {
+      if (/^\d+ \S+$/.test(value)) throw new Invalid(['type'], 'must be MX for a preference and a host');
       const parts = partsOf(value, 'priority weight port host');
       return {
         priority: parts.number(0, 16),

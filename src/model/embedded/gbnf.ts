@@ -1,11 +1,13 @@
 import { pairsShape, type Shape, type ShapeField } from '../shape.ts';
 
 // Space is allowed only where models expect it. Unbounded space lets a small model pad for ever.
-// A string may not end in = { [ or (. A small model that forgets to escape the quote of href=" or {" would end it there.
+// A small model loses track of its quotes. So a string may not end in "=", as at href=", and from its first brace on its
+// brackets must pair up: it can neither end inside JSON or code, nor run on past what should have closed it.
 const PRIMITIVES = String.raw`
 gap ::= " "?
-character ::= [^"={[(\\\x00-\x1f\x7f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
-string ::= "\"" ([={[(]* character)* "\""
+character ::= [^"={}[\]\\\x00-\x1f\x7f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
+paired ::= ("="* (character | "{" paired "}" | "[" paired "]"))*
+string ::= "\"" ("="* (character | "[" | "]"))* ("="* ("{" paired "}" | "[{" paired "}" paired "]") paired)? "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
 number ::= integer ("." [0-9]{1,15})?
 boolean ::= "true" | "false"
@@ -43,6 +45,8 @@ export function toGbnf(shape: Shape): string {
         return named(part.values.map((value) => literal(JSON.stringify(value))).join(' | '));
       case 'union':
         return named(part.options.map(rule).join(' | '));
+      case 'string':
+        return part.max ? named(String.raw`"\"" [^"\\\x00-\x1f\x7f]{0,${part.max}} "\""`) : 'string';
       case 'map':
         return rule(pairsShape(part.values));
       case 'object':

@@ -15,6 +15,8 @@ import type { ChatItem, Runtime } from './runtime-api.ts';
 
 // Reading a prompt cannot be interrupted, so it goes in slices with a look at the cancellations between.
 const PROMPT_SLICE = 256;
+/** A small model can repeat a phrase until its tokens run out. A quote ends a match, so JSON's own repeats are free. */
+const LOOP_BREAKER = { strength: 0.8, allowedLength: 40, sequenceBreakers: ['"'] };
 const LESSON_CACHE_MB = 512;
 
 const [runtimeFolder = '', modelPath = ''] = process.argv.slice(2);
@@ -88,6 +90,7 @@ async function load(): Promise<(job: Job) => Promise<Completion>> {
     const output: number[] = [];
     for await (const token of sequence.evaluate(prompt.slice(sequence.nextTokenIndex), {
       grammarEvaluationState: new runtime.LlamaGrammarEvaluationState({ model, grammar }),
+      dryRepeatPenalty: LOOP_BREAKER,
       temperature: job.temperature,
       seed: job.seed ?? randomInt(2 ** 31),
     })) {
