@@ -35,7 +35,7 @@ const command = new Command('npm run eval --')
   .option('--only <pattern>', 'only the cases whose id or kind matches')
   .option('--seed <n>', 'seeds the model and the faults', '1')
   .option('--out <folder>', 'where runs are kept', fileURLToPath(new URL('runs', import.meta.url)))
-  .option('--again', 'run finished cases again; a prompt that is unchanged gets its earlier reply')
+  .option('--again', 'after a change, run finished cases again; a prompt that is unchanged gets its earlier reply')
   .option('--fresh', 'first forget the results and replies of this model and seed');
 
 function connect(options: Options): ReturnType<typeof connectBackend> {

@@ -21,12 +21,12 @@ function medianTokens(calls: readonly Call[]): string {
 }
 
 function medianReady(results: readonly Result[]): string {
-  const ms = median(results.map(({ readyMs }) => readyMs));
+  const ms = median(results.filter(({ kind }) => kind !== 'client').map(({ readyMs }) => readyMs));
   return ms === undefined ? '' : `${(ms / 1000).toFixed(1)} s`;
 }
 
 const passed = ({ failure }: Result): boolean => failure === undefined;
-const isCompiled = ({ readyMs, eventCalls }: Result): boolean => readyMs !== undefined && eventCalls.length === 0;
+const isCompiled = ({ readyMs, usesModel }: Result): boolean => readyMs !== undefined && !usesModel;
 const compilable = (results: readonly Result[]): Result[] =>
   results.filter(({ kind, path }) => path === 'planned' && (kind === 'fixed' || kind === 'computed'));
 
@@ -64,12 +64,12 @@ function figuresFor(all: readonly Result[]): [string, Figure][] {
       (results) =>
         share(
           results.flatMap((one) => one.answerers),
-          (by) => by !== 'model',
+          (by) => by !== 'model' && by !== 'nobody',
         ),
     ],
     [
-      'Cases that needed no model at all',
-      (results) => share(results, (one) => isCompiled(one) && one.planCalls.length === 0),
+      'Passed with no model call at all',
+      (results) => share(results, (one) => passed(one) && one.planCalls.length + one.eventCalls.length === 0),
     ],
     ['Median plan prompt, tokens', (results) => medianTokens(results.flatMap((one) => one.planCalls))],
     ['Median event prompt, tokens', (results) => medianTokens(results.flatMap((one) => one.eventCalls))],

@@ -36,12 +36,14 @@ export interface Result extends Pick<Case, 'id' | 'protocol' | 'kind' | 'set'> {
   failure?: Failure;
   detail?: string;
   readyMs?: number;
+  /** What ran has an instruction or a handler for the model, whether or not a request reached it. */
+  usesModel?: boolean;
   /** What ran, and what the operator was warned of. */
   actions: unknown[];
   warnings: string[];
   planCalls: Call[];
   eventCalls: Call[];
-  /** Who answered each request or login. */
+  /** Who was asked each of a server's requests. */
   answerers: string[];
 }
 
@@ -92,6 +94,7 @@ class Trial {
   #model: (() => Promise<Model>) | undefined;
   #recorder: Recorder | undefined;
   #refusal: Failed | undefined;
+  #wasModelAsked = false;
 
   constructor(one: Case, path: Path, place: Place, recorder: Recorder | undefined, seed: number) {
     const { id, protocol, kind, set } = one;
@@ -116,8 +119,9 @@ class Trial {
     const print = (text: string): void => appendFileSync(join(place.folder, 'output.txt'), `${text}\n`);
     this.engine = new Engine({ log: this.#log, root: place.folder, seed, model: this.#model, print });
     this.engine.journal.listen(({ question, outcome }) => {
-      if (question.owner.role === 'server' && (question.spec.kind !== 'notice' || outcome.by === 'model'))
+      if (question.owner.role === 'server' && question.spec.kind === 'request')
         this.result.answerers.push(outcome.by ?? 'nobody');
+      this.#wasModelAsked ||= outcome.by === 'model';
       if (!outcome.ok && outcome.decision !== 'cancelled' && (outcome.by === 'model' || outcome.by === 'script'))
         this.#refusal ??= new Failed(outcome.by === 'model' ? 'unusable answer' : 'script failed', outcome.error);
     });
@@ -126,6 +130,7 @@ class Trial {
   async #apply(actions: unknown[]): Promise<void> {
     this.result.actions.push(...actions);
     const checked = await this.engine.check(documentOf(actions));
+    this.result.usesModel ||= checked.usesModel;
     if (checked.usesModel) this.#place.waitSecs = MODEL_WAIT_SECS;
     await checked.apply();
     await Promise.all(this.engine.clients.map((client) => client.idle()));
@@ -169,7 +174,7 @@ class Trial {
       const output = await outputOf(check.run, this.#place, () => this.#recorder?.isBusy ?? false);
       const fault = faultIn(output, check);
       if (!fault) continue;
-      const blamed = this.result.answerers.includes('model') ? 'wrong model answer' : 'wrong plan';
+      const blamed = this.#wasModelAsked ? 'wrong model answer' : 'wrong plan';
       throw this.#refusal ?? new Failed(blamed, `${check.run} ${fault}: ${JSON.stringify(clip(output, 400))}`);
     }
   }

@@ -10,7 +10,7 @@ export type Reply = Message & { status: number };
 export const status = z.int().min(200).max(599);
 
 export const sendHttpResponse = action({
-  about: "Send the response. Its body is the content alone, such as a text, JSON, or a short page of HTML with 'single quotes'.",
+  about: "Send the response. Its body is the content alone, such as a short page of HTML with 'single quotes'.",
   fields: {
     status,
     ...outgoingMessage,

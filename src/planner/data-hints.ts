@@ -23,7 +23,7 @@ const DATA_WORDS = new Set(
 const DETERMINER = /^(?:an?|the|this|that|my|our|its|each|every|any|current|same)$/i;
 const JOINT = /[,;.:]\s+(?:(?:and|but|then)\s+)?|\s+(?:and|but|while)\s+|\n/g;
 const RULE =
-  /\b(?:fail\w*|errors?|return\w*|repl(?:y|ies)|respond\w*|gives?|gets?|refuse\w*|reject\w*|den(?:y|ies)|deadlocks?|when(?:ever)?|if|answers?|prints?|outputs?|blocks?|forbid\w*|read-?only|not allowed)\b/i;
+  /\b(?:fail\w*|errors?|return\w*|repl(?:y|ies)|respond\w*|gives?|gets?|refuse\w*|reject\w*|den(?:y|ies)|deadlocks?|when(?:ever)?|if|answers?|prints?|outputs?|blocks?|forbid\w*|read[- ]?only|not allowed)\b/i;
 const THE_REST_WORKS =
   /^(?:let\s+)?(?:the rest|(?:all |the )?other\w*|everything else)\b.*\b(?:works?|normal(?:ly)?|as usual|succeeds?)\W*$/i;
 const INVENT = String.raw`\b(?:invent|make up|generate|fill|populate|seed|add|create)\w*\b`;

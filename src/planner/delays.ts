@@ -9,7 +9,7 @@ const AMOUNT =
 const WAITS =
   /\b(?:delay\w*|slow\w*|late(?:ncy)?|lag\w*|takes?|taking|wait\w*|sleep\w*|paus\w+|hold\w*)\b|\b(?:answer|repl|respond|return)\w*\b.*\bafter\b/i;
 const NOT_A_DELAY =
-  /\b(?:idle|inactive|every \S+ ?(?:s|ms|secs?|seconds?)|clock|ttl|expir\w+|time ?out|broadcast\w*)\b/i;
+  /\b(?:idle|inactive|retry\S*|clos\w+|disconnect\w*|hang(?:s|ing)? up|a second (?:arg|param|number|value|time|request)\w*|every \S+ ?(?:s|ms|secs?|seconds?)|clock|ttl|expir\w+|time ?out|broadcast\w*)\b/i;
 const WORDS: Record<string, number> = { half: 0.5, a: 1, an: 1, one: 1, two: 2, three: 3, four: 4, five: 5, ten: 10 };
 
 /** In milliseconds. */

@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { leavesOf } from '../base/json.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { outsideQuotes, QUOTED } from './mentions.ts';
@@ -31,7 +32,11 @@ function literalsIn(sentence: string): string[] {
 /** The literals of `sentence` that `plan` has lost. */
 export function lostLiterals(sentence: string, plan: unknown): string[] {
   const written = squeezed(JSON.stringify(plan));
-  const literals = [...literalsIn(sentence), ...(outsideQuotes(sentence).match(CODE) ?? [])];
+  // A placeholder gives way to what it stands for, so only the text around it must be there.
+  const parts = literalsIn(sentence)
+    .flatMap((literal) => literal.split(/\{\{?\w+\}?\}|<\w+>/))
+    .filter(squeezed);
+  const literals = [...parts, ...(outsideQuotes(sentence).match(CODE) ?? [])];
   return [...new Set(literals)].filter((literal) => !written.includes(squeezed(literal)));
 }
 
@@ -109,9 +114,16 @@ export function choicesIn(sentence: string, sample: unknown): string[] | undefin
     );
   const text = typeof sample === 'string' ? sample : '';
   let choices: string[] = [];
-  if (text.startsWith('/') && paths.length > 0)
+  const hasPart = words.some((word) => /^\*?\.\w+$|@/.test(word));
+  const addresses = words.filter((word) => isIP(word));
+  if (text.startsWith('/') && paths.length > 0 && !hasPart)
     choices = [...paths, ...(isWide ? paths.map((path) => `${path.replace(/\/[\d*]*$/, '')}/*`) : []), '/', ...named];
-  else if (/^(?:[\w-]+\.)+[a-z]{2,}$/.test(text) && !words.some((word) => /^\.\w|@/.test(word)))
+  else if (
+    /^(?:[\w-]+\.)+[a-z]{2,}$/.test(text) &&
+    !hasPart &&
+    addresses.length <= hosts.length + Number(isWide) &&
+    !/\band\s+\w+\s+(?:under|in|of)\b/i.test(sentence)
+  )
     choices = [...hosts, ...(isWide ? hosts.map((host) => `*.${host.replace(/^\*\./, '')}`) : [])];
   else if (text.match(OID))
     choices = words.flatMap((word) =>
@@ -126,7 +138,10 @@ export function mostCasesIn(sentence: string): number {
     const plain = outsideQuotes(clause);
     const turns =
       plain.match(/\b(?:or|but|then|otherwise|else|except|unless|only|while|after|before|if|when)\b/gi) ?? [];
-    return Math.max(1, literalsIn(clause).length - 1) + turns.length;
+    const isSeveral = /\b(?:crud|restful|endpoints|routes|commands|methods)\b|\bREST\b/i.test(
+      plain.replace(/\bthe rest\b/gi, ''),
+    );
+    return Math.max(isSeveral ? 8 : 1, literalsIn(clause).length - 1, plain.match(PATH)?.length ?? 0) + turns.length;
   };
   return clausesOf(sentence).reduce((sum, clause) => sum + casesIn(clause), 0);
 }

@@ -29,7 +29,7 @@ const IP = String.raw`(?<!\d\.?)\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|\[[\da-f:.]+\]|
 const NAME = String.raw`(?:[a-z\d][\w-]*\.)+[a-z][\w-]*`;
 const PORT = String.raw`(\d+)(?![\w]|\.\d)`;
 const CLIENT_VERB =
-  /^\s*(?:please\s+)?(?:connect|dial|fetch|download|get|post|put|delete|patch|head|request|query|ask|resolve|look\s*up|send|call|grab|retrieve|upload|subscribe)\b/i;
+  /^\s*(?:please\s+)?(?:connect|dial|fetch|download|get|post|put|delete|patch|head|request|query|ask|resolve|look\s*up|send|call|grab|retrieve|upload|subscribe)\b(?!\s+server)/i;
 const OPENS =
   /^\s*(?:please\s+)?(?:start|act|be|serve|host|mock|pretend|stand|simulate|emulate|listen|spin|launch|forward|proxy)\b/i;
 const CENTRAL = /^\s*(?:please\s+)?(?:scan|list|read|subscribe|pair)\b|\b(?:ble|le|gatt)\s+central\b/i;
@@ -83,13 +83,13 @@ function roleOf(plain: string, protocol: Mention | undefined, head: number): Rol
   if (typed || /\bas an? client\b/i.test(opening)) return 'client';
   // "The broker at HOST:PORT" is there already.
   const isExisting =
-    /\b(?:ask|query|tell|use|using|call|from|to|on|in|into|of|through|via|against|with)\s+(?:the|my|our)\s+(?:\w+\s+)?$/i.test(
+    /\b(?:ask|query|tell|use|using|call|from|to|on|in|into|through|via|against|with)\s+(?:the|my|our)\s+(?:\w+\s+)?$/i.test(
       before,
     ) &&
     new RegExp(String.raw`^(?:\s+[a-z]+){0,3}\s+\(?(?:(?:${IP}|${NAME}):|(?:${IP}),?\s+(?:on\s+)?port\s+)\d`, 'i').test(
       after,
     );
-  if (isExisting && !OPENS.test(plain)) return 'client';
+  if (isExisting && !OPENS.test(plain) && !/\b(?:mock|stub|fake|clone|replacement)\b/i.test(before)) return 'client';
   const target = String.raw`://|\b(?:to|at|from|via|on|ask|query|using)\s+(?:${IP}|${NAME}:\d)|\bfrom\s+${NAME}|@`;
   if (
     protocol?.entry &&

@@ -1,15 +1,14 @@
-// A file or folder that exists and suits the store, in a clause whose wording code does not know.
+// A file or folder that exists and suits the store, in a clause that says no more than to serve it.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Log } from '../base/log.ts';
 import type { StoreKind } from '../stores/store.ts';
-import { asksToInvent } from './cues.ts';
-import { asksForRules, clausesOf, joined, saysNothing } from './data-hints.ts';
+import { clausesOf, joined, saysNothing } from './data-hints.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const WORD = /(?<![^\s(,])[^\s"'`,;()]*[^\s"'`,;().:]/g;
+/** Any other word might be "hide", so a clause that has one serves nothing. */
 const AROUND_A_PATH =
-  /\b(?:host\w*|web ?site|site|static|share[sd]?|expos\w+|publish\w*|root|authoritative|populated|zone|under|out|everything|whats|is|are|records|entries)\b/gi;
+  /\b(?:host(?:s|ing)?|web ?site|site|static|shar(?:e[sd]?|ing)|expos(?:es?|ing)|publish(?:es|ing)?|offer(?:s|ing)?|export(?:s|ing)?|put|online|available|root(?:ed)?|authoritative|populated|zone|under|out|everything|all|is|are|records|entries|acts?|like|would|just)\b/gi;
 
 /** A path from the root may as well be one of the store's, so only a relative one counts. */
 function suits(name: string, clause: string, root: string, { holds, isIncidental }: StoreKind): boolean {
@@ -20,22 +19,22 @@ function suits(name: string, clause: string, root: string, { holds, isIncidental
   return name.includes('/') || /\b(?:folder|directory)\b/i.test(clause);
 }
 
-/** The operator is told of the words that were passed over. */
 export function takeLoosePaths(
   sentence: string,
   protocolWord: string,
   root: string,
   store: StoreKind,
-  log: Log,
 ): { files: string[]; rest: string } {
   const files: string[] = [];
   const others = clausesOf(sentence).filter((clause) => {
     const names = (outsideQuotes(clause).match(WORD) ?? []).filter((name) => suits(name, clause, root, store));
     const left = names.reduce((text, name) => text.replace(name, ' '), clause).replace(protocolWord, ' ');
-    if (names.length === 0 || asksForRules(left) || asksToInvent(left) || /\b(?:not|never|except)\b|\/\w/.test(left))
+    if (
+      names.length === 0 ||
+      !saysNothing(left.replace(AROUND_A_PATH, ' '), '') ||
+      /\b(?:to|into)\s+\S*\//.test(clause)
+    )
       return true;
-    if (!saysNothing(left.replace(AROUND_A_PATH, ' '), ''))
-      log.warn(`Of "${joined([clause])}", only this was understood: serve ${names.join(' and ')}.`);
     files.push(...names);
     return false;
   });

@@ -7,13 +7,17 @@ import { parse } from '../kit/parse.ts';
 import type { Model } from '../model/model.ts';
 import { objectShape } from '../model/shape.ts';
 import { findProtocol, loadServer } from '../protocols/registry.ts';
-import { clausesOf, joined, saysNothing } from './data-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
-import { isFiller } from './hints.ts';
-import { outsideQuotes } from './mentions.ts';
-
-/** A name's password, or null for any. The name * stands for all others. */
-type Users = Record<string, string | null>;
+import {
+  ANYONE,
+  countSpelled,
+  deniesALogin,
+  givesPassword,
+  loginWordsIn,
+  readLogins,
+  type Users,
+  withoutLogins,
+} from './read-logins.ts';
 
 interface Context {
   sentence: string;
@@ -24,82 +28,11 @@ interface Context {
 }
 
 const MAX_LOGINS = 16;
-const ANYONE = '*';
-const NAME = String.raw`[\w.@-]*\w`;
-const SECRET = String.raw`(?:"([^"]+)"|(?!(?:for|and|of|is|or|column|hash\w*|auth\w*|login|prompts?|protect\w*)\b)(\S*[^\s,;.)]))`;
-/** "User ann", "the client is ann" or "only ann can log in". */
-const NAMED = String.raw`(?:(?:the\s+)?(?:only\s+)?\b(?:user(?:name)?|login|account|client(?:[ _]id)?)(?:\s*[:=]\s*|\s+(?:is\s+)?)"?(${NAME})"?|\b(?!(?:any|every|users?|clients?|must|to|who|that|can|may)(?:one|body)?\b)(${NAME})\s+(?:(?:can|may)\s+)?(?:log|sign)s? in)`;
-const SPELLED = new RegExp(
-  String.raw`(?:\b(?:for|with|only|requir\w+)\s+)?(?:${NAMED}(?:,?\s+(?:(?:with|and|using)\s+)?|\s*/\s*)(?:the\s+)?(?:password|passwd|pass|pw|(?:client[ _])?secret)|(?<=(?:with|requir\w+|by|behind|,)\s+)(?:the\s+)?password)(?:\s*[:=]\s*|\s+(?:is\s+)?)${SECRET}`,
-  'gi',
-);
-/** "Login ann/secret", where the pair comes straight after the word. */
-const PAIR =
-  /\b(?:log(?:s|ging)? ?in|logins?|lets? in|credentials|account|user)(?:\s+(?:only|is|are|as|with))*:?\s+([a-z][\w.@-]*)[/:](?!\/)([^\s,;]*[^\s,;.)])/gi;
-const ALLOWS = new RegExp(
-  String.raw`\b(?:only\s+)?(?:allow|admit|accept)(?:s|ing)?\s+(?:only\s+)?(?:the\s+)?users?\s+(${NAME}(?:(?:,\s*${NAME})*,?\s+(?:and|or)\s+${NAME})?)(?:\s+only)?(?:\s+with any password)?(?=\s*(?:[,;.]|$))`,
-  'gi',
-);
-const OPEN =
-  /\b(?:no|any|whatever|every|all|without(?: a)?) (?:user(?:name)?s?(?: and |\/| or |, ?)(?:any )?)?(?:passw(?:or)?ds?|credentials)\b/gi;
-const PASSWORD =
-  /(?<![\w/.-])(?:passw(?:or)?ds?|passphrase|credentials|pw|secret(?=:?\s+(?:is\s+)?(?:"|\S*\d))|(?:client|with|and|the|its) secret(?=\s+\S))(?![\w/-]|\.\w)/i;
-const LOGS_IN =
-  /\b(?:log(?:s|ging)? ?in|logins?|lets? in|signs? in|authenticat\w+)\b(?!\s+(?:banner|prompt|attempt|message|page))/i;
-const EXCLUSIVE = /\b(?:only|nobody else|no ?one else)\b/i;
-const LOGIN_WORDS =
-  /\b(?:only|just|log(?:s|ging)? ?in|logins?|lets?|in|signs?|auth\w*|pass\w*|pw|secrets?|credentials|users?|usernames?|names?|accounts?|clients?|id|protected|behind|requir\w+|needs?|must|can|may|allow\w*|accept\w*|admit\w*|valid|is|are|has|whose|his|her|their|one|two|three|single|nobody|no ?one|else|others?|every(?:one|body|thing)|any(?:one|body|thing)|all|wrong|rejects?|rejected|refuses?|refused|denied|or|token)\b/gi;
-
+const ADVICE = 'write "user NAME with password WORD" for each who may';
 const replySchema = z.object({ users: z.array(z.object({ name: z.string(), value: z.string() })).default([]) });
 
-/** The part of a sentence in which a word such as "password" is about logging in, and not a column's name. */
-function spoken(sentence: string): string {
-  return outsideQuotes(sentence).replace(/\b(?:tables?|columns?)\b[^.;]*/gi, (part) => ' '.repeat(part.length));
-}
-
-/** Whether it keeps anybody out. */
-function restrictsLogins(sentence: string): boolean {
-  const plain = spoken(sentence).replace(OPEN, '');
-  return PASSWORD.test(plain) || clausesOf(plain).some((clause) => LOGS_IN.test(clause) && EXCLUSIVE.test(clause));
-}
-
-/** Each login's place is left marked with a NUL. */
-function strikeSpelled(sentence: string): { users: Users; rest: string } {
-  const users: Users = {};
-  const strike = (text: string, pattern: RegExp, take: (groups: (string | undefined)[]) => void): string =>
-    text.replace(pattern, (whole: string, ...groups) => {
-      if (spoken(text)[groups.at(-2)] !== whole[0]) return whole;
-      take(groups);
-      return '\0';
-    });
-  let rest = strike(sentence, SPELLED, ([user, subject, quoted, bare]) => {
-    users[user ?? subject ?? ANYONE] = quoted ?? String(bare);
-  });
-  rest = strike(rest, PAIR, ([name = '', password = '']) => {
-    users[name] = password;
-  });
-  rest = strike(rest, ALLOWS, ([names = '']) => {
-    for (const name of names.split(/,?\s+(?:and|or)\s+|,\s*/i)) users[name] ??= null;
-  });
-  return { users, rest };
-}
-
-export function spellsLogin(sentence: string): boolean {
-  return strikeSpelled(sentence).rest !== sentence;
-}
-
-/** The words of a sentence that could be a name or a password. */
-function wordsIn(sentence: string, protocolWord: string): string[] {
-  const quoted = [...sentence.matchAll(/"([^"]+)"/g)].map(([, text]) => String(text));
-  const bare = outsideQuotes(sentence)
-    .split(/[\s"]+/)
-    .map((word) => word.replace(/^[('`]+|(?:'s)?[)'`,;:.]*$/g, ''))
-    .flatMap((word) => [...new Set([word, ...word.split(/[/:=]/)])]);
-  // Straight after "password" or "user", even a common word may be one.
-  const isLikely = (word: string, at: number): boolean =>
-    /^(?:user(?:name)?|password|secret)$/i.test(bare[at - 1] ?? '') ||
-    !(isFiller(word.toLowerCase()) || !word.replace(LOGIN_WORDS, ''));
-  return [...new Set([...quoted, ...bare.filter((word, at) => word && word !== protocolWord && isLikely(word, at))])];
+function unclear(): RunError {
+  return new RunError(`Nothing was started, since it is unclear who may log in. To be sure, ${ADVICE}.`);
 }
 
 async function askForLogins(model: Model, sentence: string, words: string[], options: PlannerOptions): Promise<Users> {
@@ -132,11 +65,9 @@ async function askForLogins(model: Model, sentence: string, words: string[], opt
       ({ name, value }) =>
         [name, value].every((text) => text === ANYONE || words.includes(text)) && (name !== ANYONE || value !== ANYONE),
     );
-    const hasPassword = PASSWORD.test(spoken(sentence).replace(OPEN, ''));
     // Where a password is given, a name with none would let anybody in under that name.
-    const sound = logins.filter(({ value }) => !hasPassword || value !== ANYONE);
-    if (sound.length < Math.max(1, [...spoken(sentence).matchAll(SPELLED)].length))
-      throw new Error('it leaves out a login');
+    const sound = logins.filter(({ value }) => !givesPassword(sentence) || value !== ANYONE);
+    if (sound.length < Math.max(1, countSpelled(sentence))) throw new Error('it leaves out a login');
     const named = sound.filter(({ name }) => name !== ANYONE);
     return Object.fromEntries(
       (named.length > 0 ? named : sound).map(({ name, value }) => [name, value === ANYONE ? null : value]),
@@ -145,38 +76,8 @@ async function askForLogins(model: Model, sentence: string, words: string[], opt
   const { ModelError } = await import('../model/backend.ts');
   return draft(model, lesson, sentence, accept, options, 1).catch((error: unknown) => {
     if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
-    throw new RunError(
-      'Nothing was started, since it is unclear who may log in. Write it as "user NAME with password WORD".',
-    );
+    throw unclear();
   });
-}
-
-/** Takes out the clauses that say no more than who logs in, and the passwords in the others. */
-function withoutLogins(sentence: string, users: Users, protocolWord: string): string {
-  const passwords = Object.values(users).filter((password) => password !== null);
-  const without = (text: string, words: readonly string[], mark: string): string =>
-    text.replace(/"[^"]+"|[^\s"'`,;:/=()]*[^\s"'`,;:/=().]/g, (word) =>
-      words.includes(word.replace(/^"|"$/g, '')) ? mark : word,
-    );
-  const isAllLogin = (clause: string): boolean => {
-    const left = without(clause, [...passwords, ...Object.keys(users)], ' ').replace(LOGIN_WORDS, ' ');
-    return !/\w\.\w|\/\w/.test(left) && saysNothing(left.replace(/'s\b|[/=]/g, ' '), protocolWord);
-  };
-  const others = clausesOf(sentence).filter((clause) => !isAllLogin(clause));
-  const hide = (clause: string): string =>
-    restrictsLogins(clause) || LOGS_IN.test(clause) ? without(clause, passwords, '[redacted]') : clause;
-  return joined(others.map(hide));
-}
-
-/** What code alone makes of a sentence's logins. Undefined when it keeps somebody out in words that code cannot read. */
-function readLogins(sentence: string): { users: Users; rest: string } | undefined {
-  const spelled = strikeSpelled(sentence);
-  // A password with no name may belong to one that stands elsewhere in the sentence.
-  const mayHaveName =
-    ANYONE in spelled.users &&
-    ([...sentence.matchAll(SPELLED)].length > 1 ||
-      /\b(?:for|as|only|user\w*|account|login)\s+\S|\b(?:logs?|signs?) in\b/i.test(spoken(spelled.rest)));
-  return mayHaveName || restrictsLogins(spelled.rest) ? undefined : spelled;
 }
 
 export interface Logins {
@@ -185,8 +86,8 @@ export interface Logins {
   rest: string;
 }
 
-function settled(users: Users, rest: string, { sentence, protocolWord, schema, log }: Context): Logins {
-  if (Object.keys(users).length === 0) return { params: {}, rest: sentence };
+function settled(users: Users | undefined, rest: string, { sentence, protocolWord, schema, log }: Context): Logins {
+  if (!users) return { params: {}, rest: sentence };
   log.secrets.addFrom({ users });
   return {
     params: 'clients' in schema.shape ? clientsApart(users, sentence) : { users },
@@ -202,9 +103,10 @@ export async function takeLogins(
 ): Promise<Logins> {
   const { sentence, protocolWord } = context;
   const read = readLogins(sentence);
-  const users =
-    read?.users ?? (await askForLogins(await useModel(), sentence, wordsIn(sentence, protocolWord), options));
-  return settled(users, read?.rest ?? sentence, context);
+  if (read) return settled(read.users, read.rest, context);
+  if (deniesALogin(sentence)) throw unclear();
+  const users = await askForLogins(await useModel(), sentence, loginWordsIn(sentence, protocolWord), options);
+  return settled(users, sentence, context);
 }
 
 /** The open_server fields for words that get no planning. A small model lets in wrong passwords, so code checks those that it can read. */
@@ -214,9 +116,9 @@ export async function instructed(protocol: string, sentence: string, log: Log): 
   const read = readLogins(sentence);
   if (!read)
     log.warn(
-      'The model will judge each login, and a small one lets in wrong passwords. To have code check them, write "user NAME with password WORD".',
+      `The model will judge each login, and a small one lets in wrong passwords. For code to check them, ${ADVICE}.`,
     );
-  const { params, rest } = settled(read?.users ?? {}, read?.rest ?? sentence, {
+  const { params, rest } = settled(read?.users, read?.rest ?? sentence, {
     sentence,
     protocolWord: protocol,
     schema,
@@ -237,7 +139,7 @@ function clientsApart(logins: Users, sentence: string): Logins['params'] {
   const clients = /\b(?:client|secret)/i.test(sentence) ? all.filter(isClient) : [];
   const users = all.filter((login) => !clients.includes(login));
   return {
-    ...(users.length > 0 && { users: Object.fromEntries(users) }),
+    ...((users.length > 0 || all.length === 0) && { users: Object.fromEntries(users) }),
     ...(clients.length > 0 && { clients: Object.fromEntries(clients.map(([id, secret]) => [id, { secret }])) }),
   };
 }

@@ -9,7 +9,8 @@ import { readFolderHints } from './folder-hints.ts';
 import { takeLoosePaths } from './loose-paths.ts';
 import { mentionsIn } from './mentions.ts';
 import { takeFiles } from './named-files.ts';
-import { type Logins, spellsLogin, takeLogins } from './plan-logins.ts';
+import { type Logins, takeLogins } from './plan-logins.ts';
+import { readLogins } from './read-logins.ts';
 
 export interface StorePlan {
   fields: Pick<OpenServer, 'data' | 'on_miss'>;
@@ -31,7 +32,7 @@ export async function planStore(
   const context = { sentence: said, protocolWord: word, schema: params, log: options.log };
   const { params: logins, rest: sentence } =
     'users' in params.shape ? await takeLogins(useModel, context, options) : { params: {}, rest: said };
-  if (!('users' in params.shape) && store && !store.isIncidental && spellsLogin(said))
+  if (!('users' in params.shape) && store && !store.isIncidental && readLogins(said)?.users)
     throw new UsageError(`${entry.name} has no logins.`);
   if (!store) return { fields: {}, logins, rest: sentence };
   const { holds } = store;
@@ -49,9 +50,7 @@ export async function planStore(
     ? readDataHints(sentence, word, root, held !== undefined)
     : readFolderHints(named.rest, word, root, store, named.files.length > 0);
   const { files: loose, rest } =
-    holds === 'tables' || holds === 'keys'
-      ? { files: [], rest: left }
-      : takeLoosePaths(left, word, root, store, options.log);
+    holds === 'tables' || holds === 'keys' ? { files: [], rest: left } : takeLoosePaths(left, word, root, store);
   const data: unknown[] = [...named.files, ...files, ...loose];
   // A fault in a file is found before the model is troubled. With no model to ask, the engine's reading is the only one.
   if ((holds === 'tables' || holds === 'keys') && (wanted || (rest && files.length > 0))) {

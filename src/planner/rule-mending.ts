@@ -11,17 +11,17 @@ type When = WrittenRule['when'];
 
 const HTTP_METHOD = /^(?:GET|POST|PUT|PATCH|DELETE|HEAD)$/;
 const NAMES_A_METHOD =
-  /\b(?:GET|HEAD)\b|\b(?:[Pp]ost|POST|[Pp]ut|PUT|[Pp]atch|PATCH|[Dd]elet|DELETE|method|upload|submit|creat|updat|remov)/;
+  /\b(?:GET|HEAD)\b|\b(?:[Pp]ost|POST|[Pp]ut|PUT|[Pp]atch|PATCH|[Dd]elet|DELETE|[Gg]et \/|read|writ|method|upload|submit|creat|updat|remov)/;
 /** What comes before a value in a sentence, and the wildcards that this means. */
 const PARTIAL: [lead: RegExp, (value: string) => string][] = [
   [/\b(?:start|begin)\w* with\s+\W?$/i, (value) => `${value}*`],
   [/\bend\w* (?:with|in)\s+\W?$/i, (value) => `*${value}`],
   [
-    /\b(?:contain|mention|includ)\w*\s+(?:the (?:word|text|phrase|string)\s+)?\W?$|\bthe word\s+\W?$/i,
+    /\b(?:contain\w*|mention\w*|includ(?:es|ing))\s+(?:the (?:word|text|phrase|string)\s+)?\W?$|\bthe word\s+\W?$/i,
     (value) => `*${value}*`,
   ],
   [
-    /\b(?:under|below|subdomains? of)\s+$/i,
+    /\b(?:(?:any|all|every|what)\w*(?:\s+\w+){0,2}\s+(?:under|below)|subdomains? of)\s+$/i,
     (value) => (value.startsWith('/') ? `${value.replace(/\/$/, '')}/*` : `*.${value}`),
   ],
 ];
@@ -82,11 +82,12 @@ function withExactJson(text: string, literals: readonly string[]): string {
 }
 
 /** The expression that a placeholder such as {name} stands for: a part of the path, a field, or a member of one. */
-function sourceOf(name: string, when: When, spec: EventSpec): string | undefined {
+function sourceOf(name: string, when: When, spec: EventSpec, mayGuess: boolean): string | undefined {
   const segments = String(when.path ?? '').split('/');
   const at = segments.findIndex((segment) => ['*', `:${name}`, `{${name}}`, `<${name}>`].includes(segment));
   if (at > 0) return `event.path.split('/')[${at}]`;
   if (own(spec.fields, name)) return `event.${name}`;
+  if (!mayGuess) return undefined;
   const holder = Object.entries(spec.example).find(
     ([field, value]) => isFields(value) && !spec.caseless?.includes(field),
   );
@@ -101,8 +102,21 @@ function withPlaceholdersFilled(text: string, when: When, spec: EventSpec, sente
       ? !sentence.includes(whole) || text.includes(`</${name}>`) || /^(?:br|hr|p|html)$/i.test(name)
       : name === 'event' ||
         (whole.startsWith('{{') && sentence.includes(whole) && !outsideQuotes(sentence).includes(whole));
-    const source = !isText && sourceOf(name, when, spec);
+    const isNamedOutside = new RegExp(String.raw`\b${name}\b`, 'i').test(outsideQuotes(sentence));
+    const source = !isText && sourceOf(name, when, spec, isNamedOutside || !sentence.includes(whole));
     return source ? `{{${source}}}` : whole;
+  });
+}
+
+/** "Say bye and hang up" is one rule. As two, only the first would ever answer. */
+function withClosingsJoined(rules: readonly WrittenRule[], events: Events): WrittenRule[] {
+  const caseOf = ({ event, when }: WrittenRule): string => JSON.stringify([event, when]);
+  return rules.map((rule, at) => {
+    const spec = own(events, rule.event ?? mainEvent(events));
+    const closes = ({ type }: Action): boolean => own(spec?.answers, type)?.effect === 'closed';
+    const closing = rules.slice(at + 1).find((other) => caseOf(other) === caseOf(rule) && other.do.every(closes));
+    const takesIt = !spec?.one && rule.do.every((action) => own(spec?.answers, action.type) && !closes(action));
+    return closing && takesIt ? { ...rule, do: [...rule.do, ...closing.do.slice(0, 1)] } : rule;
   });
 }
 
@@ -126,5 +140,5 @@ export function mendedRules(
     });
     return { ...rule, when: isForTheRest(rule, sentence) ? {} : mendedWhen(rule.when, spec, sentence), do: actions };
   });
-  return [...new Map(mended.map((rule) => [JSON.stringify(rule), rule])).values()];
+  return [...new Map(withClosingsJoined(mended, events).map((rule) => [JSON.stringify(rule), rule])).values()];
 }

@@ -79,6 +79,9 @@ test('drops an optional address that the sentence does not have', async () => {
 test('a sentence of logins alone needs no rule, and takes none from the examples', async () => {
   const rules = [{ event: 'tunnel_ping', when: { destination_ip: '10.8.0.77' }, do: [{ type: 'drop_packet' }] }];
   const users = { carol: 'tulip99' };
-  const { action } = await planned('OpenVPN server: carol logs in with the password tulip99', { users: [{ name: 'carol', value: 'tulip99' }], rules });
+  const { action } = await planned('OpenVPN server: carol logs in with the password tulip99', {
+    users: [{ name: 'carol', value: 'tulip99' }],
+    rules,
+  });
   expect(action).toEqual({ type: 'open_server', protocol: 'openvpn', startup_params: { users } });
 });

@@ -1,21 +1,7 @@
 import { expect, test } from 'vitest';
 import { plan } from '../../src/planner/planner.ts';
 import { testEngine } from '../support/engine.ts';
-import { fakeOllama } from '../support/fake-ollama.ts';
-
-const says = (body, status = 200) => [{ type: 'send_http_response', status, body }];
-const code = (body) => [{ type: 'script', code: `function handle(type, event) { ${body} }` }];
-
-async function planned(sentence, ...replies) {
-  const ollama = await fakeOllama(replies);
-  const rig = testEngine({ ollama });
-  const actions = await plan(sentence, {
-    log: rig.log,
-    model: async () => rig.model,
-    signal: new AbortController().signal,
-  });
-  return { ...rig, ollama, actions, action: actions[0] };
-}
+import { code, planned, says } from './planning.ts';
 
 const withoutModel = (sentence) => plan(sentence, { log: testEngine().log, signal: new AbortController().signal });
 
@@ -170,8 +156,8 @@ test('leaves what it cannot compile to the model, and says so', async () => {
     ],
   };
   const { action, ollama, lines } = await planned('HTTP: /a says "one" and /b says "two"', reply);
-  expect(ollama.requests).toHaveLength(2);
-  expect(lines.join('\n')).toMatch(/warn: .*leave out "two", "\/b".*at request time/);
+  expect(ollama.requests).toHaveLength(3);
+  expect(lines.join('\n')).toMatch(/warn: .*leaves out "two", "\/b".*at request time/);
   expect(action.instruction).toBe('HTTP: /a says "one" and /b says "two"');
   expect(action.event_handlers.map(({ match }) => match)).toEqual([{ path: '/a' }]);
 });

@@ -13,7 +13,12 @@ const PEERS = fileURLToPath(new URL('../../.peers/', import.meta.url));
 
 /** The smallest model that does the job. Any name that --embedded-model takes will do. */
 export const MODEL = process.env.NETGET_TEST_MODEL ?? 'smollm2-1.7b';
-export const env = { ...process.env, XDG_DATA_HOME: join(PEERS, 'data'), XDG_CONFIG_HOME: join(PEERS, 'config') };
+export const env = {
+  ...process.env,
+  XDG_DATA_HOME: join(PEERS, 'data'),
+  XDG_CONFIG_HOME: join(PEERS, 'config'),
+  XDG_CACHE_HOME: join(PEERS, 'cache'),
+};
 
 /** Has netget install the runtime and the model, as it does for a user, and gives the GGUF's path. */
 export function installModel() {

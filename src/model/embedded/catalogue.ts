@@ -52,20 +52,8 @@ const SMOL_TOKENIZER: HubFile[] = [
   },
 ];
 
-/** Best first. The default is the first that is installed, or else the first that the hub serves. */
+/** The best by the evaluation comes first. The default is the first that is installed, or else the first that the hub serves. */
 export const CATALOGUE: readonly KnownModel[] = [
-  {
-    name: 'qwen3-4b',
-    repository: 'Qwen/Qwen3-4B-GGUF',
-    revision: 'bc640142c66e1fdd12af0bd68f40445458f3869b',
-    files: [
-      {
-        name: 'Qwen3-4B-Q4_K_M.gguf',
-        bytes: 2_497_280_256,
-        sha256: '7485fe6f11af29433bc51cab58009521f205840f5b4ae3a32fa7f92e8534fdf5',
-      },
-    ],
-  },
   {
     name: 'smollm3-3b',
     repository: 'HuggingFaceTB/SmolLM3-3B',
@@ -92,6 +80,18 @@ export const CATALOGUE: readonly KnownModel[] = [
         name: 'model-00002-of-00002.safetensors',
         bytes: 1_183_919_744,
         sha256: '6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43',
+      },
+    ],
+  },
+  {
+    name: 'qwen3-4b',
+    repository: 'Qwen/Qwen3-4B-GGUF',
+    revision: 'bc640142c66e1fdd12af0bd68f40445458f3869b',
+    files: [
+      {
+        name: 'Qwen3-4B-Q4_K_M.gguf',
+        bytes: 2_497_280_256,
+        sha256: '7485fe6f11af29433bc51cab58009521f205840f5b4ae3a32fa7f92e8534fdf5',
       },
     ],
   },

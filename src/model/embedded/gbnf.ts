@@ -2,11 +2,13 @@ import { pairsShape, type Shape, type ShapeField } from '../shape.ts';
 
 // Space is allowed only where models expect it. Unbounded space lets a small model pad for ever.
 // A small model loses track of its quotes. So a string may not end in "=", as at href=", and from its first brace on its
-// brackets must pair up: it can neither end inside JSON or code, nor run on past what should have closed it.
+// brackets must pair up: it can neither end inside JSON or code, nor run on past what should have closed it. A terminal's colour
+// code and a bracket in single quotes need no pair.
 const PRIMITIVES = String.raw`
 gap ::= " "?
 character ::= [^"={}[\]\\\x00-\x1f\x7f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
-paired ::= ("="* (character | "{" paired "}" | "[" paired "]"))*
+unpaired ::= "\\u001b[" | "'" [{}[\]] "'"
+paired ::= ("="* (character | unpaired | "{" paired "}" | "[" paired "]"))*
 string ::= "\"" ("="* (character | "[" | "]"))* ("="* ("{" paired "}" | "[{" paired "}" paired "]") paired)? "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
 number ::= integer ("." [0-9]{1,15})?

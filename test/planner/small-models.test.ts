@@ -1,0 +1,182 @@
+// Each kind of slip that small models were seen to make, and what the planner does about it.
+import { expect, test } from 'vitest';
+import { delayIn } from '../../src/planner/delays.ts';
+import { readHints } from '../../src/planner/hints.ts';
+import { scratch } from '../support/scratch.ts';
+import { code, planned, plannedIn, says } from './planning.ts';
+
+const rules = (...list) => ({ rules: list.map(([when, actions]) => ({ when, do: actions })) });
+const matches = ({ event_handlers }) => event_handlers.map(({ match }) => match);
+const offers = (request) => [
+  ...new Set(JSON.stringify(request.format).match(/(?<="enum":\[")(?:script|compute|send_http_response)/g)),
+];
+const conditions = (request) => request.format.properties.rules.items.properties.when.properties;
+const SEVEN = code("return [{type: 'send_http_response', status: 200, body: '7'}]");
+
+test.for([
+  ['HTTP: /a says "7"', ['send_http_response', 'compute']],
+  ['HTTP: /a says "7" only when the Cookie header is there', ['send_http_response', 'script']],
+  ['HTTP: /a gives the length of the body', ['script']],
+])('offers fixed answers, scripts or both, as the sentence calls for: %s', async ([sentence, choices]) => {
+  const { ollama } = await planned(sentence, rules([{ path: '/a' }, SEVEN]));
+  expect(offers(ollama.requests[0])).toEqual(choices);
+});
+
+test('a model that was shown no scripts can ask for them', async () => {
+  const { action, ollama } = await planned(
+    'HTTP: /a gives "7" by some art',
+    rules([{ path: '/a' }, [{ type: 'compute' }]]),
+    rules([{ path: '/a' }, SEVEN]),
+  );
+  expect(offers(ollama.requests[1])).toContain('script');
+  expect(action.event_handlers[0].handler.type).toBe('script');
+});
+
+test('a rejected reply that comes again gets the other lesson', async () => {
+  const broken = rules([{ path: '/a' }, code('(')]);
+  const { action, ollama } = await planned(
+    'HTTP: /a says "7" if the header is odd',
+    broken,
+    broken,
+    rules([{ path: '/a' }, says('7')]),
+  );
+  expect(ollama.requests.map((request) => offers(request).includes('script'))).toEqual([true, true, false]);
+  expect(action.instruction).toBeUndefined();
+});
+
+test('a part to play needs no planning call', async () => {
+  const { action, ollama } = await planned('HTTP: pretend to be a museum');
+  expect([action.instruction, ollama.requests.length]).toEqual(['HTTP: pretend to be a museum', 0]);
+});
+
+test("conditions are chosen from the sentence's own hosts, and rules are bounded by its cases", async () => {
+  const { ollama } = await planned(
+    'DNS: one.site.test does not exist',
+    rules([{ domain: 'one.site.test' }, [{ type: 'send_dns_nxdomain' }]]),
+  );
+  expect(conditions(ollama.requests[0]).domain.enum).toEqual(['one.site.test', '*']);
+  expect(ollama.requests[0].format.properties.rules.maxItems).toBe(1);
+});
+
+test.for([
+  ['TCP: answer HI with "yo"', false],
+  ['TCP: welcome each peer, and answer HI with "yo"', true],
+])('greetings are taught only where they may be meant: %s', async ([sentence, isTaught]) => {
+  const reply = {
+    rules: [{ event: 'tcp_data_received', when: { text: 'HI' }, do: [{ type: 'send_tcp_data', data: 'yo' }] }],
+  };
+  const [{ prompt, format }] = (await planned(sentence, reply)).ollama.requests;
+  expect(/greet|connection_opened/.test(prompt + JSON.stringify(format))).toBe(isTaught);
+});
+
+test('a rule from the examples is dropped with no further call, where the others cover the sentence', async () => {
+  const { action, ollama } = await planned(
+    'HTTP: /a says "one"',
+    rules([{ path: '/a' }, says('one')], [{ path: '/alpha' }, says('first text')]),
+  );
+  expect([matches(action), action.instruction, ollama.requests.length]).toEqual([[{ path: '/a' }], undefined, 1]);
+});
+
+test.for([
+  ['HTTP: /a says "one"', { path: '/a', method: 'GET' }, { path: '/a' }],
+  ['HTTP: GET /a says "one"', { path: '/a', method: 'GET' }, { path: '/a', method: 'GET' }],
+  ['HTTP: what is under /a says "one"', { path: '/a' }, { path: { $glob: '/a/*' } }],
+  ['HTTP: paths that start with /a say "one"', { path: '/a' }, { path: { $glob: '/a*' } }],
+  ['HTTP: all other paths say "one"', { path: '!other' }, undefined],
+])('a condition is mended from the sentence: %s', async ([sentence, when, match]) => {
+  expect(matches((await planned(sentence, rules([when, says('one')]))).action)).toEqual([match]);
+});
+
+test('a second rule that only closes joins the first for its case', async () => {
+  const [bye, close] = [{ type: 'send_tcp_data', data: 'ciao' }, { type: 'close_connection' }];
+  const { action } = await planned(
+    'TCP: END gets "ciao" and is cut off',
+    rules([{ text: 'END' }, [bye]], [{ text: 'END' }, [close]]),
+  );
+  expect(action.event_handlers.map(({ handler }) => handler.actions)).toEqual([[bye, close]]);
+});
+
+test.for(['@junk.test', 'junk.test'])('the mail address %s stands for a domain', async (address) => {
+  const refusal = { type: 'send_smtp_error', code: 550, message: 'No' };
+  const { action } = await planned('SMTP that refuses mail for junk.test', {
+    rules: [{ event: 'smtp_recipient_received', when: { address }, do: [refusal] }],
+  });
+  expect(matches(action)).toEqual([{ address: { $glob: '*@junk.test' } }]);
+});
+
+test.for([
+  ['HTTP on port 0: /a gives {"n":[1]}', { path: '/a' }, says('{n:[1}'), '/a', '{"n":[1]}'],
+  ['HTTP on port 0: /a greets who', { path: '/a' }, says('hi {{who}}'), '/a?who=ada', 'hi ada'],
+  ['HTTP on port 0: /a/:id says "item <id>"', { path: '/a/:id' }, says('item <id>'), '/a/9', 'item 9'],
+  ['HTTP on port 0: /a says "usage: get <key>"', { path: '/a' }, says('usage: get <key>'), '/a', 'usage: get <key>'],
+  ['HTTP on port 0: /a says "<b>one</b>"', { path: '/a' }, says('<b>one</b>'), '/a', '<b>one</b>'],
+  [
+    'HTTP on port 0: /a gives the key',
+    { path: '/a' },
+    code("return [{type: 'send_http_response', status: 200, body: 'is ' + event.headers['X-Key']}]"),
+    '/a',
+    'is k',
+  ],
+])('an answer is mended: %s', async ([sentence, when, actions, path, body]) => {
+  const { action, serve } = await planned(sentence, rules([when, actions]));
+  expect(await (await fetch((await serve(action)).url + path, { headers: { 'x-key': 'k' } })).text()).toBe(body);
+});
+
+test.for([
+  ['HTTP: /a takes 1.5 seconds to say "one", /b says "two"', { path: '/a' }, 1500],
+  ['HTTP: /a says "one", /b says "two", and delay everything by 300 ms', undefined, 300],
+])('code reads a delay, and gives it to the right case: %s', async ([sentence, match, delay_ms]) => {
+  const { action } = await planned(
+    sentence,
+    rules(
+      [{ path: '/a' }, [...(match ? [] : [{ type: 'delay_reply', ms: 2 }]), ...says('one')]],
+      [{ path: '/b' }, says('two')],
+    ),
+  );
+  expect(action.event_handlers).toHaveLength(3);
+  expect(action.event_handlers[0]).toEqual({
+    event_pattern: 'http_request',
+    match,
+    handler: { type: 'fault', delay_ms },
+  });
+});
+
+test("a client sends none of the examples' steps or text", async () => {
+  const mail = { type: 'send_email', from: 'a@a.test', to: 'b@b.test', subject: 'Up' };
+  const { action } = await planned('Send mail via SMTP at 127.0.0.1:81 from a@a.test to b@b.test about "Up"', {
+    steps: [{ ...mail, body: 'This is the third text. Bye' }],
+  });
+  expect(JSON.stringify(action.steps)).not.toContain('third');
+  expect(action.steps).toMatchObject([mail]);
+});
+
+const FILES = { 'site/index.html': 'hi', 'private/key': 'k', 'site.zone': 'a.test. 60 IN A 192.0.2.1\n' };
+
+test.for([
+  ['put ./site online over HTTP', './site'],
+  ['DNS, authoritative for site.zone', 'site.zone'],
+  ['HTTP server serving ./site, keep ./private hidden', './site'],
+  ['HTTP server serving ./site, do not expose ./private', './site'],
+  ['HTTP server that puts all to ./private', undefined],
+])('serves a path only from a clause that says no more than that: %s', async ([sentence, data]) => {
+  const { action } = await plannedIn(scratch(FILES), sentence, rules([{ path: '/private' }, says('no', 403)]));
+  expect(action.data).toBe(data);
+});
+
+test.for(['say "no" with retry after 30 seconds', 'it takes a second argument', 'reply and close after 5 seconds'])(
+  'asks for no delay: %s',
+  (clause) => {
+    expect(delayIn(clause)).toBeUndefined();
+  },
+);
+
+test.for([
+  ['listen on udp 7001 and say "hi"', { role: 'server', port: 7001 }],
+  ['Redis 7001', { role: 'server', port: 7001 }],
+  ['HTTP 404 for everything', { role: 'server', port: undefined }],
+  ['Drop a note on the NATS server at 127.0.0.1:7001', { role: 'client', remote: '127.0.0.1:7001' }],
+  ['Create a mock of our HTTP API at localhost:7001', { role: 'server' }],
+  ['A copy of the API in shop.yaml on port 7001', { role: 'server', port: 7001 }],
+])('finds the role and the address: %s', ([sentence, hints]) => {
+  expect(readHints(sentence)).toMatchObject(hints);
+});
