@@ -8,7 +8,7 @@ export type Users = Record<string, string | null>;
 /** The name that stands for all others. */
 export const ANYONE = '*';
 
-const NO_NAME = String.raw`(?:with|and|or|is|an?|the|i|you|we|they|it|any\w*|every\w*|users?|clients?|people|must|to|who|that|can|may|names?|access)\b(?![.@-])`;
+const NO_NAME = String.raw`(?:with|and|or|is|the|i|you|we|they|it|any\w*|every\w*|users?|clients?|people|must|to|who|that|can|may|names?|access)\b(?![.@-])`;
 const NAME = String.raw`(?!${NO_NAME})[\w.@-]*\w`;
 const PASSWORD_WORD = '(?:password|passwd|pass|pwd?|(?:client[ _])?secret)';
 /** A bare word counts only where its clause ends or turns, since in "password should be" it is none. */

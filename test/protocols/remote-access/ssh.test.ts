@@ -284,7 +284,7 @@ describe('the sentence', () => {
 
   test.for([
     ['SSH server, user a with password bb; the command alpha prints "x"', []],
-    ['SSH server: the command alpha prints "x", and uploads are refused', ['file_write', '"users"']],
+    ['SSH server: the command alpha prints "x", and uploads are refused', ['file_write']],
   ])('%j is taught only what it can need', async ([sentence, taught]) => {
     const { ollama } = await planned(sentence, {
       rules: [{ event: COMMAND, when: { command: 'alpha' }, do: [says('x')] }],
