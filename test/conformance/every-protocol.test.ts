@@ -64,11 +64,13 @@ for (const entry of PAIRS.filter(({ server, client }) => server && client)) {
     const concluded = () => rig.requests().filter(({ decision }) => decision !== 'cancelled');
     // A refusal may be silence, so the client soon gives up. On a busy machine that can be before the server has failed.
     for (let reply_timeout_secs = 0.5; concluded().length === 0; reply_timeout_secs *= 2) {
-      const before = rig.requests().length;
+      const [before, failures] = [rig.requests().length, rig.engine.failures.length];
       await rig.apply({ ...rig.client, startup_params: { ...rig.client.startup_params, reply_timeout_secs } });
       await Promise.all(rig.engine.clients.map((client) => client.idle()));
       const isAsking = () => [...rig.server.peers.values()].some(({ waiting }) => waiting);
-      await until(() => rig.requests().length > before && !isAsking());
+      // It can even be during a handshake, and then no request comes.
+      const hasLeft = () => rig.engine.failures.length > failures && rig.server.peers.size === 0;
+      await until(() => (rig.requests().length > before || hasLeft()) && !isAsking());
     }
     const heard = JSON.stringify(rig.journal.filter(({ role }) => role === 'client').map(({ data }) => data));
     expect(heard + rig.printed()).not.toMatch(secret);
