@@ -74,7 +74,7 @@ function roleOf(plain: string, protocol: Mention | undefined, head: number): Rol
   const before = plain.slice(0, protocol?.index);
   const after = protocol ? plain.slice(protocol.index + protocol.text.length) : '';
   if (protocol?.entry?.needsController && CENTRAL.test(opening)) return 'client';
-  if (/^\s+client\b/i.test(after) && !/\b(?:every|each|any|when(?:ever)?(?:\s+an?)?)\s+$/i.test(before))
+  if (/^\s+client\b/i.test(after) && !/\b(?:every|each|any|my|our|when(?:ever)?(?:\s+an?)?)\s+$/i.test(before))
     return 'client';
   if (/^\W*(?:\w+\s+){0,3}?(?<!clients?\s|who\s|that\s|they\s|users?\s)connect\s+to\b/i.test(opening)) return 'client';
   // As a command is typed: "telnet to host", or "telnet host 23".
@@ -257,10 +257,13 @@ export function splitInstances(sentence: string): string[] {
   const ownAddress = /^\s+(?:server\s+)?(?:on|at)\s+(?:port\s+|:|[\d.]+:)?\d+\b|^\s+client\s+(?:to|for)\s/i;
   const parts: string[] = [];
   let start = 0;
-  for (const { index, text } of mentionsIn(plain)) {
+  for (const { index, text, entry } of mentionsIn(plain)) {
     const found = joint.exec(plain.slice(start, index));
     if (!found || !ownAddress.test(plain.slice(index + text.length))) continue;
-    if (mentionsIn(plain.slice(start, start + found.index)).length === 0) continue;
+    const earlier = plain.slice(start, start + found.index);
+    // "I need a resolver. DNS on port 53" is one server, said twice.
+    const isSame = (other: Mention): boolean => other.entry === entry && other.weight < 2 && !/\d/.test(earlier);
+    if (mentionsIn(earlier).every(isSame)) continue;
     parts.push(sentence.slice(start, start + found.index));
     start = index;
   }

@@ -8,7 +8,7 @@ import { outsideQuotes } from './mentions.ts';
 const WORD = /(?<![^\s(,])[^\s"'`,;()]*[^\s"'`,;().:]/g;
 /** Any other word might be "hide", so a clause that has one serves nothing. */
 const AROUND_A_PATH =
-  /\b(?:host(?:s|ing)?|web ?site|site|static|shar(?:e[sd]?|ing)|expos(?:es?|ing)|publish(?:es|ing)?|offer(?:s|ing)?|export(?:s|ing)?|put|online|available|root(?:ed)?|authoritative|populated|zone|under|out|everything|all|is|are|records|entries|acts?|like|would|just)\b/gi;
+  /\b(?:host(?:s|ing)?|web ?site|site|static|shar(?:e[sd]?|ing)|expos(?:es?|ing)|publish(?:es|ing)?|offer(?:s|ing)?|export(?:s|ing)?|put|online|available|root(?:ed)?|dir|authoritative|populated|zone|under|out|everything|all|is|are|records|entries|acts?|like|would|just)\b/gi;
 
 /** A path from the root may as well be one of the store's, so only a relative one counts. */
 function suits(name: string, clause: string, root: string, { holds, isIncidental }: StoreKind): boolean {

@@ -46,7 +46,7 @@ const LOGS_IN =
   /\b(?:log(?:s|ging)? ?in|logins?|lets? in|signs? in|allowed in|authenticat\w+)\b(?!\s+(?:banner|prompt|attempt|message|page))/i;
 const EXCLUSIVE = /\b(?:only|nobody else|no ?one else)\b/i;
 const LOGIN_WORDS =
-  /\b(?:where|only|just|log(?:s|ging)? ?in|logins?|lets?|in|signs?|auth\w*|pass\w*|pwd?|secrets?|credentials|users?|usernames?|names?|accounts?|clients?|id|protected|behind|requir\w+|needs?|must|should|can|may|allow\w*|accept\w*|admit\w*|valid|is|are|has|whose|his|her|their|i|you|one|two|three|single|nobody|no ?one|else|others?|every(?:one|body|thing)|any(?:one|body|thing)|all|wrong|rejects?|rejected|refuses?|refused|denied|or|token)\b/gi;
+  /\b(?:where|only|just|gets? in|enter|log(?:s|ging)? ?in|logins?|lets?|in|signs?|auth\w*|pass\w*|pwd?|secrets?|credentials|users?|usernames?|names?|accounts?|clients?|id|protected|behind|requir\w+|needs?|must|should|can|may|allow\w*|accept\w*|admit\w*|valid|is|are|has|whose|his|her|their|i|you|one|two|three|single|nobody|no ?one|else|others?|every(?:one|body|thing)|any(?:one|body|thing)|all|wrong|rejects?|rejected|refuses?|refused|denied|or|token)\b/gi;
 /** A table's columns, up to where a login is spelled out. */
 const COLUMNS = new RegExp(
   String.raw`\b(?:tables?|columns?)\b[^.;]*?(?=[.;]|$|\b(?:user(?:name)?|login)\s+${NAME}(?:[/:]\S|,?\s+(?:(?:with|and)\s+)?(?:the\s+)?password\s+(?!and\b)\S))`,

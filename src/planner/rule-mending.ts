@@ -25,6 +25,8 @@ const PARTIAL: [lead: RegExp, (value: string) => string][] = [
     (value) => (value.startsWith('/') ? `${value.replace(/\/$/, '')}/*` : `*.${value}`),
   ],
 ];
+/** What comes after a value that is only a part of its field. */
+const WITHIN = /^["'`”] (?:anywhere )?in (?:it|its|the|their)\b/i;
 const PLACEHOLDER = /\{\{\s*(\w+)\s*\}\}|\$\{(\w+)\}|(?<!\{)\{([a-z_]\w*)\}|<([a-z_]\w*)>/gi;
 const MAX_JSON_STARTS = 64;
 
@@ -35,6 +37,7 @@ function widened(name: string, value: string, spec: EventSpec, sentence: string)
   if (/^[@.]\w/.test(value) && (isAddress || !sentence.includes(` ${value}`))) return `*${value}`;
   if (isAddress && /^[\w-]+(?:\.[\w-]+)+$/.test(value)) return `*@${value}`;
   const at = sentence.toLowerCase().indexOf(value.toLowerCase());
+  if (at > 0 && WITHIN.test(sentence.slice(at + value.length))) return `*${value}*`;
   return PARTIAL.find(([lead]) => at > 0 && lead.test(sentence.slice(0, at)))?.[1](value) ?? value;
 }
 
@@ -50,8 +53,10 @@ function mendedWhen(when: When, spec: EventSpec, sentence: string): When {
 
 /** Its condition is made up, as "!other" is, and its answer is what the sentence gives to everything else. */
 function isForTheRest({ when, do: actions }: WrittenRule, sentence: string): boolean {
-  const parts = Object.values(when).flatMap((value) => String(value).split('*'));
-  const texts = actions.flatMap(({ type: _type, ...fields }) => leavesOf(fields)).filter((text) => text.trim());
+  const parts = Object.values(when).flatMap((value) => String(value).split(/\*\.?|\/\*/));
+  const texts = actions
+    .flatMap(({ type: _type, ...fields }) => leavesOf(fields))
+    .filter((text) => text.trim().length > 1);
   const rest = clausesOf(sentence).filter(settlesTheRest).join(' ');
   return (
     parts.some((part) => !isMentioned(sentence, part) && !/^[A-Z]+$/.test(part)) &&
@@ -79,6 +84,14 @@ function withExactJson(text: string, literals: readonly string[]): string {
   const letters = (json: string): string => json.replace(/[^\p{L}\p{N}]/gu, '');
   const isBroken = /^\s*[{}[\]]/.test(text) && !text.includes('{{') && tryJson(text) === undefined;
   return (isBroken && literals.find((literal) => letters(literal) === letters(text))) || text;
+}
+
+/** JSON has turned the \n that ends a script's string into a real line break, which no language takes there. */
+function withLineEndsEscaped(code: string): string {
+  return code.replace(
+    /`[^`]*`|\/\/[^\n]*|'{3}[\s\S]*?'{3}|"{3}[\s\S]*?"{3}|(['"])(?:\\.|(?!\1)[^\\\r\n])*[\r\n]*\1/g,
+    (text, quote?: string) => (quote ? text.replaceAll('\r', '\\r').replaceAll('\n', '\\n') : text),
+  );
 }
 
 /** The expression that a placeholder such as {name} stands for: a part of the path, a field, or a member of one. */
@@ -133,7 +146,7 @@ export function mendedRules(
     const mend = (text: string): string =>
       withPlaceholdersFilled(withExactJson(text, literals), rule.when, spec, sentence);
     const actions = rule.do.map((action) => {
-      if (action.type === 'script') return action;
+      if (action.type === 'script') return { ...action, code: withLineEndsEscaped(String(action.code)) };
       const unlessNeeded = (field: string, text: unknown): unknown =>
         isOptional(own(spec.answers, action.type), field) ? undefined : text;
       return withoutCopies(mapStrings(action, mend) as Action, sentence, examples, unlessNeeded);

@@ -17,6 +17,7 @@ test.for([
   ['FTP server, user ada, pwd s3cret', { ada: 's3cret' }],
   ['FTP server, username and password ada/s3cret', { ada: 's3cret' }],
   ['FTP server, login ada/s3cret and bob/other', { ada: 's3cret', bob: 'other' }],
+  ['FTP server, login ada/s3cret, and nobody else should get in', { ada: 's3cret' }],
   ['SSH server for ada:s3cret', { ada: 's3cret' }],
   ['SSH server that rejects all passwords', {}],
   ['Redis with requirepass s3cret', { '*': 's3cret' }],

@@ -1,7 +1,7 @@
 // Each kind of slip that small models were seen to make, and what the planner does about it.
 import { expect, test } from 'vitest';
 import { delayIn } from '../../src/planner/delays.ts';
-import { readHints } from '../../src/planner/hints.ts';
+import { readHints, splitInstances } from '../../src/planner/hints.ts';
 import { scratch } from '../support/scratch.ts';
 import { code, planned, plannedIn, says } from './planning.ts';
 
@@ -82,9 +82,24 @@ test.for([
   ['HTTP: GET /a says "one"', { path: '/a', method: 'GET' }, { path: '/a', method: 'GET' }],
   ['HTTP: what is under /a says "one"', { path: '/a' }, { path: { $glob: '/a/*' } }],
   ['HTTP: paths that start with /a say "one"', { path: '/a' }, { path: { $glob: '/a*' } }],
+  ['HTTP: a path with "cow" in it says "one"', { path: 'cow' }, { path: { $glob: '*cow*' } }],
   ['HTTP: all other paths say "one"', { path: '!other' }, undefined],
 ])('a condition is mended from the sentence: %s', async ([sentence, when, match]) => {
   expect(matches((await planned(sentence, rules([when, says('one')]))).action)).toEqual([match]);
+});
+
+test('a wildcard for the names under a host stays one, though the sentence also speaks of the others', async () => {
+  const records = [{ type: 'send_dns_records', records: [{ type: 'A', value: '192.0.2.9' }] }];
+  const { action } = await planned(
+    'DNS: all under site.test is 192.0.2.9; other names fail',
+    rules([{ domain: '*.site.test' }, records]),
+  );
+  expect(matches(action)).toEqual([{ domain: { $glob: '*.site.test' } }]);
+});
+
+test('a server that is first described and then named is one server', () => {
+  expect(splitInstances('I want a web server. HTTP on port 81')).toHaveLength(1);
+  expect(splitInstances('A web server on port 80 and HTTP on port 81')).toHaveLength(2);
 });
 
 test('a second rule that only closes joins the first for its case', async () => {
@@ -109,6 +124,13 @@ test.for([
   ['HTTP on port 0: /a greets who', { path: '/a' }, says('hi {{who}}'), '/a?who=ada', 'hi ada'],
   ['HTTP on port 0: /a/:id says "item <id>"', { path: '/a/:id' }, says('item <id>'), '/a/9', 'item 9'],
   ['HTTP on port 0: /a says "usage: get <key>"', { path: '/a' }, says('usage: get <key>'), '/a', 'usage: get <key>'],
+  [
+    'HTTP on port 0: /a gives a line',
+    { path: '/a' },
+    code("// it's\nreturn [{type: 'send_http_response', status: 200, body: 'x' + '\n'}]"),
+    '/a',
+    'x\n',
+  ],
   ['HTTP on port 0: /a says "<b>one</b>"', { path: '/a' }, says('<b>one</b>'), '/a', '<b>one</b>'],
   [
     'HTTP on port 0: /a gives the key',
@@ -154,6 +176,7 @@ const FILES = { 'site/index.html': 'hi', 'private/key': 'k', 'site.zone': 'a.tes
 
 test.for([
   ['put ./site online over HTTP', './site'],
+  ['FTP, root dir ./site', './site'],
   ['DNS, authoritative for site.zone', 'site.zone'],
   ['HTTP server serving ./site, keep ./private hidden', './site'],
   ['HTTP server serving ./site, do not expose ./private', './site'],
@@ -176,6 +199,7 @@ test.for([
   ['HTTP 404 for everything', { role: 'server', port: undefined }],
   ['Drop a note on the NATS server at 127.0.0.1:7001', { role: 'client', remote: '127.0.0.1:7001' }],
   ['Create a mock of our HTTP API at localhost:7001', { role: 'server' }],
+  ['Something for my Redis client to use, on port 7001', { role: 'server', port: 7001 }],
   ['A copy of the API in shop.yaml on port 7001', { role: 'server', port: 7001 }],
 ])('finds the role and the address: %s', ([sentence, hints]) => {
   expect(readHints(sentence)).toMatchObject(hints);
