@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { messageOf } from '../src/base/errors.ts';
 import { Log } from '../src/base/log.ts';
 import { clip } from '../src/base/text.ts';
+import { DEFAULT_LIMITS } from '../src/desk/default-limits.ts';
 import { documentOf } from '../src/engine/document.ts';
 import { Engine } from '../src/engine/engine.ts';
 import { Model } from '../src/model/model.ts';
@@ -19,14 +20,7 @@ import type { Call, Recorder } from './recorder.ts';
 
 const MODEL_WAIT_SECS = 240;
 const RULE_WAIT_SECS = 4;
-const LIMITS = {
-  maxConcurrent: 1,
-  maxQueued: 128,
-  queueTimeoutSecs: 600,
-  requestTimeoutSecs: 600,
-  tokenLimit: 0,
-  tokenWindowSecs: 60,
-};
+const LIMITS = { ...DEFAULT_LIMITS, queueTimeoutSecs: 600, requestTimeoutSecs: 600 };
 
 type Failure =
   'not started' | 'wrong instance' | 'unusable answer' | 'script failed' | 'wrong model answer' | 'wrong plan';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { offeredActions } from '../answer/action-shapes.ts';
+import { doSchema } from '../answer/written-rules.ts';
 import { RunError } from '../base/errors.ts';
 import { type Fields, own } from '../base/json.ts';
 import { prepareClient } from '../engine/client-setup.ts';
@@ -23,7 +24,7 @@ import { taskId } from './server-draft.ts';
 
 const MAX_STEPS = 16;
 const planSchema = z.object({
-  steps: z.array(z.looseObject({ type: z.string() })).default([]),
+  steps: doSchema.default([]),
   after: z.enum(['finish', 'listen', 'react']).default('finish'),
   every_secs: z.number().min(0).default(0),
 });
