@@ -1,7 +1,7 @@
 // A backend in front of the real one, which notes every call and never makes the same call twice.
 import { createHash } from 'node:crypto';
 import type { Backend, Completion, CompletionRequest } from '../src/model/backend.ts';
-import { jsonIn } from '../src/model/reply-json.ts';
+import { replyIn } from '../src/model/reply.ts';
 import { appendLine, readLines } from './lines.ts';
 
 interface Reply extends Completion {
@@ -46,7 +46,7 @@ export class Recorder implements Backend {
       asked: request.messages.at(-1)?.content ?? '',
       text: reply.text,
       promptTokens: reply.tokens?.prompt,
-      isParseable: jsonIn(reply.text) !== undefined,
+      isParseable: replyIn(reply.text, request.shape) !== undefined,
       savedMs: known?.ms ?? 0,
     });
     return reply;

@@ -27,7 +27,10 @@ export function effectsToOffer({ spec, owner }: Question, instruction: string): 
   return chosen(EFFECTS, {
     // Small models take show_message for the reply, so it is offered only where no reply is due.
     show_message: spec.kind === 'notice',
-    append_to_log: /\blog(s|ging|ged)?\b(?! ?(in|out)\b)|\brecord\b|append_to_log/i.test(instruction),
+    append_to_log:
+      /\blog(s|ging|ged)?\b(?! ?(in|out)\b)|(?<!\b(?:an?|the|dns|\w+ble) )\brecord (?:every|each|all|any|what|the|it|them)\b|append_to_log/i.test(
+        instruction,
+      ),
     provide_feedback: owner.feedbackInstructions,
   });
 }

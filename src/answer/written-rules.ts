@@ -88,25 +88,22 @@ export function mainEvent(events: Events): string {
   return String(Object.entries(events).find(([, spec]) => spec.kind === 'request')?.[0]);
 }
 
-/** `choicesLike` gives the only values that a condition may have, from a sample of its field. */
+/** `conditionsOf` gives the fields of an event's "when". */
 export function rulesShape(
   events: Events,
   kinds: Kinds,
   min: number,
   max: number = MAX_RULES,
-  choicesLike?: (sample: unknown) => readonly string[] | undefined,
+  conditionsOf = ({ keys = [] }: EventSpec): ShapeField[] =>
+    keys.map((name) => ({ name, shape: STRING, optional: true })),
 ): Shape {
   const named = Object.keys(events).length > 1;
   const ruleShape = ([id, spec]: [string, EventSpec]): Shape => {
     const choices = unionShape(choicesFor(spec.answers, kinds).map(({ shape }) => shape));
-    const condition = (name: string): ShapeField => {
-      const values = choicesLike?.(spec.example[name]);
-      return { name, shape: values ? { kind: 'enum', values } : STRING, optional: true };
-    };
     const fields: ShapeField[] = [
       {
         name: 'when',
-        shape: { kind: 'object', fields: (spec.keys ?? []).map(condition) },
+        shape: { kind: 'object', fields: conditionsOf(spec) },
       },
       { name: 'do', shape: { kind: 'array', items: choices, min: 1, max: spec.one ? 1 : 3 } },
     ];

@@ -16,7 +16,7 @@ export function jsonField<N extends string>(name: N, about: string, { isRequired
     [`${name}_json`]: z
       .unknown()
       .optional()
-      .meta({ description, ...(isRequired && { model: 'required' }) }),
+      .meta({ description, contentMediaType: 'application/json', ...(isRequired && { model: 'required' }) }),
   } as JsonField<N>;
 }
 

@@ -20,6 +20,8 @@ interface ActionTraits {
   accompanies?: boolean;
   /** Handlers may use it, and a model is not offered it. */
   hidden?: boolean;
+  /** Where the operator's words have a hidden action's cue, a model is offered it, and no action whose cue they lack. */
+  cue?: RegExp;
   /** Fills in what can be told from an author's own text, before any template puts a peer's text in. */
   settle?(action: Action): Action;
   /** How template values are escaped, by field. */
@@ -149,6 +151,14 @@ export function notice<F extends z.ZodRawShape, A extends Actions>(traits: Event
 /** A field that handlers get or may give, and that a model is spared. */
 export function hidden<T extends z.ZodType>(schema: T): T {
   return schema.meta({ ...schema.meta(), model: 'hidden' });
+}
+
+/** `actions` as a model is offered them, given the operator's `words`. */
+export function cuedBy(actions: Actions, words: string): Actions {
+  if (!Object.values(actions).some(({ hidden, cue }) => hidden && cue?.test(words))) return actions;
+  return Object.fromEntries(
+    Object.entries(actions).map(([type, spec]) => [type, spec.cue ? { ...spec, hidden: !spec.cue.test(words) } : spec]),
+  );
 }
 
 export function isOptional(spec: ActionSpec | undefined, field: string): boolean {

@@ -1,5 +1,5 @@
 import { RunError } from '../base/errors.ts';
-import type { Shape } from './shape.ts';
+import type { ReplyForm } from './shape.ts';
 
 /** What a local backend is asked to hold. Changing it makes Ollama reload the model, so it never varies. */
 export const CONTEXT_TOKENS = 8192;
@@ -11,7 +11,7 @@ export interface Message {
 
 export interface CompletionRequest {
   messages: Message[];
-  shape: Shape;
+  shape: ReplyForm;
   maxTokens: number;
   temperature: number;
   seed: number | undefined;

@@ -1,4 +1,4 @@
-import type { Fields } from '../base/json.ts';
+import { type Fields, withoutEmpty } from '../base/json.ts';
 import { pairsShape, type Shape } from './shape.ts';
 
 /**
@@ -7,12 +7,24 @@ import { pairsShape, type Shape } from './shape.ts';
  */
 export type Dialect = 'strict' | 'grammar';
 
+const JSON_TYPES = ['string', 'number', 'boolean', 'array', 'object'];
+
 export function toJsonSchema(shape: Shape, dialect: Dialect): Fields {
   switch (shape.kind) {
     case 'enum':
       return { type: 'string', enum: shape.values };
     case 'string':
-      return { type: 'string', ...(dialect === 'grammar' && shape.max && { maxLength: shape.max }) };
+      return {
+        type: 'string',
+        ...(dialect === 'grammar' && withoutEmpty({ maxLength: shape.max, enum: shape.among })),
+      };
+    case 'integer':
+      return {
+        type: 'integer',
+        ...(dialect === 'grammar' && shape.range && { minimum: shape.range[0], maximum: shape.range[1] }),
+      };
+    case 'json':
+      return dialect === 'strict' ? { type: 'string' } : { anyOf: JSON_TYPES.map((type) => ({ type })) };
     case 'map':
       return toJsonSchema(pairsShape(shape.values), dialect);
     case 'union':

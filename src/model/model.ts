@@ -7,15 +7,15 @@ import { Allowance } from './allowance.ts';
 import { type Backend, type Completion, type Message, ModelError, type Tokens } from './backend.ts';
 import type { CallLimits } from './options.ts';
 import { CallQueue } from './queue.ts';
-import { jsonIn } from './reply-json.ts';
-import { fromModelForm, type Shape } from './shape.ts';
+import { replyIn } from './reply.ts';
+import type { ReplyForm } from './shape.ts';
 import { Sharing } from './sharing.ts';
 
 const MAX_REPEATED_REPLY = 2_000;
 
 export interface Question<T> {
   messages: Message[];
-  shape: Shape;
+  shape: ReplyForm;
   lessonLength?: number;
   /** Turns the reply into a result. What it throws is shown to the model, which then tries again. */
   accept(reply: unknown): T | Promise<T>;
@@ -142,7 +142,7 @@ export class Model {
       return own.text;
     });
     try {
-      return own ? own.value : await question.accept(fromModelForm(jsonIn(text), shape));
+      return own ? own.value : await question.accept(replyIn(text, shape));
     } catch {
       return (await this.#call(question, tokens)).value;
     }
@@ -150,6 +150,7 @@ export class Model {
 
   async #converse<T>(question: Question<T>, total: Tokens): Promise<Accepted<T>> {
     let messages = question.messages;
+    const isCode = question.shape === 'code';
     for (let repairsLeft = question.repairs ?? 1; ; repairsLeft--) {
       await this.#allowance.check();
       const completion = await this.#complete(question, messages);
@@ -161,10 +162,13 @@ export class Model {
         sum.output += tokens.output;
       }
       try {
-        const reply = jsonIn(completion.text);
-        if (reply !== undefined)
-          return { value: await question.accept(fromModelForm(reply, question.shape)), text: completion.text };
-        throw new Error(completion.truncated ? 'it is too long and was cut off; be brief' : 'it holds no JSON object');
+        const reply = replyIn(completion.text, question.shape);
+        if (reply !== undefined) return { value: await question.accept(reply), text: completion.text };
+        throw new Error(
+          completion.truncated
+            ? 'it is too long and was cut off; be brief'
+            : `it holds no ${isCode ? 'function' : 'JSON object'}`,
+        );
       } catch (error) {
         question.signal.throwIfAborted();
         const problem = clip(messageOf(error), 600);
@@ -173,7 +177,10 @@ export class Model {
         messages = [
           ...question.messages,
           { role: 'assistant', content: clip(completion.text, completion.truncated ? 200 : MAX_REPEATED_REPLY) },
-          { role: 'user', content: `That reply was rejected: ${problem}\nWrite the whole corrected JSON.` },
+          {
+            role: 'user',
+            content: `That reply was rejected: ${problem}\nWrite the whole corrected ${isCode ? 'code' : 'JSON'}.`,
+          },
         ];
       }
     }

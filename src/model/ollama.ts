@@ -88,7 +88,7 @@ async function chat(
   const response = await call(service, '/api/chat', signal, {
     model,
     messages: request.messages,
-    format: toJsonSchema(request.shape, 'grammar'),
+    format: request.shape === 'code' ? undefined : toJsonSchema(request.shape, 'grammar'),
     // Thinking can bypass the schema, and gpt-oss takes a level and no boolean.
     think: model.startsWith('gpt-oss') ? 'low' : false,
     // Without these an overlong prompt silently loses its head.

@@ -77,13 +77,14 @@ class Chat {
   }
 
   #body(request: CompletionRequest): Fields {
-    const schema = toJsonSchema(request.shape, this.#server === 'llamacpp' ? 'grammar' : 'strict');
+    const schema =
+      request.shape !== 'code' && toJsonSchema(request.shape, this.#server === 'llamacpp' ? 'grammar' : 'strict');
     const local = this.#server === 'llamacpp' || this.#server === 'vllm';
     const optional = { temperature: request.temperature, seed: request.seed, stream_options: { include_usage: true } };
     return {
       model: this.#model,
       messages: request.messages,
-      response_format: { type: 'json_schema', json_schema: { name: 'reply', strict: true, schema } },
+      ...(schema && { response_format: { type: 'json_schema', json_schema: { name: 'reply', strict: true, schema } } }),
       stream: true,
       [this.#tokenField]: request.maxTokens,
       ...(local && { chat_template_kwargs: { enable_thinking: false } }),

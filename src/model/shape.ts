@@ -1,15 +1,22 @@
 import { z } from 'zod';
-import { type Fields, isFields, own, valueAt } from '../base/json.ts';
+import { type Fields, isFields, own, tryJson, valueAt } from '../base/json.ts';
 
 /** The part of JSON Schema that every backend can enforce. A map travels as a list of name and value. */
 export type Shape =
-  | { kind: 'integer' | 'number' | 'boolean' }
-  | { kind: 'string'; max?: number }
+  | { kind: 'number' | 'boolean' }
+  | { kind: 'integer'; range?: [least: number, most: number] }
+  /** `among` holds a small model to some values, where its backend has grammars. No prompt shows them. */
+  | { kind: 'string'; max?: number; among?: readonly string[] }
+  /** Any value. Our schemas take it as JSON text, and a backend with no grammars has it written so. */
+  | { kind: 'json' }
   | { kind: 'enum'; values: readonly string[] }
   | { kind: 'array'; items: Shape; min?: number; max?: number }
   | { kind: 'map'; values: Shape }
   | { kind: 'object'; fields: readonly ShapeField[] }
   | { kind: 'union'; options: readonly Shape[] };
+
+/** What a reply must be: JSON of some shape, or JavaScript, which a small model writes far better outside a JSON string. */
+export type ReplyForm = Shape | 'code';
 
 export interface ShapeField {
   name: string;
@@ -19,6 +26,8 @@ export interface ShapeField {
 
 /** Without a bound, a small model can repeat a list's item until its tokens run out. */
 const MAX_ITEMS = 32;
+/** Status codes get a range. Wider ones would only swell the grammar. */
+const MAX_RANGED = 999;
 
 export const STRING: Shape = { kind: 'string' };
 
@@ -66,6 +75,9 @@ export function fromJsonSchema(schema: Fields): Shape {
       }));
     return { kind: 'object', fields };
   }
+  const { minimum, maximum } = schema as { minimum: number; maximum: number };
+  if (type === 'integer' && minimum > 0 && maximum <= MAX_RANGED) return { kind: type, range: [minimum, maximum] };
+  if (schema.contentMediaType === 'application/json') return { kind: 'json' };
   return type === 'integer' || type === 'number' || type === 'boolean' ? { kind: type } : STRING;
 }
 
@@ -94,6 +106,7 @@ function isPairs(value: unknown): value is { name: string; value: unknown }[] {
 export function fromModelForm(value: unknown, shape: Shape | undefined): unknown {
   if (shape?.kind === 'union') return fromModelForm(value, optionFor(shape.options, value));
   if (shape?.kind === 'array' && Array.isArray(value)) return value.map((item) => fromModelForm(item, shape.items));
+  if (shape?.kind === 'json' && typeof value !== 'string') return JSON.stringify(value);
   if (shape?.kind === 'map' && isPairs(value)) {
     return Object.fromEntries(value.map((pair) => [pair.name, fromModelForm(pair.value, shape.values)]));
   }
@@ -109,6 +122,7 @@ export function fromModelForm(value: unknown, shape: Shape | undefined): unknown
 export function toModelForm(value: unknown, shape: Shape | undefined): unknown {
   if (shape?.kind === 'union') return toModelForm(value, optionFor(shape.options, value));
   if (shape?.kind === 'array' && Array.isArray(value)) return value.map((item) => toModelForm(item, shape.items));
+  if (shape?.kind === 'json') return (typeof value === 'string' && /^[[{]/.test(value) && tryJson(value)) || value;
   // A field that takes a text or a list of them is shown as a text.
   const [lone, another] = Array.isArray(value) ? value : [];
   if (shape?.kind === 'string' && typeof lone === 'string' && another === undefined) return lone;
@@ -128,6 +142,8 @@ export function signature(shape: Shape): string {
   switch (shape.kind) {
     case 'enum':
       return shape.values.map((value) => JSON.stringify(value)).join('|');
+    case 'json':
+      return 'any';
     case 'array':
       return `[${signature(shape.items)}]`;
     case 'map':

@@ -1,7 +1,8 @@
 // How often a sentence wants something to happen. Code reads this, since it is code that will count.
 import type { Counting } from '../answer/tally.ts';
 import type { WrittenHandler } from '../answer/written-rules.ts';
-import type { Fields } from '../base/json.ts';
+import type { Action } from '../kit/vocabulary.ts';
+import { fails } from './failures.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const CARDINALS = 'one two three four five six seven eight nine ten'.split(' ');
@@ -29,7 +30,7 @@ const READINGS: [RegExp, (word?: string) => Counting][] = [
     (count) => ({ chance: 1 / numberOf(count) }),
   ],
   [
-    /\b(\d{1,3}(?:\.\d+)?) ?(?:%|percent)\s+(?:of|chance|packet|loss)/gi,
+    /\b(\d{1,3}(?:\.\d+)?) ?(?:%|percent)\s+(?:of\b|chance|packet|loss)/gi,
     (percent) => ({ chance: Math.min(Number(percent) / 100, 1) }),
   ],
   [/\bhalf (?:of|the time)\b/gi, () => ({ chance: 0.5 })],
@@ -51,21 +52,20 @@ export function asksForFaults(sentence: string): boolean {
 }
 
 function isTrouble({ handler }: WrittenHandler): boolean {
-  const fails = (action: Fields): boolean =>
-    /error|nxdomain|refuse|close/.test(String(action.type)) || Number(action.status) >= 400;
-  return handler.type === 'fault' || ((handler.actions ?? []) as Fields[]).some(fails);
+  return handler.type === 'fault' || ((handler.actions ?? []) as Action[]).some(fails);
 }
 
 /** Gives the sentence's counts, in order, to the handlers that make trouble. It throws what the model must mend. */
 export function withCounts(handlers: readonly WrittenHandler[], sentence: string): WrittenHandler[] {
   const counts = countsIn(sentence);
-  if (counts.length === 0) return [...handlers];
+  // In a formula's words, "half of" is arithmetic.
+  if (counts.length === 0 || handlers.every(({ handler }) => handler.type === 'formula')) return [...handlers];
   const troubles = handlers.filter(isTrouble);
   const groups = [
     handlers.filter(({ handler }) => handler.type === 'fault'),
     troubles,
     troubles.filter(({ match }) => match),
-    handlers.filter(({ handler }) => handler.type !== 'script'),
+    handlers.filter(({ handler }) => !/script|formula/.test(String(handler.type))),
   ];
   const counted = groups.find(({ length }) => length === counts.length);
   if (!counted) throw new Error('write one rule for what happens only sometimes, as if it always happened');

@@ -5,13 +5,13 @@ import type { Language } from '../answer/handler-schema.ts';
 import type { Kinds } from '../answer/written-rules.ts';
 import { UsageError } from '../base/errors.ts';
 import { asksForFaults, withoutCounts } from './counts.ts';
-import { delayIn } from './delays.ts';
+import { delayIn, intervalIn } from './delays.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const SCRIPTS_ONLY = /\b(use|using) (only )?(scripts|rules)\b|\b(no|without( an?| the)?) (model|llm|ai)\b/i;
 const TIMED =
-  /\b(?:every|each|after|in|once an?|per)\s+(?:[\d.]+\s*|\w+\s+)?(?:s|secs?|seconds?|mins?|minutes?|hours?)\b|\b(?:idle|periodically)\b/i;
+  /\b(?:every|each|after|in|(?:once|twice) an?|per)\s+(?:[\d.]+\s*|\w+\s+)?(?:m?s|(?:milli)?secs?|(?:milli)?seconds?|mins?|minutes?|hours?)\b|\b(?:idle|periodically)\b/i;
 const NATIVE =
   /\b(?:an?|as|use|using|with)\s+(python|perl|go|node)\s+(?:scripts?|handlers?|code)\b|\b(?:written|scripts?|handlers?)\s+in\s+(python|perl|go|node)\b/i;
 const THE_REST = /\b(?:else|others?|otherwise|the rest|unknown|by default)\b/i;
@@ -24,23 +24,25 @@ const CLOCK = /\b(?:(?:the|current) (?:time|date)|timestamp)\b(?!\s*(?:out|limit
 const CONTRAST =
   /\b(?:not|no|unless|only|except|missing|invalid|wrong|bad|default|fallback|any|all|every|each)\b|n't\b/i;
 const CALCULATES =
-  /\b(?:sums?|adds|subtract\w*|multipl\w+|divi[ds]\w+|squares?|doubles|doubled|average|convert\w*|calculat\w+|computes?|factorial|revers\w+|backwards?|(?:upper|lower)[ -]?cas\w+|capitals|length|how many|number of|counter|increment\w*|uuid|sha-?\d+|md5|base64|rot13)\b/i;
+  /\b(?:sums?|adds|subtract\w*|multipl\w+|divi[ds]\w+|squares?|doubles|doubled|average|convert\w*|calculat\w+|computes?|factorial|revers\w+|backwards?|(?:upper|lower)[ -]?cas\w+|capitals|length|how many|number of|counter|increment\w*|uuid|sha-?\d+|md5|base64|rot13|whether)\b/i;
 const MAY_CALCULATE = new RegExp(
   [
-    String.raw`\b(?:totals?|adding|added|plus|minus|times|product|doubl\w+|tripl\w+|twice the|halve\w*|mean|largest|smallest|biggest|maximum|minimum|comput(?:ed|ing)|modulo|remainder)\b`,
-    String.raw`\b(?:capital\w*|caps|how (?:long|much|often)|count(?:s|ers|ing)?|random\w*|hash\w*|hex\w*|(?:en|de)cod\w+|sort\w*|replac\w+|trim\w*|strip\w*|join\w*|split\w*|concatenat\w+|vowels?|letters?|characters?)\b`,
-    String.raw`\b(?:followed by|prefix\w*|suffix\w*|whatever|given|param\w*|arguments?|greater|bigger|larger|smaller|less|fewer|longer|shorter|more than|above|below|odd|even|previous|last|so far|remember\w*|scripts?|javascript|python|perl)\b`,
-    String.raw`\b(?:if|when|unless|only|without|requires?|missing)\b.*\b(?:header|cookie|token|query|body|field)\b|\b(?:header|cookie|token|body|field)\b.*\b(?:otherwise|else)\b`,
-    String.raw`\?\w+=|<\w+>|\{\w+\}|/:\w`,
+    String.raw`\b(?:totals?|add|adding|added|plus|minus|times|product|doubl\w+|tripl\w+|twice|half of|halve\w*|mean|median|largest|smallest|biggest|highest|lowest|longest|shortest|max(?:imum)?|min(?:imum)?|comput(?:ed|ing)|modulo|remainder|differen\w+|percent\w*|round(?:s|ed)|power|root|prime)\b`,
+    String.raw`\b(?:capital\w*|caps|how (?:long|much|often)|count(?:s|ers|ing)?|random\w*|hash\w*|hex\w*|binary|(?:en|de)cod\w+|sort\w*|replac\w+|remov(?:ed|ing)|turned|swap\w*|trim\w*|strip\w*|join\w*|split\w*|concatenat\w+|repeat\w*|vowels?|letters?|characters?|initials|size|bytes)\b`,
+    String.raw`\b(?:greater|bigger|larger|smaller|less|fewer|longer|shorter|odd|even|previous|last|so far|remember\w*|scripts?|javascript|python|perl|where \w{1,8} (?:is|stands))\b|[a-z)] ?[*+] ?[\w(]`,
   ].join('|'),
   'i',
 );
+const COPIES =
+  /\b(?:followed by|prefix\w*|suffix\w*|whatever|given|param\w*|arguments?)\b|\?\w+=|<\w+>|\{\w+\}|\/:\w|\w\(\w/i;
+const FAILS =
+  /\b(?:fail|err|refus|reject|den[iy]|declin|block|ignor|drop|turn|forbid|fault|bounc|miss|unknown|unavail|invalid|exist|full|broke|down|lock|limit|time.?out|exception|crash|disabl|prohibit|disallow|prevent|kick|throttl|nxdomain|servfail|wrong|bad|unauthori|expir|busy|overload|outage|offline|quota|protect|stop|bar)\w*|\b(?:only|except|no|none|nobody|nothing|not|never|cannot|else|other\w*|rest|[3-5]\d\d)\b|n't\b|read-?only/i;
 const GREETS =
   /\b(?:greet|banner|welcom|connect|join|arriv|motd|prompt|open|first|start|begin|attach|log(?:s|ged)? ?[io]n|new)\w*/i;
 const REMEMBERS =
   /\b(?:count(?:s|ers?|ing)?|how (?:many times|often)|increment\w*|previous|last|so far|remember\w*|running|next|sequence|in turn|alternat\w+)\b/i;
 const PLAYS =
-  /\b(?:invent|make up|makes up|made[- ]up|imagine|pretend|improvis|role.?play)\w*\b|\byou(?: are|'re)\b|\b(?:act|behave|talk|speak|chat|answer|repl)\w* like\b|\bplays? (?:an?|the)\b/i;
+  /\b(?:invent|make up|makes up|made[- ]up|imagine|pretend|improvis|role.?play)\w*\b|\byou(?: are|'re)\b|\b(?:act|behave|talk|speak|chat|answer|repl)\w* like\b|\bplays? (?:an?|the)\b|\b(?:chat|talk|convers)\w* (?:with|to) an?\b|\bin (?:character|the (?:style|voice) of)\b|\b(?:believable|plausible|convincing\w*|persona)\b/i;
 export const READS =
   /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load(?:s|ing)?|import|from|contents? of|file)\s+"?$/i;
 
@@ -86,20 +88,35 @@ export function asksForTask(clause: string): boolean {
   return (
     /\bidle\b/i.test(plain) ||
     (TIMED.test(plain) &&
-      /\b(?:broadcast\w*|(?:every|each) (?:\w+ )?(?:peer|client|user|connection|subscriber)|publish\w*|produc(?:e|es|ing)|push(?:es|ing)?|emit\w*|everyone|all (?:\w+ )?(?:peers|clients|users|shells|connections))\b/i.test(
+      /\b(?:broadcast\w*|(?:every|each) (?:\w+ )?(?:peer|client|user|connection|subscriber)|stream(?:s|ing)?|heartbeat|publish\w*|produc(?:e|es|ing)|push(?:es|ing)?|emit\w*|everyone|all (?:\w+ )?(?:peers|clients|users|shells|connections))\b/i.test(
         plain,
-      ))
+      )) ||
+    (intervalIn(clause) !== undefined &&
+      /\b(?:send|writ|say|print)\w*\b/i.test(plain) &&
+      !/\b(?:when|if)\b/i.test(plain))
   );
 }
 
-/** It may want an answer that has to be worked out. A wrong yes costs little: the model is shown scripts too. */
+/** How surely it wants an answer that has to be worked out. `copies` is for one that may only hold a part of the request. */
+export function computingIn(sentence: string): 'surely' | 'perhaps' | 'copies' | 'no' {
+  const plain = withoutCounts(outsideQuotes(sentence).replace(/\{".*?\}+/gs, ''));
+  const prose = plain.replace(/(?<!\S)\/\S+/g, '');
+  if (CALCULATES.test(prose) || asksForTheClock(sentence)) return 'surely';
+  if (MAY_CALCULATE.test(prose) || CLOCK.test(prose)) return 'perhaps';
+  return COPIES.test(plain) || /["'][^"']*(?:<\w+>|\{\w+\})/.test(sentence) ? 'copies' : 'no';
+}
+
+/** A wrong yes costs little: the model is shown computed answers too. */
 export function mayCompute(sentence: string): boolean {
-  const plain = withoutCounts(outsideQuotes(sentence).replace(/\{".*\}/gs, ''));
+  return computingIn(sentence) !== 'no';
+}
+
+/** Whether anything in it, however loosely, may ask for an error or a refusal. A word in capitals may be an error's name. */
+export function mayFail(sentence: string): boolean {
   return (
-    CALCULATES.test(plain) ||
-    MAY_CALCULATE.test(plain) ||
-    CLOCK.test(plain) ||
-    /["'][^"']*(?:<\w+>|\{\w+\})/.test(sentence)
+    FAILS.test(sentence) ||
+    /\b(?!HTTP|SMTP|MQTT|JSON|IMAP|LDAP|SNMP|NATS|TFTP)[A-Z_]{4,}\b|-\d{3}/.test(sentence) ||
+    asksForFaults(sentence)
   );
 }
 

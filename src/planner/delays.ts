@@ -1,4 +1,4 @@
-// How late a sentence wants an answer. Code reads this, since a small model gets the unit wrong or leaves the delay out.
+// How late a sentence wants an answer, and how often a task. Code reads these, since a small model gets the unit wrong or leaves the delay out.
 import type { WrittenHandler } from '../answer/written-rules.ts';
 import { leavesOf } from '../base/json.ts';
 import { clausesOf, isMentioned } from './grounding.ts';
@@ -6,6 +6,8 @@ import { outsideQuotes } from './mentions.ts';
 
 const AMOUNT =
   /\b(\d+(?:\.\d+)?|half an?|an?|one|two|three|four|five|ten)[ -]?(ms|millis(?:econds?)?|s|secs?|seconds?)\b/i;
+const INTERVAL =
+  /\b(every|each|(?:once|twice) (?:an?|per|every))\s+(?:(\d+(?:\.\d+)?|half(?: an?)?|one|two|three|four|five|ten)[ -]?)?(ms|millis(?:econds?)?|s|secs?|seconds?|mins?|minutes?|hours?)\b(?! (?:request|call|quer|command|message|lookup))/i;
 const WAITS =
   /\b(?:delay\w*|slow\w*|late(?:ncy)?|lag\w*|takes?|taking|wait\w*|sleep\w*|paus\w+|hold\w*)\b|\b(?:answer|repl|respond|return)\w*\b.*\bafter\b/i;
 const NOT_A_DELAY =
@@ -19,6 +21,17 @@ export function delayIn(clause: string): number | undefined {
   if (!amount || !WAITS.test(plain) || NOT_A_DELAY.test(plain)) return undefined;
   return Math.round(
     (WORDS[String(amount.toLowerCase().split(' ')[0])] ?? Number(amount)) * (/^m/i.test(unit) ? 1 : 1000),
+  );
+}
+
+/** In seconds. */
+export function intervalIn(clause: string): number | undefined {
+  const [, lead, amount = 'a', unit] = INTERVAL.exec(outsideQuotes(clause)) ?? [];
+  if (!unit) return undefined;
+  const seconds = /^m(?:s|illi)/i.test(unit) ? 0.001 : /^m/i.test(unit) ? 60 : /^h/i.test(unit) ? 3600 : 1;
+  return (
+    ((WORDS[String(amount.toLowerCase().split(' ')[0])] ?? Number(amount)) * seconds) /
+    (/twice/i.test(String(lead)) ? 2 : 1)
   );
 }
 

@@ -41,12 +41,19 @@ function checkReads(code: string, { fields, example }: EventSpec): void {
   }
 }
 
-/** Has one handler answer a sample event. Throws what went wrong. */
-export async function dryRun(base: OpenServer, handler: WrittenHandler, root: string | undefined): Promise<void> {
+/** Has one handler answer a sample event. Throws what went wrong, unless the sample is to blame, as it is for `excused`. */
+export async function dryRun(
+  base: OpenServer,
+  handler: WrittenHandler,
+  root: string | undefined,
+  excused?: RegExp,
+): Promise<void> {
+  // The sample has no headers or parameters to test.
+  const match = Object.fromEntries(Object.entries(handler.match ?? {}).filter(([name]) => !name.includes('.')));
   const setup = await compiled(
     {
       ...base,
-      event_handlers: [{ event_pattern: handler.event_pattern, match: handler.match, handler: handler.handler }],
+      event_handlers: [{ event_pattern: handler.event_pattern, match, handler: handler.handler }],
     },
     root,
   );
@@ -66,7 +73,7 @@ export async function dryRun(base: OpenServer, handler: WrittenHandler, root: st
     const resources: Resources = { ...NO_RESOURCES, ...files?.readers };
     const owner = { id: 1, role: 'server' as const, protocol, address, memory: new Memory(), resources };
     const about = { event, spec, owner, conversation: new ConnectionState(2, address) };
-    const sample = Object.entries(sampleFor(handler.match)).map(([name, value]) => [
+    const sample = Object.entries(sampleFor(match)).map(([name, value]) => [
       name,
       typeof value === 'string' ? (own(spec.normalize, name)?.(value) ?? value) : value,
     ]);
@@ -77,7 +84,7 @@ export async function dryRun(base: OpenServer, handler: WrittenHandler, root: st
     const starved =
       !outcome.ok &&
       /cannot read property .* of (undefined|null)|end of JSON|token in JSON|no databases/i.test(outcome.error);
-    if (!outcome.ok && !starved) throw new Error(outcome.error);
+    if (!outcome.ok && !starved && !excused?.test(outcome.error)) throw new Error(outcome.error);
   } finally {
     await discard(setup);
   }

@@ -8,6 +8,7 @@ import type { Server } from '../engine/server.ts';
 import { storeOf } from '../engine/setup.ts';
 import { restsOnStore } from '../kit/server.ts';
 import { findProtocol } from '../protocols/registry.ts';
+import { aimed } from './aiming.ts';
 import { spelledSteps } from './client-hints.ts';
 import { isCommand, planCommand } from './commands.ts';
 import type { PlannerOptions } from './drafting.ts';
@@ -137,6 +138,7 @@ export class FollowUps {
       ...(merged.length > 0 && { startup_params: Object.fromEntries(merged) }),
     };
     if (!left) return update;
+    const handlers = (running.event_handlers ?? []) as WrittenHandler[];
     const base: OpenServer = withoutEmpty({
       type: running.type,
       protocol: running.protocol,
@@ -146,7 +148,7 @@ export class FollowUps {
       ...((restsOnStore(server.definition) || running.data !== undefined) &&
         storeOf(running) !== false && { data: running.data ?? [] }),
     });
-    const change = await planServer(await readyModel(options), entry, base, left, options);
+    const change = await planServer(await readyModel(options), entry, base, aimed(left, handlers), options);
     // The store would answer before the model, so the model's share needs a handler of its own.
     const storeAnswers = storeOf(running) !== false;
     const [main] = Object.entries(server.definition.events).find(([, spec]) => spec.kind === 'request') ?? [];
@@ -159,7 +161,7 @@ export class FollowUps {
       throw new UsageError('That changes nothing. Reword it.');
     return withoutEmpty({
       ...update,
-      event_handlers: mergeHandlers((server.setup.action.event_handlers ?? []) as WrittenHandler[], added),
+      event_handlers: mergeHandlers(handlers, added),
       instruction: change.instruction && [running.instruction, change.instruction].filter(Boolean).join('\n'),
       files: change.files,
       scheduled_tasks: change.scheduled_tasks,

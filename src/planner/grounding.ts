@@ -1,12 +1,11 @@
-import { isIP } from 'node:net';
 import { leavesOf } from '../base/json.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { outsideQuotes, QUOTED } from './mentions.ts';
 
 const PATH = /(?<![\w/:<])\/[\w.~%/-]*[\w]/g;
 const IP_OR_HOST = /(?<![\w./-])(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[a-z\d_][\w-]*\.)+[a-z]{2,})(?![\w-])/gi;
-const OID = /(?<![\w.])\d+(?:\.\d+){4,}/g;
-const MAX_CHOICES = 160;
+const IPV6 = /(?<![\w:])(?:[\da-f]{1,4}:)+(?::[\da-f]{1,4})+(?![\w:])/gi;
+export const OID = /(?<![\w.])\d+(?:\.\d+){4,}/g;
 // Such as a status code. Shorter numbers are often counts or times, which a plan rightly restates.
 const CODE = /(?<![\w./:=-])\d{3}(?![\w/:-]|\.\w|\s*(?:ms|milli|words|char|bytes))/g;
 
@@ -15,14 +14,22 @@ function squeezed(text: string): string {
   return text.toLowerCase().replace(/\\[nrt]|[\s\\"'_]/g, '');
 }
 
+export function pathsIn(sentence: string): string[] {
+  return outsideQuotes(sentence).match(PATH) ?? [];
+}
+
+export function quotedIn(sentence: string): string[] {
+  return [...sentence.matchAll(QUOTED)].map((found) => found[0].slice(1, -1));
+}
+
 /** The exact things in a sentence: quoted text, paths, addresses and host names. */
 function literalsIn(sentence: string): string[] {
-  const quoted = [...sentence.matchAll(QUOTED)].map((found) => found[0].slice(1, -1));
   const plain = outsideQuotes(sentence);
   return [
     ...new Set([
-      ...quoted,
-      ...(plain.match(PATH) ?? []),
+      ...quotedIn(sentence),
+      ...pathsIn(sentence),
+      ...(plain.match(IPV6) ?? []),
       ...(plain.match(IP_OR_HOST) ?? []),
       ...(plain.match(OID) ?? []),
     ]),
@@ -64,7 +71,7 @@ export function withoutCopies(
   mend: (field: string, value: unknown) => unknown,
 ): Action {
   const phrases = examples
-    .flatMap((example) => [...example.sentence.matchAll(QUOTED)].map(([quoted]) => quoted.slice(1, -1)))
+    .flatMap((example) => quotedIn(example.sentence))
     .filter((phrase) => phrase.includes(' ') && !isMentioned(sentence, phrase));
   const isCopied = (value: unknown): boolean =>
     typeof value === 'string'
@@ -99,39 +106,6 @@ export function clausesOf(sentence: string): string[] {
   return clauses;
 }
 
-/**
- * What a rule may ask of a field whose values look like `sample`, where the sentence spells out paths, host names or OIDs.
- * Left free, a small model copies the examples' or shortens the sentence's.
- */
-export function choicesIn(sentence: string, sample: unknown): string[] | undefined {
-  const words = sentence.split(/[\s"'`“”,;()]+/).map((word) => word.replace(/\?.*|[.:!]+$/g, ''));
-  const paths = words.flatMap((word) => /^(?:\w+:\/\/[^/]+)?(\/.+)/.exec(word)?.[1] ?? []);
-  const hosts = words.filter((word) => /^(?:\*\.)?(?:[\w-]+\.)+[a-z][\w-]*$/i.test(word));
-  const named = words.filter((word) => /^[\w.-]{3,}$/.test(word)).map((word) => `/${word}`);
-  const isWide =
-    /\*|\b(?:under|below|sub-?domains?|wildcard|prefix|start\w*|end\w*|any\w*|all|every\w*|each|ids?)\b/i.test(
-      sentence,
-    );
-  const text = typeof sample === 'string' ? sample : '';
-  let choices: string[] = [];
-  const hasPart = words.some((word) => /^\*?\.\w+$|@/.test(word));
-  const addresses = words.filter((word) => isIP(word));
-  if (text.startsWith('/') && paths.length > 0 && !hasPart)
-    choices = [...paths, ...(isWide ? paths.map((path) => `${path.replace(/\/[\d*]*$/, '')}/*`) : []), '/', ...named];
-  else if (
-    /^(?:[\w-]+\.)+[a-z]{2,}$/.test(text) &&
-    !hasPart &&
-    addresses.length <= hosts.length + Number(isWide) &&
-    !/\band\s+\w+\s+(?:under|in|of)\b/i.test(sentence)
-  )
-    choices = [...hosts, ...(isWide ? hosts.map((host) => `*.${host.replace(/^\*\./, '')}`) : [])];
-  else if (text.match(OID))
-    choices = words.flatMap((word) =>
-      /^[a-z]+[A-Z]\w+$/.test(word) ? `${word}.0` : /^(?:[a-z]+[A-Z]\w+|\.?\d+)(?:\.\d+)+$/.test(word) ? word : [],
-    );
-  return choices.length > 0 && choices.length < MAX_CHOICES ? [...new Set([...choices, '*'])] : undefined;
-}
-
 /** No plan needs more rules than this, and a small model would fill the room with the examples' own. */
 export function mostCasesIn(sentence: string): number {
   const casesIn = (clause: string): number => {
@@ -144,6 +118,13 @@ export function mostCasesIn(sentence: string): number {
     return Math.max(isSeveral ? 8 : 1, literalsIn(clause).length - 1, plain.match(PATH)?.length ?? 0) + turns.length;
   };
   return clausesOf(sentence).reduce((sum, clause) => sum + casesIn(clause), 0);
+}
+
+/** The sentence has what a condition asks for. A command in capitals, such as GET, may be understood. */
+export function isSaid(sentence: string, condition: unknown): boolean {
+  return leavesOf(condition)
+    .flatMap((value) => value.split(/\*\.?|\/\*/))
+    .every((part) => isMentioned(sentence, part) || /^[A-Z]+$/.test(part));
 }
 
 /** The clauses of `sentence` that hold any of `literals`. */

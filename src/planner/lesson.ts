@@ -1,10 +1,10 @@
 import type { Message } from '../model/backend.ts';
-import { type Shape, toModelForm } from '../model/shape.ts';
+import { type ReplyForm, toModelForm } from '../model/shape.ts';
 
 /** A prompt that teaches by example. All but the last message is the same for every sentence, so backends reuse it. */
 export interface Lesson {
   system: string[];
-  shape: Shape;
+  shape: ReplyForm;
   examples: { sentence: string; plan: unknown }[];
 }
 
@@ -13,7 +13,13 @@ export function messagesFor({ system, shape, examples }: Lesson, sentence: strin
     { role: 'system', content: system.join('\n') },
     ...examples.flatMap((example): Message[] => [
       { role: 'user', content: example.sentence },
-      { role: 'assistant', content: JSON.stringify(toModelForm(example.plan, shape)) },
+      {
+        role: 'assistant',
+        content:
+          shape === 'code'
+            ? `\`\`\`javascript\n${example.plan}\n\`\`\``
+            : JSON.stringify(toModelForm(example.plan, shape)),
+      },
     ]),
     { role: 'user', content: sentence },
   ];

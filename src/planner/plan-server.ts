@@ -23,7 +23,7 @@ import { asksForRules } from './data-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { clausesOf, lostLiterals } from './grounding.ts';
 import { ServerDraft } from './server-draft.ts';
-import { serverLesson } from './server-plan.ts';
+import { everyExample } from './server-plan.ts';
 import { isTask, write } from './server-writing.ts';
 
 /** Where every peer logs in and the sentence names no logins, anyone may. Otherwise the model would be asked. */
@@ -94,7 +94,7 @@ export async function planServer(
     sentence,
     base: rehearsed,
     root,
-    lesson: serverLesson(syllabus),
+    taught: everyExample(syllabus),
     byDefault,
   };
   const written = new ServerDraft(brief);

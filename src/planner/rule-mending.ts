@@ -3,7 +3,7 @@ import { mainEvent, type WrittenRule } from '../answer/written-rules.ts';
 import { isFields, leavesOf, mapStrings, own, tryJson } from '../base/json.ts';
 import { type Action, type EventSpec, type Events, isOptional } from '../kit/vocabulary.ts';
 import { settlesTheRest } from './cues.ts';
-import { clausesOf, isMentioned, withoutCopies } from './grounding.ts';
+import { clausesOf, isMentioned, isSaid, withoutCopies } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { outsideQuotes } from './mentions.ts';
 
@@ -44,24 +44,24 @@ function widened(name: string, value: string, spec: EventSpec, sentence: string)
 function mendedWhen(when: When, spec: EventSpec, sentence: string): When {
   const isGuess = (name: string, value: unknown): boolean =>
     name === 'method' && 'path' in when && HTTP_METHOD.test(String(value)) && !NAMES_A_METHOD.test(sentence);
+  const isLiteral = (name: string): boolean => name === 'input' || name === 'is';
   return Object.fromEntries(
     Object.entries(when)
       .filter(([name, value]) => !isGuess(name, value))
-      .map(([name, value]) => [name, typeof value === 'string' ? widened(name, value, spec, sentence) : value]),
+      .map(([name, value]) => [
+        name,
+        typeof value === 'string' && !isLiteral(name) ? widened(name, value, spec, sentence) : value,
+      ]),
   );
 }
 
 /** Its condition is made up, as "!other" is, and its answer is what the sentence gives to everything else. */
 function isForTheRest({ when, do: actions }: WrittenRule, sentence: string): boolean {
-  const parts = Object.values(when).flatMap((value) => String(value).split(/\*\.?|\/\*/));
   const texts = actions
     .flatMap(({ type: _type, ...fields }) => leavesOf(fields))
     .filter((text) => text.trim().length > 1);
   const rest = clausesOf(sentence).filter(settlesTheRest).join(' ');
-  return (
-    parts.some((part) => !isMentioned(sentence, part) && !/^[A-Z]+$/.test(part)) &&
-    texts.some((text) => isMentioned(rest, text))
-  );
+  return !isSaid(sentence, when) && texts.some((text) => isMentioned(rest, text));
 }
 
 function jsonIn(sentence: string): string[] {

@@ -1,36 +1,36 @@
 import { createHash } from 'node:crypto';
 import type { z } from 'zod';
-import {
-  inMatchOrder,
-  isPassing,
-  mainEvent,
-  toHandler,
-  toHandlerBody,
-  type WrittenHandler,
-  withFaultsApart,
-} from '../answer/written-rules.ts';
+import { inMatchOrder, isPassing, mainEvent, toHandlerBody, type WrittenHandler } from '../answer/written-rules.ts';
 import { messageOf } from '../base/errors.ts';
 import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
 import { restsOnStore } from '../kit/server.ts';
-import type { Events } from '../kit/vocabulary.ts';
+import type { EventSpec, Events } from '../kit/vocabulary.ts';
 import { withCounts } from './counts.ts';
 import { asksForTheClock, asksToInvent, coversEverything, mayCoverTheRest } from './cues.ts';
-import { mendedForDatabase } from './database-rules.ts';
-import { withDelay } from './delays.ts';
+import { intervalIn, withDelay } from './delays.ts';
 import { checkTask, dryRun } from './dry-run.ts';
-import { checkNotCopied, clausesOf, isMentioned, listed, lostLiterals } from './grounding.ts';
+import { constantOf, type Formula, scriptAround } from './formula.ts';
+import {
+  checkNotCopied,
+  clausesOf,
+  isMentioned,
+  isSaid,
+  listed,
+  lostLiterals,
+  pathsIn,
+  quotedIn,
+} from './grounding.ts';
 import type { Lesson } from './lesson.ts';
-import { mendedRules } from './rule-mending.ts';
-import { plannedEvents, planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
-import { withHost } from './target-hints.ts';
-import { refusesUnasked, withoutStrayAddresses } from './unasked.ts';
+import { planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
+import { toHandlers } from './to-handlers.ts';
+import { isStray, refusesUnasked } from './unasked.ts';
 
 export interface Brief extends Syllabus {
   sentence: string;
   base: OpenServer;
-  lesson: Lesson;
+  taught: Lesson['examples'];
   root: string | undefined;
   byDefault: string | undefined;
   /** The store has data, or invents it. */
@@ -44,16 +44,19 @@ export function taskId(task: unknown): string {
   return `task-${createHash('sha256').update(JSON.stringify(task)).digest('hex').slice(0, 4)}`;
 }
 
-/** "Close peers idle for a minute" says nothing of how often to look, and a model's guess would put the closing off. */
-function withSweepTimed(task: WrittenTask, sentence: string): WrittenTask {
+/** Code reads a task's interval. "Close peers idle for a minute" gives none, and a model's guess would put the closing off. */
+function withInterval(task: WrittenTask, sentence: string): WrittenTask {
   const isSweep = task.do.every(({ type }) => type === 'close_idle_connections');
-  const clauses = clausesOf(sentence).filter((clause) => /\bidle\b/i.test(clause));
-  const isUntimed = clauses.length > 0 && !clauses.some((clause) => /\b(?:every|each|once)\b/i.test(clause));
-  return isSweep && isUntimed ? { every_secs: 1, do: task.do } : task;
+  const clauses = clausesOf(sentence).filter((clause) => /\bidle\b/i.test(clause) === isSweep);
+  const intervals = clauses.flatMap((clause) => intervalIn(clause) ?? []);
+  const [every_secs] = isSweep && clauses.length > 0 && intervals.length === 0 ? [1] : intervals;
+  const isAmbiguous =
+    intervals.length > 1 || (task.after_secs !== undefined && /\b(?:after|in)\s+\d/i.test(sentence) && !isSweep);
+  return every_secs && !isAmbiguous ? { every_secs, do: task.do } : task;
 }
 
 function toTask(written: WrittenTask, { definition, kinds, sentence }: Brief): Fields {
-  const task = withSweepTimed(written, sentence);
+  const task = withInterval(written, sentence);
   const body = toHandlerBody(task.do, definition.pushes, { ...kinds, fixed: true });
   return withoutEmpty({
     task_id: taskId(task),
@@ -85,12 +88,18 @@ function asksModel({ handler }: WrittenHandler): boolean {
   return handler.type === 'llm';
 }
 
+function isFormula({ handler }: WrittenHandler): boolean {
+  return handler.type === 'formula';
+}
+
 /** The sound parts of what a model has written so far for one server. */
 export class ServerDraft {
   handlers: WrittenHandler[] = [];
   tasks: Fields[] = [];
   #brief: Brief;
   #earlier: WrittenHandler[] = [];
+  /** The words that formulas stand for. What they quote is an example, which no answer need hold. */
+  #computedWords: string[] = [];
   #earlierTasks: Fields[] = [];
 
   constructor(brief: Brief) {
@@ -109,7 +118,43 @@ export class ServerDraft {
   get lost(): string[] {
     const { sentence, byDefault } = this.#brief;
     const rest = this.handlers.some((handler) => this.isCatchAll(handler)) ? undefined : byDefault;
-    return lostLiterals(sentence, [this.#brief.base.startup_params?.users, this.handlers, this.tasks, rest]);
+    const computed = [...this.#computedWords, ...this.formulas.map(({ formula }) => formula.words)].flatMap(quotedIn);
+    const written = this.handlers.map((one) => ({ ...one, handler: { ...one.handler, words: undefined } }));
+    // A task sends to every peer, wherever it connected.
+    const places = this.tasks.length > 0 && this.handlers.length === 0 ? pathsIn(sentence) : [];
+    return lostLiterals(sentence, [
+      this.#brief.base.startup_params?.users,
+      written,
+      this.tasks,
+      rest,
+      computed,
+      places,
+    ]);
+  }
+
+  /** The handlers that wait for a function. */
+  get formulas(): { waiting: WrittenHandler; formula: Formula }[] {
+    return this.handlers
+      .filter(isFormula)
+      .map((waiting) => ({ waiting, formula: waiting.handler as unknown as Formula }));
+  }
+
+  /** Gives the handlers that wait for `formula` the function that a model wrote. Throws what is wrong with it. */
+  async takeFunction(written: string, formula: Formula, waiting: WrittenHandler): Promise<void> {
+    const { base, definition, root, kinds, sentence } = this.#brief;
+    const when = { path: String(leavesOf(waiting.match?.path)[0] ?? '') };
+    const code = scriptAround(written, formula, when, definition.events[waiting.event_pattern] as EventSpec);
+    // One made-up answer for every request means that there was nothing to compute, and a part to play.
+    const isImprovised = kinds.llm && !isMentioned(sentence, constantOf(written) ?? '');
+    const handler = isImprovised ? { type: 'llm' } : { type: 'script', language: 'javascript', resident: true, code };
+    // The sample event has none of the function's inputs.
+    await dryRun(base, { ...waiting, handler }, root, /TypeError|RangeError/);
+    this.#computedWords.push(formula.words);
+    this.handlers = this.handlers.map((one) => (one.handler === waiting.handler ? { ...one, handler } : one));
+  }
+
+  forgetFormulas(): void {
+    this.handlers = this.handlers.filter((handler) => !isFormula(handler));
   }
 
   isCatchAll(handler: WrittenHandler): boolean {
@@ -141,8 +186,7 @@ export class ServerDraft {
   /** The sentence has its case. A rule that it lacks and that fails is no loss. */
   #isAskedFor({ match }: WrittenHandler): boolean {
     const { sentence } = this.#brief;
-    const isSaid = (part: string): boolean => isMentioned(sentence, part) || /^[A-Z]+$/.test(part);
-    return match ? leavesOf(match).every((value) => value.split('*').every(isSaid)) : mayCoverTheRest(sentence);
+    return match ? isSaid(sentence, match) : mayCoverTheRest(sentence);
   }
 
   /** Later replies add to what is here, and no longer replace it. */
@@ -159,21 +203,12 @@ export class ServerDraft {
 
   /** Takes the sound rules of a reply to `request`, and throws what is wrong with the others. */
   async take(reply: unknown, request: string): Promise<void> {
-    const { sentence, base, definition, lesson, kinds, root, timed } = this.#brief;
+    const { sentence, base, definition, taught, root, timed } = this.#brief;
     const plan = parse(planSchema, reply);
     const faults: string[] = [];
     const strays: string[] = [];
     const sound: WrittenHandler[] = [];
-    const written = mendedRules(plan.rules, definition.events, sentence, lesson.examples)
-      .flatMap(withFaultsApart)
-      .map((rule) =>
-        toHandler(
-          withHost(mendedForDatabase(rule, plan.rules, definition, sentence), definition, sentence),
-          plannedEvents(definition),
-          kinds,
-        ),
-      )
-      .map((handler) => withoutStrayAddresses(handler, definition.events, sentence));
+    const written = toHandlers(plan.rules, request, this.#brief);
     const saysMore = plan.rules.length > 1;
     const hasCounts = this.#earlier.some(isPassing);
     const delayed = withDelay(written, request, mainEvent(definition.events));
@@ -185,9 +220,13 @@ export class ServerDraft {
       if (this.#hidesTheStore(handler, saysMore || Boolean(base.startup_params?.users))) continue;
       if (this.#isMisplaced(handler, saysMore)) continue;
       if (refusesUnasked(handler, definition.events, sentence)) continue;
+      const isExtra =
+        this.#earlier.length > 0 ||
+        written.some((other) => other !== handler && other.match && this.#isAskedFor(other));
+      if (isExtra && isStray(handler, sentence, this.#earlier.length > 0)) continue;
       try {
-        checkNotCopied(sentence, handler, lesson.examples);
-        await dryRun(base, handler, root);
+        checkNotCopied(sentence, handler, taught);
+        if (!isFormula(handler)) await dryRun(base, handler, root);
         sound.push(handler);
       } catch (error) {
         const fault = `the rule for ${JSON.stringify(handler.match ?? {})} fails: ${messageOf(error)}`;
@@ -201,7 +240,7 @@ export class ServerDraft {
     for (const asked of timed ? plan.tasks : []) {
       try {
         const task = toTask(asked, this.#brief);
-        checkNotCopied(sentence, task, lesson.examples);
+        checkNotCopied(sentence, task, taught);
         await checkTask(base, task, root);
         // The examples have an idle limit, which a small model adds unasked.
         if (/\b(idle|inactive|silent|quiet)\b/i.test(sentence) || !JSON.stringify(task).includes('close_idle'))
@@ -211,6 +250,13 @@ export class ServerDraft {
       }
     }
     this.tasks = [...tasks.values()];
+    // Shown both, a small model also answers each peer with what its task sends.
+    const sent = leavesOf(this.tasks).map((text) => text.trim());
+    const repeatsTask = ({ handler }: WrittenHandler): boolean =>
+      leavesOf(handler.actions).some(
+        (text) => sent.includes(text.trim()) && quotedIn(sentence).filter((one) => one === text.trim()).length === 1,
+      );
+    this.handlers = this.handlers.filter((handler) => !repeatsTask(handler));
     const widest = gathered(written, definition.events)
       .filter((handler) => this.isCatchAll(handler))
       .map(({ handler }) => JSON.stringify(handler));

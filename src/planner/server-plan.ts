@@ -12,19 +12,21 @@ import {
   type WrittenHandler,
   type WrittenRule,
 } from '../answer/written-rules.ts';
-import { valueAt } from '../base/json.ts';
+import { mapStrings, own, valueAt } from '../base/json.ts';
 import type { About, Example } from '../kit/about.ts';
 import { fileEvents } from '../kit/files/vocabulary.ts';
 import type { ServerDefinition } from '../kit/server.ts';
-import type { Action, Actions, Events } from '../kit/vocabulary.ts';
-import { objectShape, type Shape, type ShapeField, STRING, shapeOf, unionShape } from '../model/shape.ts';
-import { choicesIn, clausesOf, mostCasesIn } from './grounding.ts';
+import { type Action, type ActionSpec, type Actions, cuedBy, type EventSpec, type Events } from '../kit/vocabulary.ts';
+import { objectShape, type Shape, type ShapeField, STRING, unionShape } from '../model/shape.ts';
+import { choicesIn } from './choices.ts';
+import { carrierOf, NEEDS_CODE, textFieldsOf } from './computed-rules.ts';
+import { mayFail } from './cues.ts';
+import { fails } from './failures.ts';
+import { clausesOf, mostCasesIn, quotedIn } from './grounding.ts';
+import { INPUT_LINE, inputFields, mayTestInputs } from './input-conditions.ts';
 import type { Lesson } from './lesson.ts';
 
 const MAX_TASKS = 4;
-/** What a model that was shown no scripts writes where it needs one. */
-export const NEEDS_CODE = 'compute';
-const WIDEST: Focus = { showsScripts: true, showsParts: true };
 const NUMBER: Shape = { kind: 'number' };
 
 export const taskSchema = z.object({
@@ -56,11 +58,14 @@ export interface Syllabus {
 
 /** How one call's lesson is narrowed. What it leaves out is still accepted. */
 export interface Focus {
-  showsScripts: boolean;
+  /** How the examples with scripts are shown: as they are, as a call for a formula, or not at all. */
+  computed: 'script' | 'formula' | 'hidden';
   /** The examples in which the model plays a part. */
   showsParts: boolean;
   /** The words that the call is about, which bound its rules. */
-  request?: string;
+  request: string;
+  /** The grammar allows only this kind of answer: a formula, or one of the request's quoted texts. The prompt is the same. */
+  insists?: 'formula' | 'quoted';
 }
 
 /** The events that rules are written for. Logins are settled with `users`. */
@@ -69,8 +74,11 @@ export function plannedEvents({ events }: ServerDefinition): Events {
 }
 
 /** Where files are a side matter, as for a shell, their events are taught only to a sentence about files. Greetings go likewise. */
-function taughtEvents({ definition, aboutFiles, greets }: Syllabus): Events {
-  const planned = Object.entries(plannedEvents(definition));
+function taughtEvents({ definition, aboutFiles, greets }: Syllabus, request: string): Events {
+  const planned = Object.entries(plannedEvents(definition)).map(([id, spec]): [string, EventSpec] => [
+    id,
+    { ...spec, answers: cuedBy(spec.answers, request) },
+  ]);
   const hasRequests = planned.some(([, { kind }]) => kind === 'request');
   const events = Object.fromEntries(planned.filter(([, { opening }]) => greets || !opening || !hasRequests));
   if (aboutFiles || mainEvent(events) in fileEvents) return events;
@@ -91,12 +99,8 @@ function toWrittenRule({ event_pattern, match = {}, handler }: WrittenHandler): 
 /** The first of `actions` that carries text, carrying `text`. Its other fields are those of `model`. */
 function saying(actions: Actions, text: string, model?: Action): Action | undefined {
   for (const [type, spec] of Object.entries(actions)) {
-    const shape = shapeOf(spec.schema);
-    const field =
-      shape.kind === 'object' &&
-      !spec.hidden &&
-      shape.fields.find((one) => one.shape.kind === 'string' && !one.optional);
-    if (field) return { ...(model?.type === type && model), type, [field.name]: text };
+    const [field] = textFieldsOf(spec);
+    if (field) return { ...(model?.type === type && model), type, [field]: text };
   }
   return undefined;
 }
@@ -108,6 +112,21 @@ function modelRule({ definition, examples }: Syllabus): WrittenRule | undefined 
     .filter((one) => one.event_pattern === mainEvent(definition.events) && one.handler.actions)
     .map(toWrittenRule)
     .sort((a, b) => Object.keys(b.when).slice(0, 1).length - Object.keys(a.when).slice(0, 1).length)[0];
+}
+
+/** The action that carries a formula's result for `event`, if it has one. */
+export function carrierFor({ definition, examples }: Syllabus, event: string): Action | undefined {
+  const spec = own(definition.events, event);
+  const samples = examples
+    .flatMap(({ server }) => server.event_handlers ?? [])
+    .flatMap(({ handler }) => (handler.actions ?? []) as Action[]);
+  return (
+    spec &&
+    carrierOf(
+      spec,
+      samples.filter((action) => !fails(action)),
+    )
+  );
 }
 
 function mainAnswers({ definition: { events } }: Syllabus): Actions {
@@ -126,6 +145,22 @@ function memoryExamples(syllabus: Syllabus): Lesson['examples'] {
   const code = `let turn = 0; function handle(type, event) { turn += 1; return [${answer}]; }`;
   const sentence = `${Object.values(rule.when).join(' ') || 'It'} answers heads and tails in turn`;
   return [{ sentence, plan: { rules: [{ ...rule, do: [{ type: 'script', code }] }] } }];
+}
+
+function inputExamples({ examples, definition }: Syllabus): Lesson['examples'] {
+  const rule = examples
+    .flatMap(({ server }) => server.event_handlers ?? [])
+    .filter(
+      (one) =>
+        one.event_pattern === mainEvent(definition.events) &&
+        one.match &&
+        JSON.stringify(one.handler).includes('first text'),
+    )
+    .map(toWrittenRule)[0];
+  if (!rule) return [];
+  const other = mapStrings(rule, (text) => text.replace('first text', 'second text'));
+  const sentence = `${Object.values(rule.when).join(' ')} answers "first text" if its colour is red, and "second text" otherwise`;
+  return [{ sentence, plan: { rules: [{ ...rule, when: { ...rule.when, input: 'colour', is: 'red' } }, other] } }];
 }
 
 function fileExamples(syllabus: Syllabus): Lesson['examples'] {
@@ -169,6 +204,19 @@ function tasksField({ definition, kinds }: Syllabus): ShapeField {
   };
 }
 
+/** Every example that a model may have been shown, for telling what it has copied. */
+export function everyExample(syllabus: Syllabus): Lesson['examples'] {
+  return [
+    ...examplesFor(syllabus, plannedEvents(syllabus.definition), {
+      computed: 'script',
+      showsParts: false,
+      request: '',
+    }),
+    ...fileExamples(syllabus),
+    ...taskExamples(syllabus),
+  ];
+}
+
 /** For a request that is all about the clock. Shown rules too, a small model writes those instead. */
 export function taskLesson(syllabus: Syllabus): Lesson {
   return {
@@ -195,34 +243,62 @@ function withoutGreeting(example: Example, { definition }: Syllabus, events: Eve
 }
 
 /** The examples that hold only what is on offer. One without handlers is a part to play. */
-function examplesFor(syllabus: Syllabus, events: Events, { showsScripts, showsParts }: Focus): Lesson['examples'] {
+function examplesFor(syllabus: Syllabus, events: Events, { computed, showsParts }: Focus): Lesson['examples'] {
   const { kinds } = syllabus;
   const examples = syllabus.examples.flatMap((example) => withoutGreeting(example, syllabus, events));
   const isAllowed = ({ handler, event_pattern }: WrittenHandler): boolean =>
     (event_pattern in events || !(event_pattern in fileEvents)) &&
-    (handler.type === 'script' ? showsScripts && kinds.script === 'javascript' : kinds.fixed);
+    (handler.type === 'script' ? computed !== 'hidden' && kinds.script === 'javascript' : kinds.fixed);
   // Logins are read apart, so an example of them stays only for a kind of rule that no other has.
   const formsIn = ({ server }: Example): string[] =>
     (server.event_handlers ?? []).map((one) => `${one.event_pattern} ${one.handler.type}`);
-  const shown = new Set(examples.filter(({ server }) => !server.startup_params?.users).flatMap(formsIn));
+  const taught = new Set(examples.filter(({ server }) => !server.startup_params?.users).flatMap(formsIn));
+  const shown = (rule: WrittenRule): WrittenRule =>
+    computed === 'formula' && rule.do[0]?.type === 'script' ? { ...rule, do: [{ type: NEEDS_CODE }] } : rule;
   return examples
-    .filter((one) => !one.server.startup_params?.users || formsIn(one).some((form) => !shown.has(form)))
+    .filter((one) => !one.server.startup_params?.users || formsIn(one).some((form) => !taught.has(form)))
     .filter(({ server }) => server.event_handlers?.every(isAllowed) ?? (kinds.llm && showsParts))
     .map(({ server }) => ({
       sentence: server.sentence,
       plan: {
-        rules: server.event_handlers?.map(toWrittenRule) ?? [
+        rules: server.event_handlers?.map(toWrittenRule).map(shown) ?? [
           { event: mainEvent(events), when: {}, do: [{ type: ASK_MODEL }] },
         ],
       },
     }));
 }
 
-export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson {
+/** `events` with what `narrow` leaves of each action. */
+function narrowed(events: Events, narrow: (action: ActionSpec, type: string) => ActionSpec | undefined): Events {
+  const left = Object.entries(events).flatMap(([id, spec]) => {
+    const answers = Object.entries(spec.answers)
+      .map(([type, action]) => [type, narrow(action, type)] as const)
+      .filter(([, action]) => action && !action.hidden);
+    return answers.length > 0 ? [[id, { ...spec, answers: Object.fromEntries(answers) }]] : [];
+  });
+  return left.length > 0 ? Object.fromEntries(left) : events;
+}
+
+/** What the grammar allows, of the events that the prompt teaches. */
+function allowedEvents(events: Events, { request, insists, computed }: Focus): Events {
+  const isCalm = computed !== 'script' && !mayFail(request);
+  const calm = narrowed(events, (action, type) => (isCalm && !action.effect && fails({ type }) ? undefined : action));
+  const texts = z.enum(quotedIn(request).flatMap((text) => [text, `${text}\n`]));
+  return insists !== 'quoted'
+    ? calm
+    : narrowed(calm, (action) => {
+        const [field] = textFieldsOf(action);
+        return field
+          ? { ...action, schema: z.object({ ...(action.schema as z.ZodObject).shape, [field]: texts }) }
+          : undefined;
+      });
+}
+
+export function serverLesson(syllabus: Syllabus, focus: Focus): Lesson {
   const { protocol, files, timed, remembers } = syllabus;
-  const events = taughtEvents(syllabus);
-  const { request = '' } = focus;
-  const standsIn = !focus.showsScripts && syllabus.kinds.script !== undefined;
+  const { request, computed, insists } = focus;
+  const events = taughtEvents(syllabus, request);
+  const standsIn = computed !== 'script' && syllabus.kinds.script !== undefined;
   const kinds = {
     ...syllabus.kinds,
     ...(standsIn && {
@@ -231,13 +307,28 @@ export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson 
     }),
   };
   const examples = examplesFor(syllabus, events, focus);
+  const testsInputs = (spec: EventSpec): boolean => computed !== 'script' && mayTestInputs(request, spec);
+  const teachesInputs = Object.values(events).some(testsInputs);
+  const conditionsOf = (spec: EventSpec): ShapeField[] => [
+    ...(spec.keys ?? []).map(
+      (name): ShapeField => ({
+        name,
+        shape: { kind: 'string', among: choicesIn(request, spec.example[name]) },
+        optional: true,
+      }),
+    ),
+    ...(testsInputs(spec) ? inputFields(request) : []),
+  ];
+  const allowed = insists
+    ? { fixed: insists === 'quoted', script: undefined, llm: false, others: insists === 'formula' ? kinds.others : [] }
+    : kinds;
   return {
     shape: {
       kind: 'object',
       fields: [
         {
           name: 'rules',
-          shape: rulesShape(events, kinds, timed ? 0 : 1, mostCasesIn(request), (sample) => choicesIn(request, sample)),
+          shape: rulesShape(allowedEvents(events, focus), allowed, timed ? 0 : 1, mostCasesIn(request), conditionsOf),
         },
         ...(timed ? [tasksField(syllabus)] : []),
       ],
@@ -245,6 +336,7 @@ export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson 
     system: [
       `Turn the request into rules for a ${protocol} server, as JSON. Write one rule for each case in the request, and no others.`,
       ...rulesGuide(events, kinds),
+      ...(teachesInputs ? [INPUT_LINE] : []),
       ...syllabus.briefing,
       ...(files.length > 0
         ? [
@@ -260,6 +352,7 @@ export function serverLesson(syllabus: Syllabus, focus: Focus = WIDEST): Lesson 
     ],
     examples: [
       ...examples,
+      ...(teachesInputs ? inputExamples(syllabus) : []),
       ...(kinds.script === 'javascript' && remembers ? memoryExamples(syllabus) : []),
       ...(files.length > 0 && kinds.fixed ? fileExamples(syllabus) : []),
       ...(kinds.faults

@@ -1,5 +1,7 @@
 // The calls in which a model writes one server's rules and tasks, and which lesson it gets for each.
+import { mainEvent } from '../answer/written-rules.ts';
 import { messageOf } from '../base/errors.ts';
+import type { EventSpec } from '../kit/vocabulary.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
 import {
@@ -14,11 +16,13 @@ import {
 } from './cues.ts';
 import { asksForRules } from './data-hints.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
-import { clausesOf, clausesWith, listed, lostLiterals } from './grounding.ts';
+import { FORMULA_LESSON, formulaRequest } from './formula.ts';
+import { clausesOf, clausesWith, listed, lostLiterals, quotedIn } from './grounding.ts';
 import { readHints } from './hints.ts';
 import type { Lesson } from './lesson.ts';
 import type { Brief, ServerDraft } from './server-draft.ts';
-import { NEEDS_CODE, serverLesson, taskLesson } from './server-plan.ts';
+import { carrierFor, type Focus, serverLesson, taskLesson } from './server-plan.ts';
+import { NeedsScript } from './to-handlers.ts';
 
 const MAX_CLAUSE_CALLS = 4;
 
@@ -27,28 +31,67 @@ export function isTask(clause: string, { task }: Pick<Brief, 'task'>): boolean {
   return asksForTask(clause) || (task !== undefined && isTimed(clause));
 }
 
-/** It gives its answers outright. Shown scripts, a small model would write those, and get them wrong. */
-function isSpelledOut(request: string, { kinds, protocol }: Brief): boolean {
-  const hasCases =
-    lostLiterals(request, {}).length > 0 || asksForRules(request.replace(new RegExp(protocol, 'gi'), ''));
-  return kinds.fixed && hasCases && !mayCompute(request) && (kinds.script ?? 'javascript') === 'javascript';
+/** The parts of `request` that ask for something. A time that stands alone belongs with its neighbour. */
+function askingClauses(request: string): string[] {
+  const whole = request.replace(
+    /((?:^|[,;.:]\s+(?:and\s+)?)(?:every|each|once)\b[\w. ]{1,20}),\s+|,(?=\s+(?:every|each|once)\b[\w. ]{1,20}$)/gi,
+    '$1 ',
+  );
+  return clausesOf(whole).filter((clause) => !isIntroduction(clause) && !readHints(clause).complete);
+}
+
+/** It says what some request gets. */
+function hasCases(request: string, { protocol }: Brief): boolean {
+  return lostLiterals(request, {}).length > 0 || asksForRules(request.replace(new RegExp(protocol, 'gi'), ''));
+}
+
+/** A formula is JavaScript, reads no files, and fills one text. Other computing takes a whole script, which is harder to write. */
+function needsScripts(request: string, brief: Brief): boolean {
+  const { kinds, files, definition } = brief;
+  if (!kinds.script) return false;
+  const takesFormulas = files.length === 0 && carrierFor(brief, mainEvent(definition.events));
+  return (
+    !kinds.fixed ||
+    kinds.script !== 'javascript' ||
+    (!takesFormulas && (mayCompute(request) || !hasCases(request, brief)))
+  );
 }
 
 /** The narrowest lesson that covers every clause of `request`. */
-function lessonFor(request: string, brief: Brief, showsScripts: boolean): Lesson {
-  const clauses = clausesOf(request).filter((clause) => !isIntroduction(clause) && !readHints(clause).complete);
-  if (clauses.length > 0 && clauses.every((clause) => isTask(clause, brief))) return taskLesson(brief);
+function lessonFor(request: string, brief: Brief, showsScripts: boolean, insists?: Focus['insists']): Lesson {
+  const clauses = askingClauses(request);
+  const others = clauses.filter((clause) => !isTask(clause, brief));
+  const isPlace = (clause: string): boolean =>
+    !hasCases(clause.replace(/\/\S*/g, ''), brief) && !/\b(?:echo|greet|welcom)/i.test(clause) && !mayCompute(clause);
+  if (others.length < clauses.length && others.every(isPlace)) return taskLesson(brief);
   const isComputed =
     Boolean(brief.kinds.script) &&
-    showsScripts &&
     clauses.length > 0 &&
     (clauses.every(asksForTheClock) || (!brief.timed && onlyComputes(request)));
-  const showsParts = mayPlayAPart(request) || (showsScripts && !mayCompute(request));
-  const focus = { showsScripts, showsParts, request };
-  return serverLesson(isComputed ? { ...brief, kinds: { ...brief.kinds, fixed: false } } : brief, focus);
+  const isOpen = !hasCases(request, brief);
+  const showsParts = mayPlayAPart(request) || (isOpen && !mayCompute(request));
+  if (showsScripts)
+    return serverLesson(isComputed ? { ...brief, kinds: { ...brief.kinds, fixed: false } } : brief, {
+      computed: 'script',
+      showsParts,
+      request,
+    });
+  const computed = isOpen || mayCompute(request) ? 'formula' : 'hidden';
+  return serverLesson(brief, {
+    computed,
+    showsParts,
+    request,
+    insists: isComputed && clauses.length === 1 ? 'formula' : insists,
+  });
 }
 
-/** Has the model fill in `written`, in three calls, and up to four more for clauses that it left out. Resolves to what is still wrong, if anything. */
+/** Why the model's reply was of no use. Any other error is thrown on. */
+function unusable(error: unknown): string {
+  if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
+  return error.message;
+}
+
+/** Has the model fill in `written`, in three calls, up to four more for clauses that it left out, and two for each formula. Resolves to what is still wrong, if anything. */
 export async function write(
   model: Model,
   brief: Brief,
@@ -58,33 +101,81 @@ export async function write(
   let callsLeft = 1 + MAX_REPAIRS;
 
   /** Gives what stopped it, if another lesson may help: the model asks for scripts, or repeats a rejected reply. */
-  async function askWith(lesson: Lesson, request: string): Promise<string | undefined> {
+  async function askWith(lesson: Lesson, request: string, mayInsist = false): Promise<string | undefined> {
     let rejected: { text: string; problem: string } | undefined;
     const accept = async (reply: unknown): Promise<string | undefined> => {
       callsLeft--;
       const text = JSON.stringify(reply);
-      if (text.includes(`"type":"${NEEDS_CODE}"`)) return 'it asks for a script and writes none';
       if (text === rejected?.text) return rejected.problem;
-      await written.take(reply, request).catch((error: unknown) => {
+      try {
+        await written.take(reply, request);
+        return undefined;
+      } catch (error) {
         rejected = { text, problem: messageOf(error) };
+        // Told that it left out a quoted answer, a small model repeats itself.
+        if (
+          error instanceof NeedsScript ||
+          (mayInsist && lacksItsAnswer(request) && !/ fails: (?!.*from an example)/.test(rejected.problem))
+        )
+          return rejected.problem;
         throw error;
-      });
-      return undefined;
+      }
     };
     return draft(model, lesson, request, accept, options, callsLeft - 1);
   }
 
+  function lacksItsAnswer(request: string): boolean {
+    const last = quotedIn(request).at(-1);
+    return (
+      last !== undefined &&
+      written.lost.includes(last) &&
+      /["'`”]\W*$/.test(request) &&
+      clausesOf(request).length === 1 &&
+      !mayCompute(request)
+    );
+  }
+
+  /** Gives what stopped it, if a function could not be had. */
+  async function askForFunctions(): Promise<string | undefined> {
+    for (let [next] = written.formulas; next; [next] = written.formulas) {
+      const { formula, waiting } = next;
+      const request = formulaRequest(
+        formula,
+        brief.definition.events[waiting.event_pattern] as EventSpec,
+        brief.briefing,
+      );
+      const accept = (code: unknown): Promise<void> => written.takeFunction(String(code), formula, waiting);
+      const problem = await draft(model, FORMULA_LESSON, request, accept, options, 1).catch(unusable);
+      if (!problem) continue;
+      written.forgetFormulas();
+      return problem;
+    }
+    return undefined;
+  }
+
   async function ask(request: string, taught: Brief): Promise<void> {
-    const showsScripts = !isSpelledOut(request, brief);
-    let problem = await askWith(lessonFor(request, taught, showsScripts), request);
+    const showsScripts = needsScripts(request, brief);
+    let problem = await askWith(lessonFor(request, taught, showsScripts), request, !showsScripts);
+    if (problem && !showsScripts && lacksItsAnswer(request)) {
+      callsLeft = Math.max(callsLeft, 1);
+      problem = await askWith(lessonFor(request, taught, false, 'quoted'), request);
+    }
+    problem = (await askForFunctions()) ?? problem;
     if (problem && callsLeft > 0 && brief.kinds.fixed && brief.kinds.script)
-      problem = await askWith(lessonFor(request, taught, !showsScripts), request);
+      problem = (await askWith(lessonFor(request, taught, !showsScripts), request)) ?? (await askForFunctions());
     if (problem) throw new ModelError('bad_action', `The model's reply was unusable: ${problem}`);
   }
 
   try {
     await ask(brief.sentence, brief);
     written.keep();
+    // Shown rules too, a small model writes one in place of a task.
+    const timed = written.tasks.length === 0 && askingClauses(brief.sentence).find((clause) => isTask(clause, brief));
+    if (timed && timed !== brief.sentence) {
+      callsLeft = Math.max(callsLeft, 1);
+      await ask(timed, brief);
+      written.keep();
+    }
     // Told that it left something out, a small model repeats itself. Asked for that part alone, it writes it.
     const parts = clausesWith(brief.sentence, written.lost).filter((clause) => clause !== brief.sentence);
     for (const request of parts.slice(0, MAX_CLAUSE_CALLS)) {
@@ -97,8 +188,9 @@ export async function write(
       written.keep();
     }
   } catch (error) {
-    if (!(error instanceof ModelError) || error.failure !== 'bad_action') throw error;
-    return error.message;
+    const problem = unusable(error);
+    await askForFunctions();
+    return problem;
   }
   const { lost } = written;
   return lost.length > 0 && !written.inventsTheRest ? `The model's rules leave out ${listed(lost)}` : undefined;

@@ -1,10 +1,11 @@
 // What a small model adds because the examples have it, and that would do harm on a real network.
 import { isIP } from 'node:net';
 import { mainEvent, type WrittenHandler } from '../answer/written-rules.ts';
-import { own } from '../base/json.ts';
+import { leavesOf, own } from '../base/json.ts';
 import { type Action, type Events, isOptional } from '../kit/vocabulary.ts';
-import { asksToInvent } from './cues.ts';
-import { isMentioned } from './grounding.ts';
+import { asksToInvent, mayFail } from './cues.ts';
+import { fails } from './failures.ts';
+import { isMentioned, isSaid, quotedIn } from './grounding.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const REFUSES =
@@ -18,6 +19,14 @@ export function refusesUnasked(
 ): boolean {
   const refuses = (handler.actions as Action[] | undefined)?.some(({ type }) => /^re(?:fuse|ject)_/.test(type));
   return Boolean(refuses) && !match && event_pattern !== mainEvent(events) && !REFUSES.test(outsideQuotes(sentence));
+}
+
+/** Beside rules that were asked for: a failure where the sentence wants none, or an afterthought with a made-up condition. */
+export function isStray({ match, handler }: WrittenHandler, sentence: string, isAfterthought: boolean): boolean {
+  const actions = (handler.actions ?? []) as Action[];
+  const isFailure = actions.length > 0 && actions.every((action) => fails(action) && !action.type.includes('close'));
+  if (leavesOf(actions).some((text) => quotedIn(sentence).includes(text.trim()))) return false;
+  return (isFailure && !mayFail(sentence)) || (isAfterthought && !isSaid(sentence, match));
 }
 
 /** Takes out optional IP addresses that the sentence does not have, such as a made-up router. */

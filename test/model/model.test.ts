@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { describe, expect, test } from 'vitest';
 import { TokenBudget } from '../../src/model/budget.ts';
-import { jsonIn } from '../../src/model/reply-json.ts';
+import { replyIn } from '../../src/model/reply.ts';
 import { testModel } from '../support/engine.ts';
 import { fakeOllama } from '../support/fake-ollama.ts';
 import { until } from '../support/waiting.ts';
@@ -34,7 +34,7 @@ describe('a reply', () => {
 
   test('keeps fences and brackets inside its strings', () => {
     const value = { word: '```json\n}"]\\```' };
-    expect(jsonIn(`\`\`\`\n${JSON.stringify(value)}\n\`\`\``)).toEqual(value);
+    expect(replyIn(`\`\`\`\n${JSON.stringify(value)}\n\`\`\``, { kind: 'string' })).toEqual(value);
   });
 
   test.each([
@@ -42,7 +42,7 @@ describe('a reply', () => {
     ['cut', '{"actions":[{"type":"a"},{"ty'],
     ['only thoughts', '<think>{"word":"no"}'],
     ['nested without end', `${'{"a":'.repeat(50_000)}1${'}'.repeat(50_000)}`],
-  ])('that is %s holds nothing', (_, reply) => expect(jsonIn(reply)).toBeUndefined());
+  ])('that is %s holds nothing', (_, reply) => expect(replyIn(reply, { kind: 'string' })).toBeUndefined());
 
   test('that is rejected goes back once with the reason, and both calls count', async () => {
     const { model, requests } = await modelWith([{ wrod: 'hi' }, { word: 'hi' }]);

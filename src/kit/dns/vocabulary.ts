@@ -18,8 +18,11 @@ export const answers = {
     },
     repeats: true,
   }),
-  send_dns_nxdomain: action({ about: 'Say that the name does not exist.' }),
-  send_dns_refused: action({ about: 'Refuse the query.', hidden: true }),
+  send_dns_nxdomain: action({
+    about: 'Say that the name does not exist.',
+    cue: /nxdomain|exist|unknown|not found|no such/i,
+  }),
+  send_dns_refused: action({ about: 'Refuse the query, with REFUSED.', hidden: true, cue: /refus/i }),
   send_dns_response: action({
     about: "Send a whole message of your own. The query's id is put in.",
     fields: { data: z.string().describe('Hex.') },
@@ -29,7 +32,12 @@ export const answers = {
     },
     hidden: true,
   }),
-  ignore_query: action({ about: 'Send nothing.', effect: 'silent', hidden: true }),
+  ignore_query: action({
+    about: 'Send nothing.',
+    effect: 'silent',
+    hidden: true,
+    cue: /\b(?:ignor|silen|no (?:answer|reply|response)|time.?out|never (?:answer|repl|respond))/i,
+  }),
 };
 
 export const events = {

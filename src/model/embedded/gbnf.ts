@@ -1,4 +1,4 @@
-import { pairsShape, type Shape, type ShapeField } from '../shape.ts';
+import { pairsShape, type ReplyForm, type Shape, type ShapeField } from '../shape.ts';
 
 // Space is allowed only where models expect it. Unbounded space lets a small model pad for ever.
 // A small model loses track of its quotes. So a string may not end in "=", as at href=", and from its first brace on its
@@ -13,15 +13,28 @@ string ::= "\"" ("="* (character | "[" | "]"))* ("="* ("{" paired "}" | "[{" pai
 integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
 number ::= integer ("." [0-9]{1,15})?
 boolean ::= "true" | "false"
+pair ::= string ":" gap json
+json ::= string | number | boolean | "[" (json ("," gap json){0,31})? "]" | "{" (pair ("," gap pair){0,31})? "}"
 `;
+/** A fence of JavaScript, with nothing around it. */
+const CODE = 'root ::= "```javascript\\n" ([^`] | "`" [^`])+ "```"';
 const COMMA = '"," gap';
 
 function literal(json: string): string {
   return JSON.stringify(json);
 }
 
+/** The whole numbers from `least` to `most`, by their tens. */
+function rangeOf([least, most]: [number, number]): string {
+  const tens = Array.from({ length: Math.floor(most / 10) + 1 }, (_, ten) => ten).slice(Math.floor(least / 10));
+  return tens
+    .map((ten) => `"${ten || ''}" [${Math.max(least - ten * 10, 0)}-${Math.min(most - ten * 10, 9)}]`)
+    .join(' | ');
+}
+
 /** A llama.cpp grammar for `shape`. node-llama-cpp's own converter loses unions and optional keys. */
-export function toGbnf(shape: Shape): string {
+export function toGbnf(shape: ReplyForm): string {
+  if (shape === 'code') return CODE;
   const rules = new Map<string, string>();
 
   function named(body: string): string {
@@ -47,7 +60,10 @@ export function toGbnf(shape: Shape): string {
         return named(part.values.map((value) => literal(JSON.stringify(value))).join(' | '));
       case 'union':
         return named(part.options.map(rule).join(' | '));
+      case 'integer':
+        return part.range ? named(rangeOf(part.range)) : 'integer';
       case 'string':
+        if (part.among) return rule({ kind: 'enum', values: part.among });
         return part.max ? named(String.raw`"\"" [^"\\\x00-\x1f\x7f]{0,${part.max}} "\""`) : 'string';
       case 'map':
         return rule(pairsShape(part.values));

@@ -15,8 +15,9 @@ import type { ChatItem, Runtime } from './runtime-api.ts';
 
 // Reading a prompt cannot be interrupted, so it goes in slices with a look at the cancellations between.
 const PROMPT_SLICE = 256;
-/** A small model can repeat a phrase until its tokens run out. A quote ends a match, so JSON's own repeats are free. */
-const LOOP_BREAKER = { strength: 0.8, allowedLength: 40, sequenceBreakers: ['"'] };
+/** A small model can repeat a phrase until its tokens run out. A quote ends a match, so JSON's own repeats are free.
+ * Without `lastTokens` the runtime looks back over nothing. */
+const LOOP_BREAKER = { strength: 0.8, allowedLength: 24, lastTokens: 512, sequenceBreakers: ['"'] };
 const LESSON_CACHE_MB = 512;
 
 const [runtimeFolder = '', modelPath = ''] = process.argv.slice(2);

@@ -1,4 +1,5 @@
 import { nestsDeeperThan, tryJson } from '../base/json.ts';
+import { fromModelForm, type ReplyForm } from './shape.ts';
 
 const MAX_DEPTH = 32;
 // Each start costs a scan of the rest, so prose full of brackets must not get many.
@@ -21,11 +22,10 @@ function closingOf(text: string, start: number): number {
 }
 
 /**
- * The JSON in a model's reply, whether bare, in a code fence, after thoughts or among prose.
+ * The JSON in a model's reply, whether bare, in a code fence or among prose.
  * Nothing inside the JSON is touched, so a fence in a string survives.
  */
-export function jsonIn(reply: string): unknown {
-  const text = /^\s*<think>/.test(reply) ? reply.slice(reply.indexOf('</think>') + 1 || reply.length) : reply;
+function jsonIn(text: string): unknown {
   const opening = /\{\s*["}]|\[\s*\{/g;
   for (let starts = 0; starts < MAX_STARTS; starts++) {
     const start = opening.exec(text)?.index;
@@ -37,4 +37,18 @@ export function jsonIn(reply: string): unknown {
     opening.lastIndex = end + 1;
   }
   return undefined;
+}
+
+/** The first fence's code, or all of a reply that has no fence. An unclosed fence is a cut reply. */
+function codeIn(text: string): string | undefined {
+  const [before = '', fenced, after] = text.split('```');
+  const code = fenced === undefined ? before : after === undefined ? '' : fenced.slice(fenced.indexOf('\n') + 1);
+  return /\bfunction\b|=>/.test(code) && !/^\s*[[{]/.test(code) ? code.trim() : undefined;
+}
+
+/** What a model wrote after any thoughts, in the form that our schemas take. Undefined if it cannot be parsed. */
+export function replyIn(reply: string, form: ReplyForm): unknown {
+  const end = reply.indexOf('</think>');
+  const text = /^\s*<think>/.test(reply) ? (end < 0 ? '' : reply.slice(end + '</think>'.length)) : reply;
+  return form === 'code' ? codeIn(text) : fromModelForm(jsonIn(text), form);
 }

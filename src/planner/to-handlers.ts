@@ -1,0 +1,110 @@
+// From the rules in a model's reply to handlers, with every slip mended that the sentence puts right.
+import {
+  ASK_MODEL,
+  mainEvent,
+  toHandler,
+  type WrittenHandler,
+  type WrittenRule,
+  withFaultsApart,
+} from '../answer/written-rules.ts';
+import { own } from '../base/json.ts';
+import type { EventSpec } from '../kit/vocabulary.ts';
+import { isFreeText } from './choices.ts';
+import { formulaFor, NEEDS_CODE, textFieldsOf } from './computed-rules.ts';
+import { computingIn } from './cues.ts';
+import { mendedForDatabase } from './database-rules.ts';
+import { fails } from './failures.ts';
+import { isMentioned, lostLiterals, quotedIn } from './grounding.ts';
+import { withInputTested } from './input-conditions.ts';
+import { mendedRules } from './rule-mending.ts';
+import type { Brief } from './server-draft.ts';
+import { carrierFor, plannedEvents } from './server-plan.ts';
+import { withHost } from './target-hints.ts';
+import { withoutStrayAddresses } from './unasked.ts';
+
+/** A rule for text that is worked on: it is for all text, or for what starts with a command that the sentence marks as one. */
+function forAnyText(rule: WrittenRule, spec: EventSpec, sentence: string): WrittenRule {
+  const conditions = Object.entries(rule.when).flatMap(([name, value]) => {
+    const text = String(value);
+    if (!isFreeText(spec.example[name]) || text.includes('*')) return [[name, value]];
+    const isMarked =
+      /^[A-Z]{2,}\b/.test(text) || quotedIn(sentence).some((one) => one.startsWith(text)) || name === 'command';
+    const isAnswer = new RegExp(
+      String.raw`\b(?:with|back|answers?|repl\w+|returns?|gets?)\s+\W?${text.replace(/\W/g, '.')}`,
+      'i',
+    ).test(sentence);
+    return isMarked && !isAnswer ? [[name, `${text.split(' ')[0]}*`]] : [];
+  });
+  return { ...rule, when: Object.fromEntries(conditions) };
+}
+
+/** The only rule answers everything with prose of the model's own, where the sentence spells nothing out. That is a part to play. */
+function isImprovised({ when, do: [action] }: WrittenRule, spec: EventSpec, sentence: string): boolean {
+  const text = String(action?.[textFieldsOf(own(spec.answers, action.type))[0] ?? ''] ?? '');
+  const isForAll = Object.values(forAnyText({ when, do: [] }, spec, sentence).when).every((value) => value === '*');
+  return (
+    isForAll &&
+    spec.kind === 'request' &&
+    /\w\W+\w/.test(text) &&
+    !text.includes('{{') &&
+    !isMentioned(sentence, text) &&
+    !(action && fails(action)) &&
+    lostLiterals(sentence, {}).length === 0
+  );
+}
+
+/** A handler of the type `formula` stands in until its function is written. `request` is the part of the sentence that `rules` are for. */
+export function toHandlers(rules: readonly WrittenRule[], request: string, brief: Brief): WrittenHandler[] {
+  const { sentence, definition, kinds, taught, files } = brief;
+  const events = plannedEvents(definition);
+  const isComputed = (rule: WrittenRule): boolean => rule.do.every(({ type }) => type === NEEDS_CODE);
+  // A small model rounds its rules off with a computed one that says nothing new.
+  const isAfterthought = (rule: WrittenRule, at: number): boolean =>
+    isComputed(rule) &&
+    computingIn(request) === 'no' &&
+    rules
+      .slice(0, at)
+      .some(
+        ({ when }) =>
+          Object.entries(rule.when).every(([name, value]) => when[name] === value) && Object.keys(rule.when).length > 0,
+      );
+  const mended = mendedRules(
+    rules.filter((rule, at) => !isAfterthought(rule, at)),
+    definition.events,
+    sentence,
+    taught,
+  ).flatMap(withFaultsApart);
+  const writesFormulas = kinds.script === 'javascript' && files.length === 0;
+
+  function plainHandler(rule: WrittenRule, event: string, spec: EventSpec | undefined): WrittenHandler {
+    if (
+      spec &&
+      kinds.llm &&
+      mended.length === 1 &&
+      /copies|no/.test(computingIn(request)) &&
+      isImprovised(rule, spec, sentence)
+    )
+      return toHandler({ event, when: {}, do: [{ type: ASK_MODEL }] }, events, kinds);
+    const formula = spec && writesFormulas && formulaFor(rule, mended, request, spec, carrierFor(brief, event));
+    if (formula) {
+      const { match } = toHandler({ ...forAnyText(rule, spec, sentence), do: [] }, events, { ...kinds, fixed: true });
+      return { event_pattern: event, ...(match && { match }), handler: { type: 'formula', ...formula } };
+    }
+    if (rule.do.some(({ type }) => type === NEEDS_CODE)) throw new NeedsScript();
+    const placed = withHost(mendedForDatabase(rule, rules, definition, sentence), definition, sentence);
+    return withoutStrayAddresses(toHandler(placed, events, kinds), definition.events, sentence);
+  }
+
+  return mended.flatMap((rule) => {
+    const event = rule.event ?? mainEvent(events);
+    const spec = own(events, event);
+    return withInputTested(rule, spec, sentence, rule.do.every(fails), (plain) => plainHandler(plain, event, spec));
+  });
+}
+
+/** The model wants to compute an answer that no formula can carry. */
+export class NeedsScript extends Error {
+  constructor() {
+    super('it asks for a script and writes none');
+  }
+}
