@@ -60,6 +60,8 @@ async function privateNetwork(far) {
     'AssumeReachable 1',
     'ExitRelay 1',
     'ExitPolicy accept *:*',
+    // A relay can get its consensus well after the client does. Until then it would refuse every stream as a stranger's.
+    'RefuseUnknownExits 0',
     'ServerDNSDetectHijacking 0',
     `ServerDNSResolvConfFile ${join(keys, 'resolv.conf')}`,
   ];
@@ -76,12 +78,13 @@ async function privateNetwork(far) {
   ];
   const authority = tor(far, [...relay(5000), ...voting], folder);
   await until(() => authority.stdout().includes('Opened Directory listener'));
-  for (const port of [5001, 5002]) tor(far, relay(port));
+  // For the same reason the authority is the only directory, which a client that keeps to its guards might never ask.
+  for (const port of [5001, 5002]) tor(far, [...relay(port), 'DirCache 0']);
   // A client that starts sooner keeps a consensus with too few relays until that is stale.
   const consensus = () =>
     fetch(`http://${FAR.ip}:7000/tor/status-vote/current/consensus`).then((reply) => reply.text());
   await until(async () => (await consensus()).match(/^r /gm)?.length === 3, 80_000);
-  const client = tor(far, [...network, `SocksPort ${FAR.ip}:9050`]);
+  const client = tor(far, [...network, 'UseEntryGuards 0', `SocksPort ${FAR.ip}:9050`]);
   await until(() => client.stdout().includes('Bootstrapped 100%'), 80_000);
 }
 
