@@ -16,10 +16,7 @@ export async function dovecot() {
   const isRoot = userInfo().uid === 0;
   const user = isRoot ? 'nobody' : userInfo().username;
   const ports = {};
-  for (const name of ['imap', 'imaps', 'pop3', 'pop3s']) {
-    do ports[name] = await freePort();
-    while (new Set(Object.values(ports)).size < Object.keys(ports).length);
-  }
+  for (const name of ['imap', 'imaps', 'pop3', 'pop3s']) ports[name] = await freePort();
   const listener = (name) => `inet_listener ${name} {\nport = ${ports[name]}\n}`;
   const login = (name) => `service ${name}-login {\nchroot =\n${listener(name)}\n${listener(`${name}s`)}\n}`;
   const config = `

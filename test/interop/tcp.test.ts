@@ -52,7 +52,7 @@ describe('the client', () => {
     ['TCP6', '[::1]'],
   ])('runs its steps in order against socat over %s', async ([family, host]) => {
     const port = await freePort();
-    await daemon('socat', ['-d', '-d', `${family}-LISTEN:${port},bind=${host}`, 'PIPE'], 'listening on');
+    await daemon('socat', ['-d', '-d', `${family}-LISTEN:${port},reuseaddr,bind=${host}`, 'PIPE'], 'listening on');
     const rig = testEngine();
     await rig.connect({
       protocol: 'tcp',

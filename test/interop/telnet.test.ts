@@ -71,7 +71,11 @@ test('the client negotiates with inetutils telnetd, and talks to the program beh
   const port = await freePort();
   const program = executable('echo started; while read -r line; do echo "got [$line]"; done');
   const telnetd = executable(`exec telnetd -h -E ${program}`);
-  await daemon('socat', ['-d', '-d', `TCP4-LISTEN:${port},bind=127.0.0.1`, `EXEC:${telnetd},nofork`], 'listening on');
+  await daemon(
+    'socat',
+    ['-d', '-d', `TCP4-LISTEN:${port},reuseaddr,bind=127.0.0.1`, `EXEC:${telnetd},nofork`],
+    'listening on',
+  );
   const rig = testEngine();
   await rig.connect({
     protocol: 'telnet',

@@ -215,7 +215,7 @@ describe('the client', () => {
 
   test("refuses socat's unknown certificate unless told to accept it", async () => {
     const [port, { cert, key }] = [await freePort(), await selfSigned()];
-    const listen = `OPENSSL-LISTEN:${port},bind=127.0.0.1,fork,verify=0,cert=${cert},key=${key}`;
+    const listen = `OPENSSL-LISTEN:${port},reuseaddr,bind=127.0.0.1,fork,verify=0,cert=${cert},key=${key}`;
     await daemon('socat', ['-d', '-d', listen, 'PIPE'], 'listening on');
     await expect(talk(`127.0.0.1:${port}`, {})).rejects.toThrow('set custom_ca_cert_pem or accept_invalid_certs');
     expect((await talk(`127.0.0.1:${port}`, { accept_invalid_certs: true })).printed).toBe('abc\n');

@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
@@ -16,13 +17,31 @@ export async function listen(server) {
   return server.address().port;
 }
 
-/** A port that was free a moment ago, for programs that cannot pick their own. */
+/** These and their twins are below the ports that a system hands out by itself. */
+const [FIRST_PORT, PORT_COUNT] = [21_000, 3000];
+
+function tryListening(port) {
+  const server = createServer().listen(port, '127.0.0.1');
+  return once(server, 'listening').then(
+    () => server.unref(),
+    (error) => (error.code === 'EADDRINUSE' ? undefined : Promise.reject(error)),
+  );
+}
+
+/**
+ * A port for a program that cannot pick its own, or for nobody to listen on. No other test is given it, since this
+ * process listens on its twin from now on.
+ */
 export async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
+  const offset = randomInt(PORT_COUNT);
+  for (let tried = 0; tried < PORT_COUNT; tried++) {
+    const port = FIRST_PORT + ((offset + tried) % PORT_COUNT);
+    const probe = (await tryListening(port + PORT_COUNT)) && (await tryListening(port));
+    if (!probe) continue;
+    await once(probe.close(), 'close');
+    return port;
+  }
+  throw new Error(`None of the ${PORT_COUNT} ports from ${FIRST_PORT} is free.`);
 }
 
 /** A raw TCP peer that keeps all that it receives. */
