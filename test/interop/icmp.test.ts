@@ -6,7 +6,8 @@ import { cable, dissect, FAR, host, lab, NEAR } from './lab.ts';
 const ICMP = { protocol: 'icmp', interface: 'eth0' };
 const PING = 'icmp_echo_request';
 const type = 'send_icmp_echo_request';
-const ping = async (from, flags) => (await from.run('ping', ['-n', '-i0.05', '-W2', ...flags.split(' ')])).stdout;
+// Once ping has had a reply, it waits for the last only as long as its interval. With -l it sends them all first.
+const ping = async (from, flags) => (await from.run('ping', ['-n', '-i0.05', '-W20', ...flags.split(' ')])).stdout;
 
 test('ping gets its answer from addresses that the machine lacks, also in fragments, and the errors that rules give', async () => {
   const { far } = await lab();
@@ -24,7 +25,7 @@ test('ping gets its answer from addresses that the machine lacks, also in fragme
     { capture },
   );
   await far.sh(`ip route add default via ${NEAR.ip}`);
-  const plain = await ping(far, '-c3 -p c0ffee 192.0.2.77');
+  const plain = await ping(far, '-c3 -l3 -p c0ffee 192.0.2.77');
   expect(plain).toContain('64 bytes from 192.0.2.77: icmp_seq=3 ttl=128');
   expect(plain).toContain(' 0% packet loss');
   expect(plain).not.toMatch(/wrong data|DUP|BAD/);
@@ -42,7 +43,7 @@ test("a bare server answers for the interface's own address once the kernel does
   expect((await serve(ICMP)).lines.join()).toContain('the kernel answers pings for 192.0.2.1 itself');
   await near.sh('echo 1 > /proc/sys/net/ipv4/icmp_echo_ignore_all');
   const rig = await serve(ICMP);
-  expect(await ping(far, `-c2 ${NEAR.ip}`)).toContain('2 received, 0% packet loss');
+  expect(await ping(far, `-c2 -l2 ${NEAR.ip}`)).toContain('2 received, 0% packet loss');
   expect(rig.journal).toHaveLength(2);
 });
 

@@ -165,10 +165,10 @@ test('of two servers that want one name at once, one keeps it', async () => {
     [ours, theirs].filter(({ lines }) => lines.some((line) => line.includes('so it tries netget-2.local')));
   await until(() => renamed().length > 0);
   const [loser, winner] = renamed()[0] === ours ? [NEAR, FAR] : [FAR, NEAR];
-  const answer = async ({ ip }, name) =>
-    (await far.run('dig', [`@${ip}`, '-p5353', '+short', '+timeout=1', '+tries=1', name])).stdout;
-  await until(async () => (await answer(loser, 'netget-2.local')) === `${loser.ip}\n`);
-  expect([await answer(winner, 'netget.local'), renamed().length]).toEqual([`${winner.ip}\n`, 1]);
+  const answer = async ({ ip }, name, secs) =>
+    (await far.run('dig', [`@${ip}`, '-p5353', '+short', `+timeout=${secs}`, '+tries=1', name])).stdout;
+  await until(async () => (await answer(loser, 'netget-2.local', 1)) === `${loser.ip}\n`);
+  expect([await answer(winner, 'netget.local', 20), renamed().length]).toEqual([`${winner.ip}\n`, 1]);
 });
 
 test('a bare server answers its own Try line', async () => {

@@ -34,7 +34,7 @@ test('openvpn logs in over UDP, renegotiates, and is answered', async () => {
   expect((await far.run('sh', tryLine(server, '--data-ciphers CHACHA20-POLY1305'))).stderr).toContain(
     'no shared cipher',
   );
-  const client = await openvpn(far, server, '--reneg-sec 2 --hand-window 2 --explicit-exit-notify');
+  const client = await openvpn(far, server, '--reneg-sec 2 --explicit-exit-notify');
   for (const address of ['10.8.0.1', 'fd08::1', '198.51.100.9']) await far.sh(`ping -c1 -w20 -s 1301 ${address}`);
   expect(await askUdp(far, '10.8.0.1')).toBe('ada');
   await until(() => eventsOf(rig, 'openvpn_login').length >= 5);

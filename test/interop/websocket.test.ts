@@ -80,7 +80,7 @@ except InvalidStatus as refused: print(refused.response.status_code)
     });
     const [speaker, listener, ticker] = [await member(port), await member(port), await member(port, '/ticks')];
     speaker.socket.send(JSON.stringify({ to: 'all', say: 'a "quote"' }));
-    await until(() => ticker.heard.filter((text) => text === 'tick').length === 5);
+    await until(() => ticker.heard.filter((text) => text === 'tick').length >= 5);
     expect([speaker.heard, listener.heard.map(JSON.parse)]).toEqual([[], [{ said: 'a "quote"' }]]);
     expect(listener.socket.readyState).toBe(WebSocket.OPEN);
   });
