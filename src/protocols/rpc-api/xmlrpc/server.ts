@@ -42,7 +42,7 @@ const events = {
     example: { method: 'name', params: [1, 2], path: '/RPC2', headers: {} },
     answers: {
       send_xmlrpc_response: action({
-        about: 'Return a value, written as JSON.',
+        about: 'Return the value itself, such as a number or a text, with no object around it unless one is asked for.',
         fields: jsonField('value', 'Any JSON value. An object is a struct.', { isRequired: true }),
         check: (given) => writeValue(checkedJson(given, 'value')),
         settle: settleJson('value'),
