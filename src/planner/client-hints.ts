@@ -2,24 +2,31 @@
 import type { Fields } from '../base/json.ts';
 import type { ClientDefinition } from '../kit/client.ts';
 import { type Action, isHidden } from '../kit/vocabulary.ts';
-import { isFiller } from './hints.ts';
+import { IP, NAME } from './address.ts';
+import { anyOf, clausesWithJoints, isFiller, joined } from './clauses.ts';
 import { outsideQuotes } from './mentions.ts';
+import { LOGIN_WORDS, spelledLogins } from './spelled-logins.ts';
 
 const VERB = String.raw`(?:send|run|execute|issue)\s+`;
-/** Where the commands start. A login is looked for only before that, since SQL has "as" and "database" too. */
-const ERRAND = /\b(?:send|run|execute|issue|select|insert|create|drop|list|show)\b/i;
-const VALUE = String.raw`(?:"([^"]*)"|'([^']*)'|(\S*[^\s,;.]))`;
-const LOGIN: [parameters: string[], lead: string][] = [
-  [['password'], String.raw`(?:(?:with|and|using)\s+)?(?:the\s+)?password\s+(?:is\s+)?`],
+/** An errand runs to the server's address or the sentence's end. It holds no login, though SQL has "as" and "password" too. */
+const ERRAND = new RegExp(
+  String.raw`(?<!\b(?:password|user|username|as|is|database)\s+)${anyOf('send run execute issue select insert update create drop list show set add store save put upload download write publish change reset delete remove find what who')}.*?(?=(?:${IP}|${NAME}):\d|[.?!]\s|$)`,
+  'gis',
+);
+const WRITES_ACCOUNTS = /\b(?:create|insert|add|update|select|set|change|reset)\b/i;
+const VALUE = String.raw`(?:"([^"]*)"|'([^']*)'|(\S*[^\s,;.?)]))`;
+const USER = ['username', 'user'];
+const NAMED: [parameters: string[], lead: string][] = [
   [
-    ['username', 'user'],
-    String.raw`(?:(?:log\s*in\s+)?as\s+(?!an?\s)(?:(?:the\s+)?user\s+)?|(?:with\s+)?user(?:name)?\s+)`,
+    USER,
+    String.raw`(?:(?:log\s*in\s+)?as\s+(?!(?:an?|the(?!\s+user))\s)(?:(?:the\s+)?user\s+)?|(?:with\s+)?user(?:name)?\s+)`,
   ],
   [
     ['database'],
-    String.raw`(?:(?:with|using|use|to|in|on)\s+)?(?:the\s+)?(?:database|db)\s+(?!(?:and|at|on|as|with|server)\b)`,
+    String.raw`(?:(?:with|using|use|to|in|on)\s+)?(?:the\s+)?(?:database|db)\s+(?!(?:and|at|on|as|with|server|is)\b)`,
   ],
 ];
+const BEFORE_A_LOGIN = /(?:\b(?:with|using|and|the|my|as|is|are|wants|needs|requires)\s+)*\0/gi;
 const IN_URL = /(?<=\b(?!https?:)[a-z]+:\/\/)(?:([^\s:@/]*)(?::([^\s/]*))?@)?([^\s/,]+)(?:\/([\w-]+))?/i;
 const NEXT_STEP = new RegExp(
   String.raw`[,;]?\s+(?:and\s+)?then\s+(?:${VERB})?|(?:[,;]\s+(?:and\s+)?|\s+and\s+)${VERB}`,
@@ -27,36 +34,64 @@ const NEXT_STEP = new RegExp(
 );
 /** Among a command's words these mean that the sentence goes on in English. */
 const PROSE =
-  /,\s+[a-z]+\s+(?:the|it|me)\b|\s(?:and|every|each|if|until|unless|when|after|times|twice|to|the|with|for|again|please|command|query)(?:\s|$)/;
+  /,\s+[a-z]+\s+(?:the|it|me)\b|\s(?:and|every|each|if|until|unless|when|after|times|twice|to|the|against|with|for|again|please|command|query)(?:\s|$)/;
 
 function decoded(text: string | undefined): string | undefined {
   return text && new URLSearchParams(`v=${text.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('v')?.toString();
 }
 
+function withoutErrands(sentence: string): string {
+  return outsideQuotes(sentence).replace(ERRAND, (errand) => ' '.repeat(errand.length));
+}
+
 /** The startup parameters that a sentence gives, in words or in a URL, and the sentence without them. */
 export function takeLogin(sentence: string, { params }: ClientDefinition): { params: Fields; rest: string } {
   const hasDatabase = 'database' in params.shape;
-  // Elsewhere, "as" may name a file, so only a password shows that there is a login.
-  if (!hasDatabase && !('password' in params.shape && /\bpassword\b|:\/\/\S+@/i.test(sentence)))
-    return { params: {}, rest: sentence };
+  if (!hasDatabase && !('password' in params.shape)) return { params: {}, rest: sentence };
   const found: Fields = {};
   const put = (names: string[], value: string | undefined): void => {
     const name = names.find((one) => one in params.shape);
     const isNumber = name && value && !params.shape[name].safeParse(value).success && /^\d+$/.test(value);
     if (name && value) found[name] = isNumber ? Number(value) : value;
   };
-  const start = outsideQuotes(sentence).search(ERRAND);
-  let head = (start < 0 ? sentence : sentence.slice(0, start)).replace(IN_URL, (_, user, password, host, database) => {
-    for (const [at, value] of [password, user, database].entries()) put(LOGIN[at]?.[0] ?? [], decoded(value));
+  let rest = sentence.replace(IN_URL, (whole, user, password, host, database, at) => {
+    const isOwn = withoutErrands(sentence)[at] === whole[0] || !/:\d/.test(sentence.slice(0, at));
+    if (!isOwn || outsideQuotes(sentence)[at] !== whole[0] || !(hasDatabase || user !== undefined)) return whole;
+    put(['password'], decoded(password));
+    put(USER, decoded(user));
+    put(['database'], decoded(database));
     return hasDatabase || !database ? host : `${host}/${database}`;
   });
-  for (const [names, lead] of LOGIN.filter(([names]) => hasDatabase || names[0] !== 'database')) {
-    head = head.replace(new RegExp(String.raw`\s+${lead}${VALUE}`, 'i'), (_, double, single, bare) => {
-      put(names, double ?? single ?? bare);
-      return '';
-    });
+  const strike = (start: number, end: number): void => {
+    rest = `${rest.slice(0, start)}\0${rest.slice(end)}`;
+  };
+  const login =
+    spelledLogins(rest, withoutErrands(rest))[0] ??
+    spelledLogins(rest, outsideQuotes(rest)).find(
+      ({ start }) =>
+        /^(?:as|log|sign)/i.test(rest.slice(start)) ||
+        (/[,(]\s*$/.test(rest.slice(0, start)) && !WRITES_ACCOUNTS.test(rest)),
+    );
+  if (login) {
+    put(USER, login.name);
+    put(['password'], login.password ?? undefined);
+    strike(login.start, login.end);
   }
-  return { params: found, rest: head + (start < 0 ? '' : sentence.slice(start)) };
+  // Elsewhere, "as" may name a file, so only a password shows that there is a login.
+  const isLogin = hasDatabase || login;
+  for (const [names, lead] of NAMED.filter(([names]) => (names === USER ? isLogin && !login?.name : hasDatabase))) {
+    const plain = withoutErrands(rest);
+    const said = [...rest.matchAll(new RegExp(String.raw`(?<=\s)${lead}${VALUE}`, 'gi'))].find(
+      ({ index }) => plain[index] !== ' ',
+    );
+    if (!said) continue;
+    put(names, said[1] ?? said[2] ?? said[3]);
+    strike(said.index, said.index + said[0].length);
+  }
+  const clauses = clausesWithJoints(rest.replace(BEFORE_A_LOGIN, '\0'));
+  const isAllLogin = (clause: string): boolean =>
+    /^\W*$/.test(clause.replace(LOGIN_WORDS, '')) && clause.includes('\0');
+  return { params: found, rest: joined(clauses.filter((clause) => !isAllLogin(clause))) };
 }
 
 /** The action that takes one command as text, and its field. */
@@ -78,7 +113,11 @@ export function spelledSteps(sentence: string, definition: ClientDefinition, pro
   if (!type || !field || !first) return undefined;
   const before = sentence.slice(0, first.index).toLowerCase().replace(protocolWord.toLowerCase(), '');
   if (!before.split(/[\s,.:;]+/).every((word) => !word || isFiller(word))) return undefined;
-  const text = sentence.slice(first.index + first[0].length).trim();
+  const said = sentence.slice(first.index + first[0].length).trim();
+  // "... against the MySQL server" is no part of the last command.
+  const [place = '', name] =
+    /\s+(?:against|on|in|at|to)\s+(?:(?:the|my|our)\s+)?(\S+?)(?:\s+(?:server|database))?\.?$/.exec(said) ?? [];
+  const text = name === protocolWord ? said.slice(0, -place.length) : said;
   const joints = [...outsideQuotes(text).matchAll(NEXT_STEP)];
   const starts = [0, ...joints.map((joint) => joint.index + joint[0].length)];
   const commands = starts.map((start, at) => {

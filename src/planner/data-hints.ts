@@ -1,10 +1,10 @@
 // What a sentence says about a store: the files that fill it, the data to write, and what is left for rules.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { clausesWithJoints, joined, saysNothing } from './clauses.ts';
 import { asksForFaults } from './counts.ts';
 import { isTimed, READS } from './cues.ts';
 import { delayIn } from './delays.ts';
-import { isFiller } from './hints.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const ENDING = String.raw`\.(?:sql|json[cl]?|ndjson|ya?ml|[ct]sv|redis|txt|xlsx?|dump|db)(?:\.gz)?`;
@@ -13,15 +13,7 @@ const PATH = new RegExp(
   'giu',
 );
 const DATA_FILE = new RegExp(`${ENDING}$`, 'i');
-const DATA_WORDS = new Set(
-  `read reads reading load loads loading loaded import imports serves serving uses from in of its my our this these that
-  which data database db store schema tables table keys rows file files folder directory dump csv json yaml sql seeded
-  filled backed by based preloaded containing contents also now mailbox stand stand-in instance instead please`.split(
-    /\s+/,
-  ),
-);
 const DETERMINER = /^(?:an?|the|this|that|my|our|its|each|every|any|current|same)$/i;
-const JOINT = /[,;.:]\s+(?:(?:and|but|then)\s+)?|\s+(?:and|but|while)\s+|\n/g;
 const RULE =
   /\b(?:fail\w*|errors?|return\w*|repl(?:y|ies)|respond\w*|gives?|gets?|refuse\w*|reject\w*|den(?:y|ies)|deadlocks?|when(?:ever)?|if|answers?|prints?|outputs?|blocks?|forbid\w*|read[- ]?only|not allowed)\b/i;
 const THE_REST_WORKS =
@@ -44,27 +36,6 @@ export interface DataHints {
   inventsMisses: boolean;
   /** What is left for rules, or for the model at request time. */
   rest: string;
-}
-
-export function saysNothing(clause: string, protocolWord: string): boolean {
-  const words = clause
-    .toLowerCase()
-    .replace(protocolWord.toLowerCase(), '')
-    .split(/[\s,.:;!()\0]+/);
-  return words.every((word) => !word || isFiller(word) || DATA_WORDS.has(word));
-}
-
-export function clausesOf(sentence: string): string[] {
-  const plain = outsideQuotes(sentence).replace(/\(.*?\)/gs, (group) => '_'.repeat(group.length));
-  const ends = [...`${plain}\n`.matchAll(JOINT)].map((joint) => joint.index + joint[0].length);
-  return ends.map((end, at) => sentence.slice(ends[at - 1] ?? 0, end));
-}
-
-export function joined(clauses: readonly string[]): string {
-  return clauses
-    .join('')
-    .replace(/ ?\0/g, '')
-    .replace(/(?:[,;:\s]|\b(?:and|but|while|then))+$/, '');
 }
 
 /** A name that is to be read counts whether or not it exists, so that a missing file is an error later on. */
@@ -112,7 +83,7 @@ export function asksForRules(sentence: string): boolean {
 /** `hasSchema` says that the server already has data. */
 export function readDataHints(sentence: string, protocolWord: string, root: string, hasSchema = false): DataHints {
   const files: string[] = [];
-  const clauses = clausesOf(sentence).map((clause) => strikeFiles(clause, protocolWord, root, files));
+  const clauses = clausesWithJoints(sentence).map((clause) => strikeFiles(clause, protocolWord, root, files));
   const [wanted, rest, neutral]: [string[], string[], string[]] = [[], [], []];
   let inventsMisses = false;
   // A clause with no cue of its own, such as the next name in a list, goes with the one before it.

@@ -1,10 +1,13 @@
 // What a sentence says about a store of files or of mail. A path is the host's only where a clause says to serve it
-// and says nothing else, since "/etc/passwd holds one line" is about a file of the store.
+// or says where it is, since "/etc/passwd holds one line" is about a file of the store.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { StoreKind } from '../stores/store.ts';
-import { clausesOf, type DataHints, joined, ON_MISS, saysNothing } from './data-hints.ts';
+import { anyOf, clausesWithJoints, joined, saysNothing } from './clauses.ts';
+import { playsAPart } from './cues.ts';
+import { type DataHints, ON_MISS } from './data-hints.ts';
 import { outsideQuotes } from './mentions.ts';
+import { withoutRemarks } from './remarks.ts';
 
 const SERVES = new RegExp(
   [
@@ -16,6 +19,32 @@ const SERVES = new RegExp(
   'i',
 );
 const ASIDE = /\b(?:as\s+)?(?:an?\s+)?(?:static(?:ally)?|(?:web ?)?site|over)\b/gi;
+const WORD = /(?<![^\s(,])[^\s"'`,;()]*[^\s"'`,;().:?!]/g;
+const AROUND_A_PATH = new RegExp(
+  anyOf(`host(?:s|ing)? (?:web\\s?)?site static shar(?:e[sd]?|ing) expos(?:es?|ing) publish(?:es|ing)? offer(?:s|ing)? export(?:s|ing)? put
+  online available (?:doc)?root(?:ed)? dir authoritative populated zone under out everything all is are records entries acts? like would just but`),
+  'gi',
+);
+/** What stands before a path that is to be served, in a clause that says more. */
+const LEADS_TO_A_PATH = new RegExp(
+  String.raw`${anyOf(String.raw`in under inside from for of is at with called folder directory serv\w+ host\w* shar\w+ expos\w+ publish\w* put make browse
+  preview load\w* us(?:e|ing) got have`)}:?\s+(?:(?:the|my|our)\s+)?$`,
+  'i',
+);
+const SERVES_NEXT =
+  /\b(?:serv(?:e|es|ing)|host(?:s|ing)?|shar(?:e|es|ing)|expos(?:e|es|ing)|server\s+for)\s+(?:(?:the|my|our)\s+)?(?:(?:folder|directory|(?:files|site)\s+(?:in|from|under))\s+)?$/i;
+/** Anywhere in a sentence, these put in doubt that its folder is for all to read. */
+const WITHHOLDS = new RegExp(
+  anyOf(String.raw`hid(?:e|es|den|ing) secrets? private confidential sensitive never not(?!_(?:ready|have|need)) \w+n['’]t(?!_(?:ready|have|need|mind)) cannot nothing(?!_fancy) none
+  nobody no\s?one except exclud\w+ ignor\w+ skip\w* off[\s-]limits away out_of protect\w* forbid\w* block\w* den(?:y|ies|ied) refus\w+ reject\w* without 40[134]`),
+  'i',
+);
+/** In a path's clause, these give it some other use. */
+const OTHER_USE = new RegExp(
+  `${anyOf(String.raw`logs? logging sav\w+ writ\w+ stor(?:e|es|ing) upload\w* cert\w* keys? config\w* cache templates? return\w* repl(?:y|ies) respond\w*
+  says? prints? when\w* if unless only(?<!-only) like(?!_to) lists? names?`)}|(?<!\\S)/\\w`,
+  'i',
+);
 
 function servedPath(said: string, word: string, root: string, { isIncidental, holds }: StoreKind): string | undefined {
   const hasFormat = typeof holds === 'object';
@@ -34,6 +63,53 @@ function servedPath(said: string, word: string, root: string, { isIncidental, ho
     : undefined;
 }
 
+/** A path from the root may as well be one of the store's, so only a relative one counts. */
+function suits({ 0: name, index, input }: RegExpExecArray, root: string, { holds, isIncidental }: StoreKind): boolean {
+  const found = name.length < 256 && !name.startsWith('/') && statSync(resolve(root, name), { throwIfNoEntry: false });
+  if (!found) return false;
+  if (typeof holds === 'object') return holds.endings.some((ending) => name.toLowerCase().endsWith(ending));
+  if (!found.isDirectory()) return !isIncidental && name.startsWith('./');
+  const isCalledFolder =
+    /\b(?:folder|directory|dir)(?:\s+(?:is|called|named))?:?\s+$/i.test(input.slice(0, index)) ||
+    /^\s+(?:folder|directory)\b/i.test(input.slice(index + name.length));
+  return name.includes('/') || isCalledFolder;
+}
+
+/**
+ * The paths that a clause serves, and what else it says. With `isLoose` it may say more than to serve them, so long as it
+ * gives them no other use.
+ */
+function readClause(
+  clause: string,
+  word: string,
+  root: string,
+  store: StoreKind,
+  isLoose: boolean,
+): [string[], string] {
+  const served = servedPath(clause, word, root, store);
+  if (served !== undefined) return [[served], ''];
+  const plain = outsideQuotes(clause);
+  const paths = [...plain.matchAll(WORD)].filter((found) => suits(found, root, store));
+  const hasFormat = typeof store.holds === 'object';
+  const [first] = paths;
+  if (!first || (!hasFormat && /\b(?:to|into)\s+\S*\//.test(plain))) return [[], clause];
+  const names = paths.map(([name]) => name);
+  const left = paths.reduceRight(
+    (text, { 0: name, index }) => `${text.slice(0, index)}\0${text.slice(index + name.length)}`,
+    clause,
+  );
+  if (saysNothing(left.replace(word, ' ').replace(AROUND_A_PATH, ' '), '')) return [names, ''];
+  const isLed = hasFormat || LEADS_TO_A_PATH.test(plain.slice(0, first.index));
+  if (!isLoose || !isLed || OTHER_USE.test(left) || /["“`]/.test(left)) return [[], clause];
+  return [
+    names,
+    left.replace(
+      /\b(?:(?:in|under|from|for|of)\s+)?(?:(?:the|my|our)\s+)?(?:(?:folder|directory)\s+)?\0(?:\s+(?:folder|directory)\b)?/gi,
+      '\0',
+    ),
+  ];
+}
+
 /** `hasFiles` says that data files were already taken out of the sentence. */
 export function readFolderHints(
   sentence: string,
@@ -42,12 +118,29 @@ export function readFolderHints(
   store: StoreKind,
   hasFiles = false,
 ): DataHints {
-  const files: string[] = [];
-  const others = clausesOf(sentence).filter((clause) => {
-    const path = servedPath(clause, protocolWord, root, store);
-    if (path !== undefined) files.push(path);
-    return path === undefined;
-  });
+  const read = (isLoose: boolean): [string[], string][] =>
+    clausesWithJoints(sentence).map((clause) => readClause(clause, protocolWord, root, store, isLoose));
+  const strict = read(false);
+  const mayBeLoose =
+    !hasFiles &&
+    strict.every(([paths]) => paths.length === 0) &&
+    !WITHHOLDS.test(outsideQuotes(sentence)) &&
+    !playsAPart(sentence);
+  const loose = mayBeLoose ? read(true) : [];
+  // Of several paths in a sentence that says more, one may be for something else.
+  const [path, ...more] = loose.flatMap(([paths]) => paths);
+  // Words that code does not know might keep the path out, unless it is plainly what is to be served.
+  const isMeant =
+    path !== undefined &&
+    more.length === 0 &&
+    (typeof store.holds === 'object' ||
+      /\b(?:serve|share|host|expose)\s+(?:it|them|these|those)\b/i.test(sentence) ||
+      SERVES_NEXT.test(sentence.slice(0, sentence.indexOf(path))) ||
+      !withoutRemarks(joined(loose.map(([, left]) => left)), { protocol: { text: protocolWord }, hasData: true })
+        .request);
+  const clauses = isMeant ? loose : strict;
+  const files = clauses.flatMap(([paths]) => paths);
+  const others = clauses.map(([, left]) => left);
   const inventsMisses = (hasFiles || files.length > 0) && others.some((clause) => ON_MISS.test(outsideQuotes(clause)));
   if (files.length === 0 && !inventsMisses) return { files, wanted: '', inventsMisses, rest: sentence };
   const rest = others.filter(

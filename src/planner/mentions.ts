@@ -33,6 +33,8 @@ const NAMING: [before: RegExp, after: RegExp][] = [
     new RegExp(String.raw`^(?:${PLACE}|\s+over\s+(?:tcp|udp)\b|\s+from\s+\S*(?:\.[a-z]|/))`, 'i'),
   ],
   [/^\s*(?:(?:please|run|start|speak|an?|tcp|udp)\s+)*$/i, /^\s*(?::\s|\.?\s*$)/],
+  // "finger ada at 192.0.2.1".
+  [/^\s*$/, /^\s+\w+(?:@|\s+at\s+)(?:\d+\.|localhost)/i],
   // "via DoT", and "192.0.2.1:13 over daytime".
   [
     /(?:\b(?:via|using|speaks?|speaking)|[:.]\d+\s+(?:over|with))\s+$/i,

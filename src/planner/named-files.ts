@@ -5,7 +5,7 @@ import { UsageError } from '../base/errors.ts';
 import { isFile } from '../base/files.ts';
 import type { Fields } from '../base/json.ts';
 import { type Entry, PROTOCOLS } from '../protocols/registry.ts';
-import { clausesOf, joined, saysNothing } from './data-hints.ts';
+import { clausesWithJoints, joined, saysNothing } from './clauses.ts';
 import type { Mention } from './mentions.ts';
 
 const FILE = /["'“`]([^"'”`]+\.\w+)["'”`]|(?<![^\s(,])([^\s"'`,;()]+\.[a-z]\w*)(?=[.,;:)]*(?:\s|$))/gi;
@@ -31,7 +31,7 @@ export function takeFiles(
   { endings, root, first }: { endings: readonly string[]; root: string; first?: boolean },
 ): { files: string[]; rest: string } {
   const files: string[] = [];
-  const clauses = clausesOf(sentence).map((clause) => {
+  const clauses = clausesWithJoints(sentence).map((clause) => {
     const found: string[] = [];
     const struck = clause.replace(FILE, (whole, quoted?: string, bare?: string) => {
       const name = String(quoted ?? bare);

@@ -8,6 +8,8 @@ import type { Model } from '../model/model.ts';
 import { objectShape } from '../model/shape.ts';
 import { findProtocol, loadServer } from '../protocols/registry.ts';
 import type { PlannerOptions } from './drafting.ts';
+import { readHints } from './hints.ts';
+import { mentionsIn } from './mentions.ts';
 import {
   ANYONE,
   countSpelled,
@@ -18,6 +20,7 @@ import {
   type Users,
   withoutLogins,
 } from './read-logins.ts';
+import { withoutRemarks } from './remarks.ts';
 
 interface Context {
   sentence: string;
@@ -102,7 +105,7 @@ export async function takeLogins(
   options: PlannerOptions,
 ): Promise<Logins> {
   const { sentence, protocolWord } = context;
-  const read = readLogins(sentence);
+  const read = readLogins(sentence, protocolWord);
   if (read) return settled(read.users, read.rest, context);
   if (deniesALogin(sentence)) throw unclear();
   const users = await askForLogins(await useModel(), sentence, loginWordsIn(sentence, protocolWord), options);
@@ -111,21 +114,26 @@ export async function takeLogins(
 
 /** The open_server fields for words that get no planning. A small model lets in wrong passwords, so code checks those that it can read. */
 export async function instructed(protocol: string, sentence: string, log: Log): Promise<Fields> {
-  const { params: schema } = await loadServer(findProtocol(protocol, 'server').entry);
+  const { entry } = findProtocol(protocol, 'server');
+  const { params: schema } = await loadServer(entry);
   if (!('users' in schema.shape)) return { instruction: sentence };
-  const read = readLogins(sentence);
+  const named = mentionsIn(sentence).find((mention) => mention.entry === entry);
+  const protocolWord = named?.text ?? protocol;
+  const read = readLogins(sentence, protocolWord);
   if (!read)
     log.warn(
       `The model will judge each login, and a small one lets in wrong passwords. For code to check them, ${ADVICE}.`,
     );
   const { params, rest } = settled(read?.users, read?.rest ?? sentence, {
     sentence,
-    protocolWord: protocol,
+    protocolWord,
     schema,
     log,
   });
+  // An instruction turns the store off, so words that only lead up to the logins must not become one.
+  const asksMore = !read?.users || withoutRemarks(readHints(rest).rest, { protocol: named }).request;
   return withoutEmpty({
-    instruction: rest || undefined,
+    instruction: (asksMore && rest) || undefined,
     startup_params: Object.keys(params).length > 0 ? params : undefined,
   });
 }

@@ -3,10 +3,10 @@ import { withoutEmpty } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import type { Model } from '../model/model.ts';
 import { type Entry, loadServer } from '../protocols/registry.ts';
-import { readDataHints } from './data-hints.ts';
+import type { StoreKind } from '../stores/store.ts';
+import { type DataHints, readDataHints } from './data-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { readFolderHints } from './folder-hints.ts';
-import { takeLoosePaths } from './loose-paths.ts';
 import { mentionsIn } from './mentions.ts';
 import { takeFiles } from './named-files.ts';
 import { type Logins, takeLogins } from './plan-logins.ts';
@@ -17,6 +17,17 @@ export interface StorePlan {
   logins: Logins['params'];
   /** The part of the sentence that is not about data. */
   rest: string;
+}
+
+/** For a store of files, of mail, or with a format of its own. */
+function readFileHints(sentence: string, word: string, root: string, store: StoreKind): DataHints {
+  const { holds } = store;
+  const named =
+    typeof holds === 'object'
+      ? takeFiles(sentence, word, { endings: holds.endings, root })
+      : { files: [], rest: sentence };
+  const hints = readFolderHints(named.rest, word, root, store, named.files.length > 0);
+  return { ...hints, files: [...named.files, ...hints.files] };
 }
 
 /** Who `said` lets in, and what it puts into the server's store. `held` is the data of a server that is running. */
@@ -37,23 +48,13 @@ export async function planStore(
   if (!store) return { fields: {}, logins, rest: sentence };
   const { holds } = store;
   const root = options.root ?? process.cwd();
-  const named =
-    typeof holds === 'object'
-      ? takeFiles(sentence, word, { endings: holds.endings, root })
-      : { files: [], rest: sentence };
-  const {
-    files,
-    wanted,
-    inventsMisses,
-    rest: left,
-  } = holds === 'tables' || holds === 'keys'
+  const isDatabase = holds === 'tables' || holds === 'keys';
+  const { files, wanted, inventsMisses, rest } = isDatabase
     ? readDataHints(sentence, word, root, held !== undefined)
-    : readFolderHints(named.rest, word, root, store, named.files.length > 0);
-  const { files: loose, rest } =
-    holds === 'tables' || holds === 'keys' ? { files: [], rest: left } : takeLoosePaths(left, word, root, store);
-  const data: unknown[] = [...named.files, ...files, ...loose];
+    : readFileHints(sentence, word, root, store);
+  const data: unknown[] = [...files];
   // A fault in a file is found before the model is troubled. With no model to ask, the engine's reading is the only one.
-  if ((holds === 'tables' || holds === 'keys') && (wanted || (rest && files.length > 0))) {
+  if (isDatabase && (wanted || (rest && files.length > 0))) {
     const { readData } = await import('../stores/data/read.ts');
     const seed = await readData([held ?? [], files].flat(), holds, root, () => {}).catch((error: unknown) => {
       throw error instanceof FieldError ? new UsageError(error.problem) : error;

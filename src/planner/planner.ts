@@ -9,7 +9,10 @@ import { takeDescribed } from './described-settings.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { type Hints, readHints, splitInstances } from './hints.ts';
 import { protocolOfFiles, takeAddressFile, takeSource } from './named-files.ts';
+import { speaksOfLogins } from './read-logins.ts';
+import { withoutRemarks } from './remarks.ts';
 import { takeSettings } from './said-settings.ts';
+import { spelledRequest } from './spelled-request.ts';
 import { destinationsIn, hostsIn, takeTargets } from './target-hints.ts';
 
 const MAX_SENTENCE_LENGTH = 8000;
@@ -94,21 +97,34 @@ async function planInstance(sentence: string, options: PlannerOptions): Promise<
     startup_params: Object.keys(params).length > 0 ? params : undefined,
     allow_targets: targets.length > 0 ? targets : undefined,
   };
+  const requestIn = (text: string, hasData = false): string => {
+    const { request, remarks } = withoutRemarks(text, { protocol, hasData, isClient: role === 'client' });
+    if (remarks.length > 0) options.log.info(`Read as asking nothing: ${remarks.map((one) => `"${one}"`).join(', ')}.`);
+    return request;
+  };
   if (remote) {
     const base = withoutEmpty({ type: 'open_client' as const, ...common, remote_addr: remote });
-    if (complete) return base;
-    const steps = spelledSteps(rest, await loadClient(entry), protocol?.text);
+    const errand = complete ? '' : requestIn(rest);
+    if (!errand) return base;
+    const definition = await loadClient(entry);
+    const request = 'send_http_request' in definition.actions && !entry.reachesTargets && spelledRequest(errand, word);
+    const steps = request ? [request] : spelledSteps(errand, definition, word);
     if (steps) return { ...base, steps };
-    return (await import('./plan-client.ts')).planClient(await useModel(), entry, base, rest, options);
+    return (await import('./plan-client.ts')).planClient(await useModel(), entry, base, errand, options);
   }
   const bare = withoutEmpty({ type: 'open_server' as const, ...common, host, port });
   if (complete) return bare;
-  const stored = await (await import('./plan-store.ts')).planStore(useModel, entry, rest, options);
+  // What looks like a remark may hold a name for a password, so logins are read from the whole sentence.
+  const said = speaksOfLogins(rest) ? rest : requestIn(rest);
+  const stored = await (await import('./plan-store.ts')).planStore(useModel, entry, said, options);
   const base = {
     ...bare,
     ...stored.fields,
     ...(Object.keys(stored.logins).length > 0 && { startup_params: { ...params, ...stored.logins } }),
   };
-  if (!stored.rest) return base;
-  return (await import('./plan-server.ts')).planServer(await useModel(), entry, base, stored.rest, options);
+  const hasFiles =
+    [stored.fields.data].flat().some((one) => typeof one === 'string') || Object.keys(source.params).length > 0;
+  const request = requestIn(stored.rest, hasFiles);
+  if (!request) return base;
+  return (await import('./plan-server.ts')).planServer(await useModel(), entry, base, request, options);
 }

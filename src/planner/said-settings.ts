@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { UsageError } from '../base/errors.ts';
 import type { Fields } from '../base/json.ts';
 import { wordingOf } from '../kit/vocabulary.ts';
-import { isFiller } from './hints.ts';
+import { isFiller } from './clauses.ts';
 import { outsideQuotes } from './mentions.ts';
 
 /** The parameters, and the sentence without them. That is empty when it has nothing more to say. */

@@ -1,7 +1,7 @@
 // The hosts that a sentence about a proxy lets it reach. Only code reads them, so that no model can choose one.
 import { mainEvent, type WrittenRule } from '../answer/written-rules.ts';
 import type { ServerDefinition } from '../kit/server.ts';
-import { clausesOf, joined, saysNothing } from './data-hints.ts';
+import { clausesWithJoints, joined, saysNothing } from './clauses.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const HOST =
@@ -21,7 +21,7 @@ export function hostsIn(text: string): string[] {
 
 /** The hosts that a sentence has things forwarded to. */
 export function destinationsIn(sentence: string): string[] {
-  const named = clausesOf(sentence).flatMap((clause) => {
+  const named = clausesWithJoints(sentence).flatMap((clause) => {
     const plain = outsideQuotes(clause);
     const [, verb, hosts = ''] = /^(.*\b(?:forward|relay|send|pass)\w*\b).*?\bto\s+(\S+)/is.exec(plain) ?? [];
     return verb && !DENIES.test(verb) ? hostsIn(hosts.replace(/^(?:tcp|udp):\/\//i, '')) : [];
@@ -43,7 +43,7 @@ export function withHost(rule: WrittenRule, { events }: ServerDefinition, senten
 export function takeTargets(sentence: string, protocolWord: string): { targets: string[]; rest: string } {
   const targets: string[] = [];
   let isAllowing = false;
-  const others = clausesOf(sentence).filter((clause) => {
+  const others = clausesWithJoints(sentence).filter((clause) => {
     const plain = outsideQuotes(clause);
     const [said = ''] = plain.split(/\b(?:except|but)\b/i);
     const isList = (text: string): boolean =>

@@ -20,6 +20,10 @@ test.for([
   ['FTP server, login ada/s3cret, and nobody else should get in', { ada: 's3cret' }],
   ['SSH server for ada:s3cret', { ada: 's3cret' }],
   ['SSH server that rejects all passwords', {}],
+  ['FTP server, admin user with password s3cret', { admin: 's3cret' }],
+  ['FTP server, user ada, password should be s3cret', { ada: 's3cret' }],
+  ['FTP server, root with password s3cret', { root: 's3cret' }],
+  ['MQTT broker, clients must authenticate as ada / s3cret', { ada: 's3cret' }],
   ['Redis with requirepass s3cret', { '*': 's3cret' }],
   ['Redis behind the password s3cret', { '*': 's3cret' }],
   ['FTP server, allow the users ada and bob', { ada: null, bob: null }],
@@ -30,12 +34,8 @@ test.for([
 });
 
 test.for([
-  'FTP server, admin user with password s3cret',
   'FTP server where I can log in with password s3cret',
-  'FTP server, user ada, password should be s3cret',
-  'FTP server, root with password s3cret',
   'FTP server, accept users ada and bob, password s3cret',
-  'MQTT broker, clients must authenticate as ada / s3cret',
 ])('code does not guess at: %s', (sentence) => {
   expect(readLogins(sentence)).toBeUndefined();
 });
@@ -67,7 +67,7 @@ test('what has a secret is an OAuth client, and what has a password is a user', 
 
 test("a model picks other logins out of the sentence's own words", async () => {
   const { action, ollama } = await planned(
-    "FTP server. ada's password is s3cret",
+    'FTP server for ada, and the password is s3cret',
     logins(['ada', 's3cret'], ['*', 's3cret'], ['eve', 'x']),
   );
   expect(action).toEqual({ type: 'open_server', protocol: 'ftp', startup_params: { users: { ada: 's3cret' } } });
@@ -77,7 +77,9 @@ test("a model picks other logins out of the sentence's own words", async () => {
 test.for([[logins()], [logins(['ada', '*'])], [logins(['*', '*'])]])(
   'a reply that would leave the door open starts nothing: %j',
   async ([reply]) => {
-    await expect(planned("FTP server. ada's password is s3cret", reply)).rejects.toThrow(/unclear who may log in/);
+    await expect(planned('FTP server for ada, and the password is s3cret', reply)).rejects.toThrow(
+      /unclear who may log in/,
+    );
   },
 );
 

@@ -179,7 +179,7 @@ test('starts nothing when scripts were asked for and cannot be had', async () =>
 
 test('settles logins in code, and keeps passwords out of the instruction', async () => {
   const rules = [{ event: 'telnet_message_received', when: {}, do: [{ type: 'ask_model' }] }];
-  const sentence = 'telnet router for ann with password hunter2 and bob with password pw';
+  const sentence = 'telnet router for ann with password hunter2 and for bob with password pw';
   const users = [
     { name: 'ann', value: 'hunter2' },
     { name: 'bob', value: 'pw' },
@@ -204,7 +204,7 @@ test("writes a client's errands as steps", async () => {
 
 test('sends nothing when the steps stray from the sentence', async () => {
   const steps = [{ type: 'send_http_request', method: 'DELETE', path: '/other' }];
-  await expect(planned('GET http://127.0.0.1:81/a', { steps, after: 'finish' })).rejects.toThrow(
+  await expect(planned('GET http://127.0.0.1:81/a twice', { steps, after: 'finish' })).rejects.toThrow(
     /Nothing was sent.*leaves out "\/a"/,
   );
 });

@@ -6,7 +6,7 @@ const client = { sentence: 'ask for a quote', steps: [{ type: 'query_qotd' }] };
 
 export default {
   summary: 'Quote of the Day (RFC 865), over TCP and UDP',
-  keywords: ['quote of the day server', 'rfc 865'],
+  keywords: ['quote of the day server', 'quote of the day service', 'rfc 865'],
   onlyByName: true,
   readsNothing: true,
   supports: ['TCP and UDP on one port', 'quotes of up to 512 bytes'],

@@ -9,6 +9,8 @@ export default {
     'web server',
     'webserver',
     'web page',
+    'static site',
+    'static file server',
     'web app',
     'web service',
     'rest api',
