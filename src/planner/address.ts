@@ -59,7 +59,7 @@ function laterPort(reading: Reading, named: number): (string | undefined)[] | un
       turnIn(reading.plain, named),
       named,
     ) ??
-    reading.take(String.raw`${clauseStart}${PORT_WORD}${PORT}${WILL_DO}`) ??
+    reading.take(`${clauseStart}${PORT_WORD}${PORT}${WILL_DO}`) ??
     reading.take(String.raw`(?:\b(?:use|using|with)\s+)?\b${PORT}\s+(?:as|for)\s+(?:the\s+|its\s+)?port\b`) ??
     reading.take(
       String.raw`(?<=\b(?:it|one|this|that|them|server|broker|up|running|available)\s+)(?:on|at|in)\s+(?:${PORT_WORD}|:|${LONG})${PORT}`,

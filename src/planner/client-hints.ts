@@ -70,7 +70,7 @@ export function takeLogin(sentence: string, { params }: ClientDefinition): { par
     spelledLogins(rest, outsideQuotes(rest)).find(
       ({ start }) =>
         /^(?:as|log|sign)/i.test(rest.slice(start)) ||
-        (/[,(]\s*$/.test(rest.slice(0, start)) && !WRITES_ACCOUNTS.test(rest)),
+        (/[,(]\s*$/.test(rest.slice(0, start)) && !WRITES_ACCOUNTS.test(outsideQuotes(rest))),
     );
   if (login) {
     put(USER, login.name);

@@ -21,28 +21,35 @@ const SERVES = new RegExp(
 const ASIDE = /\b(?:as\s+)?(?:an?\s+)?(?:static(?:ally)?|(?:web ?)?site|over)\b/gi;
 const WORD = /(?<![^\s(,])[^\s"'`,;()]*[^\s"'`,;().:?!]/g;
 const AROUND_A_PATH = new RegExp(
-  anyOf(`host(?:s|ing)? (?:web\\s?)?site static shar(?:e[sd]?|ing) expos(?:es?|ing) publish(?:es|ing)? offer(?:s|ing)? export(?:s|ing)? put
-  online available (?:doc)?root(?:ed)? dir authoritative populated zone under out everything all is are records entries acts? like would just but`),
+  anyOf(`
+    host(?:s|ing)? (?:web\\s?)?site static shar(?:e[sd]?|ing) expos(?:es?|ing) publish(?:es|ing)? offer(?:s|ing)?
+    export(?:s|ing)? put online available (?:doc)?root(?:ed)? dir authoritative populated zone under out everything
+    all is are records entries acts? like would just but`),
   'gi',
 );
 /** What stands before a path that is to be served, in a clause that says more. */
 const LEADS_TO_A_PATH = new RegExp(
-  String.raw`${anyOf(String.raw`in under inside from for of is at with called folder directory serv\w+ host\w* shar\w+ expos\w+ publish\w* put make browse
-  preview load\w* us(?:e|ing) got have`)}:?\s+(?:(?:the|my|our)\s+)?$`,
+  String.raw`${anyOf(String.raw`
+    in under inside from for of is at with called folder directory serv\w+ host\w* shar\w+ expos\w+ publish\w* put
+    make browse preview load\w* us(?:e|ing) got have`)}:?\s+(?:(?:the|my|our)\s+)?$`,
   'i',
 );
 const SERVES_NEXT =
   /\b(?:serv(?:e|es|ing)|host(?:s|ing)?|shar(?:e|es|ing)|expos(?:e|es|ing)|server\s+for)\s+(?:(?:the|my|our)\s+)?(?:(?:folder|directory|(?:files|site)\s+(?:in|from|under))\s+)?$/i;
 /** Anywhere in a sentence, these put in doubt that its folder is for all to read. */
 const WITHHOLDS = new RegExp(
-  anyOf(String.raw`hid(?:e|es|den|ing) secrets? private confidential sensitive never not(?!_(?:ready|have|need)) \w+n['’]t(?!_(?:ready|have|need|mind)) cannot nothing(?!_fancy) none
-  nobody no\s?one except exclud\w+ ignor\w+ skip\w* off[\s-]limits away out_of protect\w* forbid\w* block\w* den(?:y|ies|ied) refus\w+ reject\w* without 40[134]`),
+  anyOf(String.raw`
+    hid(?:e|es|den|ing) secrets? private confidential sensitive never not(?!_(?:ready|have|need))
+    \w+n['’]t(?!_(?:ready|have|need|mind)) cannot nothing(?!_fancy) none nobody no\s?one except exclud\w+ ignor\w+
+    skip\w* off[\s-]limits away out_of protect\w* forbid\w* block\w* den(?:y|ies|ied) refus\w+ reject\w* without
+    40[134]`),
   'i',
 );
 /** In a path's clause, these give it some other use. */
 const OTHER_USE = new RegExp(
-  `${anyOf(String.raw`logs? logging sav\w+ writ\w+ stor(?:e|es|ing) upload\w* cert\w* keys? config\w* cache templates? return\w* repl(?:y|ies) respond\w*
-  says? prints? when\w* if unless only(?<!-only) like(?!_to) lists? names?`)}|(?<!\\S)/\\w`,
+  `${anyOf(String.raw`
+    logs? logging sav\w+ writ\w+ stor(?:e|es|ing) upload\w* cert\w* keys? config\w* cache templates? return\w*
+    repl(?:y|ies) respond\w* says? prints? when\w* if unless only(?<!-only) like(?!_to) lists? names?`)}|(?<!\\S)/\\w`,
   'i',
 );
 

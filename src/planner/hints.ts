@@ -1,5 +1,5 @@
 import type { Role } from '../kit/about.ts';
-import { type Entry, PROTOCOLS } from '../protocols/registry.ts';
+import { PROTOCOLS } from '../protocols/registry.ts';
 import { CONTROLLER_PHRASE } from '../transport/hci-name.ts';
 import { addressAfterName, clientAddress, IP, localAddress, NAME, Reading, serverAddress, turnIn } from './address.ts';
 import { isFiller, withoutGaps } from './clauses.ts';

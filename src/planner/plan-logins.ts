@@ -20,7 +20,7 @@ import {
   type Users,
   withoutLogins,
 } from './read-logins.ts';
-import { withoutRemarks } from './remarks.ts';
+import { admitsAnyone, withoutRemarks } from './remarks.ts';
 
 interface Context {
   sentence: string;
@@ -115,7 +115,7 @@ export async function takeLogins(
 /** The open_server fields for words that get no planning. A small model lets in wrong passwords, so code checks those that it can read. */
 export async function instructed(protocol: string, sentence: string, log: Log): Promise<Fields> {
   const { entry } = findProtocol(protocol, 'server');
-  const { params: schema } = await loadServer(entry);
+  const { params: schema, events } = await loadServer(entry);
   if (!('users' in schema.shape)) return { instruction: sentence };
   const named = mentionsIn(sentence).find((mention) => mention.entry === entry);
   const protocolWord = named?.text ?? protocol;
@@ -124,6 +124,9 @@ export async function instructed(protocol: string, sentence: string, log: Log): 
     log.warn(
       `The model will judge each login, and a small one lets in wrong passwords. For code to check them, ${ADVICE}.`,
     );
+  // Where every peer logs in, the model would otherwise judge those whom the words let in.
+  if (read && !read.users && Object.values(events).some(({ always }) => always) && admitsAnyone(sentence))
+    return { instruction: sentence, startup_params: { users: { [ANYONE]: null } } };
   const { params, rest } = settled(read?.users, read?.rest ?? sentence, {
     sentence,
     protocolWord,

@@ -21,17 +21,26 @@ const NOBODY = new RegExp(
   'i',
 );
 const DENIAL = new RegExp(
-  String.raw`${REFUSING}\s+(?:the\s+)?(?:user(?:name)?|login|password|account)\s+(?!attempts?\b)\w|\b(?:log|sign|get)s? ?in\b[^.;]*\b(?:except|but not|apart from)\s+(?!with\b)\w|\bany password,? (?:except|but not|other than|apart from)\b|\b(?:every|any)(?:one|body)\s+(?:except|but)\s+\S+\s+(?:can|may)\b|\b(?!(?:else|others?|users?|people|peoples|clients?|they|strangers|guests|password|credentials)\b)\w+\s+(?:cannot|can['’]t|(?:may|must|should) not)\s+(?:log|sign) ?in\b`,
+  [
+    String.raw`${REFUSING}\s+(?:the\s+)?(?:user(?:name)?|login|password|account)\s+(?!attempts?\b)\w`,
+    String.raw`\b(?:log|sign|get)s? ?in\b[^.;]*\b(?:except|but not|apart from)\s+(?!with\b)\w`,
+    String.raw`\bany password,? (?:except|but not|other than|apart from)\b`,
+    String.raw`\b(?:every|any)(?:one|body)\s+(?:except|but)\s+\S+\s+(?:can|may)\b`,
+    String.raw`\b(?!${anyOf('else others? users? peoples? clients? they strangers guests password credentials')})\w+\s+(?:cannot|can['’]t|(?:may|must|should) not)\s+(?:log|sign) ?in\b`,
+  ].join('|'),
   'i',
 );
 const TURNS_AWAY = new RegExp(
-  `${REFUSING}|${anyOf(String.raw`turn\w*_(?:\w+_)?(?:away|down) (?:kept|keep|locked|kick\w*|thrown)_(?:\w+_)?(?:out|off) disconnect\w* disabled expired revoked not never cannot \w+n['’]t no errors?`)}`,
+  `${REFUSING}|${anyOf(String.raw`
+    turn\w*_(?:\w+_)?(?:away|down) (?:kept|keep|locked|kick\w*|thrown)_(?:\w+_)?(?:out|off) disconnect\w* disabled
+    expired revoked not never cannot \w+n['’]t no errors?`)}`,
   'gi',
 );
 /** Those whom a list of logins leaves out. */
 const THE_OTHERS = new RegExp(
-  anyOf(
-    String.raw`else others? otherwise the_rest wrong bad invalid incorrect unknown different anonymous\w* unauthenticated strangers without`,
+  anyOf(String.raw`
+    else others? otherwise the_rest wrong bad invalid incorrect unknown different anonymous\w* unauthenticated
+    strangers without`,
   ),
   'gi',
 );
@@ -41,14 +50,16 @@ const STRANGERS = new RegExp(
 );
 /** It gives strangers something, or says exactly what they get. */
 const GRANTS = new RegExp(
-  `["“\\d/\\0]|${anyOf(String.raw`accept\w* allow\w* admit\w* lets? can may works? too also fine ok welcome read\w* guest\w* sees? gets? log\w*ed record\w* delay\w* slow\w* told`)}`,
+  `["“\\d/\\0]|${anyOf(String.raw`
+    accept\w* allow\w* admit\w* lets? can may works? too also fine ok welcome read\w* guest\w* sees? gets? log\w*ed
+    record\w* delay\w* slow\w* told`)}`,
   'i',
 );
 const ABOUT_LOGINS =
   /\b(?:log|sign|auth|pass|credential|user|account|secret|token|anonym|protect|access|enter|people|stranger)|\b(?:gets?|lets?) in\b|(?:one|body) else\b/i;
 const CONDITION = /\b(?:if|unless|until|during|after|between|except|only\s+(?:on|from|when|once))\b/i;
 const NO_RESTRICTION =
-  /\b(?:no|any|whatever(?: the)?|every|all|without(?: an?)?|(?:log|record|captur|collect)\w*(?: the| all)?) (?:user(?:name)?s?(?: and |\/| or |, ?)(?:any )?)?(?:passw(?:or)?ds?|credentials)\b/gi;
+  /\b(?:no|any|whatever(?: the)?|every|all|without(?: an?)?|(?:log|record|captur|collect|reveal|guess)\w*(?: the| all)?) (?:user(?:name)?s?(?: and |\/| or |, ?)(?:any )?)?(?:passw(?:or)?ds?|credentials)\b/gi;
 const PASSWORD =
   /(?<![\w/.-])(?:passw(?:or)?ds?|passphrase|requirepass|credentials|pwd?(?=:?\s+\S*\d)|(?:requir\w+|needs?) auth(?=\s+\S*\d)|authenticat\w+ as|identified by|(?:logs?|signs?) in with(?=\s+\S*\d)|username\/password|secret(?=:?\s+(?:is\s+)?(?:"|\S*\d))|(?:client|with|and|the|its) secret(?=\s+\S))(?![\w/-]|\.\w)/i;
 const LOGS_IN =
@@ -56,7 +67,7 @@ const LOGS_IN =
 const EXCLUSIVE = /\b(?:only|nobody else|no ?one else)\b/i;
 /** Words that lead up to a login that was read, or speak of those that it keeps out. */
 const BESIDE_A_LOGIN = new RegExp(
-  String.raw`(?:(?:${LOGIN_WORDS.source}|\b(?:with|the|an?|to|by|for|that|which|and|be|so)\b)[\s,:(]+)*\0|\b(?:wrong|bad|invalid|incorrect)\s+(?:passwords?|credentials)\b|\bpassword[- ]protected\b`,
+  String.raw`(?:(?:${LOGIN_WORDS.source}|\b(?:with|the|an?|to|by|for|that|which|and|be|so)\b)[\s,:(]+)*\0(?:(?:\s+(?:${LOGIN_WORDS.source}|to\b))+(?=[.?!,;]|$))?|\b(?:wrong|bad|invalid|incorrect)\s+(?:passwords?|credentials)\b|\bpassword[- ]protected\b`,
   'gi',
 );
 /** A table's columns, up to where a login is spelled out. */
@@ -278,6 +289,6 @@ export function withoutLogins(sentence: string, users: Users, protocolWord: stri
   return joined(
     clauses
       .filter((clause, at) => !isAllLogin(clause, at))
-      .map((clause) => hide(clause.replace(BESIDE_A_LOGIN, (words) => (words.endsWith('\0') ? '\0' : words)))),
+      .map((clause) => hide(clause.replace(BESIDE_A_LOGIN, (words) => (words.includes('\0') ? '\0' : words)))),
   );
 }

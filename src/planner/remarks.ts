@@ -30,36 +30,47 @@ const GREETING = pattern(
   String.raw`^${anyOf('hi hello hey hiya howdy greetings (?:good_)?(?:morning|afternoon|evening|day) ok okay so well right')}(?:\s+${anyOf('there all everyone folks team netget')})?$`,
 );
 const COURTESY = pattern(
-  `^(?:and )?${anyOf(`(?:many_)?(?:thanks|thank_you|thx|ty)(?:_(?:a_lot|(?:so|very)_much|in_advance|again|for_(?:your|the|any)_help))* cheers
-  please pls plz (?:much|greatly)_appreciated (?:best_|kind_)?regards sorry_(?:to_bother_you|for_my_english) excuse_me no_(?:rush|hurry)
-  that(?:['’]s|_is)_(?:all|it) nothing_(?:fancy|special) if_(?:possible|you_(?:can|could|would|don['’]?t_mind)) quick_(?:one|question|favou?r)
-  when_you_(?:can|get_a_chance|have_a_moment) that_would_be_(?:great|nice|perfect) (?:can|could)_you_help(?:_me)? is_that_possible`)}$`,
+  `^(?:and )?${anyOf(`
+    (?:many_)?(?:thanks|thank_you|thx|ty)(?:_(?:a_lot|(?:so|very)_much|in_advance|again|for_(?:your|the|any)_help))*
+    cheers please pls plz (?:much|greatly)_appreciated (?:best_|kind_)?regards
+    sorry_(?:to_bother_you|for_my_english) excuse_me no_(?:rush|hurry) that(?:['’]s|_is)_(?:all|it)
+    nothing_(?:fancy|special) if_(?:possible|you_(?:can|could|would|don['’]?t_mind)) quick_(?:one|question|favou?r)
+    when_you_(?:can|get_a_chance|have_a_moment) that_would_be_(?:great|nice|perfect) (?:can|could)_you_help(?:_me)?
+    is_that_possible`)}$`,
 );
 const POLITE_LEAD = pattern(
-  String.raw`^(?:${anyOf('and but so')}\s+)?(?:${anyOf(`(?:can|could|would|will)_you(?:_mind)? (?:can|could|may)_(?:i|we)(?:_please)?_(?:get|have)
-  (?:is_it|would_it_be)_possible(?:_for_you)?_to(?:_(?:get|have))? i(?:['’]d|_would)?_(?:like|want|need)_(?:you_to|that_you)
-  any_chance_of (?:how|what)_about i_(?:was_)?wonder(?:ing)?_if_you_(?:can|could) (?:any_chance|do_you_think)_you_(?:can|could) please(?:_to)? pls kindly`)}\s+)+`,
+  String.raw`^(?:${anyOf('and but so')}\s+)?(?:${anyOf(`
+    (?:can|could|would|will)_you(?:_mind)? (?:can|could|may)_(?:i|we)(?:_please)?_(?:get|have)
+    (?:is_it|would_it_be)_possible(?:_for_you)?_to(?:_(?:get|have))?
+    i(?:['’]d|_would)?_(?:like|want|need)_(?:you_to|that_you) any_chance_of (?:how|what)_about
+    i_(?:was_)?wonder(?:ing)?_if_you_(?:can|could) (?:any_chance|do_you_think)_you_(?:can|could) please(?:_to)? pls
+    kindly`)}\s+)+`,
 );
 const PLEASE =
-  /(?<=\bme)\s+please\b|(?<!\b(?:says?|with|word|is|to|or|and|sends?|types?|gets?))\s+(?:please|pls|plz)$/gi;
+  /(?<=^\w+ me)\s+please\b|(?<!\b(?:says?|with|word|is|to|or|and|sends?|types?|gets?))\s+(?:please|pls|plz)$/gi;
 
 /** What a server is wanted for. */
 const OCCASION =
-  anyOf(`tests? testing demos? workshop course tutorial homework project prototype poc ci pipeline dev development
-  debugging fun nostalgia practice experiments? exercise monitoring staging lab purposes presentation hackathon`);
+  anyOf(`
+    tests? testing demos? workshop course tutorial homework project prototype poc ci pipeline dev development
+    debugging fun nostalgia practice experiments? exercise monitoring staging lab purposes presentation hackathon`);
 /** The operator's own work, as against the world that a server is to speak of. */
 const WORK = pattern(
-  `${OCCASION}|${anyOf(String.raw`debug\w* reproduc\w+ demoing develop\w* experimenting try_out see_(?:if|whether) teach apps? applications? clients? scripts? code
-  logic library sdk tools? programs? services? microservices? backend frontend api bug production prod laptop browser agent bot
-  dashboard firmware devices? gadgets? sensors? router switch printer scanner phone driver parser crawler scraper checks? setup
-  integration framework plugin suite colleague team database server container build deploy\w* migrat\w+ locally offline`)}`,
+  `${OCCASION}|${anyOf(String.raw`
+    debug\w* reproduc\w+ demoing develop\w* experimenting try_out see_(?:if|whether) teach apps? applications?
+    clients? scripts? code logic library sdk tools? programs? services? microservices? backend frontend api bug
+    production prod laptop browser agent bot dashboard firmware devices? gadgets? sensors? router switch printer
+    scanner phone driver parser crawler scraper checks? setup integration framework plugin suite colleague team
+    database server container build deploy\w* migrat\w+ locally offline`)}`,
 );
 const TRYING =
-  anyOf(`test try debug learn reproduce practi[sc]e demo develop experiment preview play_(?:with|around) exercise
-  (?:see|check|watch|verify|find_out|understand|look_at|inspect)(?=_(?:how|what|if|whether|my|our|it))(?:_(?:if|whether))?`);
+  anyOf(`
+    test try debug learn reproduce practi[sc]e demo develop experiment preview play_(?:with|around) exercise
+    (?:see|check|watch|verify|find_out|understand|look_at|inspect)(?=_(?:how|what|if|whether|my|our|it))(?:_(?:if|whether))?`);
 const BUSY =
-  anyOf(`testing trying learning debugging writing building working developing playing experimenting practi[sc]ing
-  preparing demoing migrating reproducing teaching studying`);
+  anyOf(`
+    testing trying learning debugging writing building working developing playing experimenting practi[sc]ing
+    preparing demoing migrating reproducing teaching studying`);
 const LINK = String.raw`^(?:${anyOf('and but so because since as while just only also basically actually that')}\s+)*`;
 const REASON = /^(?:because|since)\b/i;
 /** How a reason or a circumstance begins. */
@@ -68,9 +79,12 @@ const FRAME = pattern(
     String.raw`${WE}(?:['’](?:m|re|ve been)|\s+(?:am|are|was|have been))?\s+(?:(?:just|currently|still)\s+)?(?:\w+ing|new to)\b|${BUSY}`,
     String.raw`(?:(?:${WE}(?:['’]d|\s+would)?\s+)?(?:(?:just|only)\s+)?(?:need|want|like|have|plan)\s+|in order\s+)?to\s+${TRYING}`,
     String.raw`(?:${WE}|${OUR}\s+(?:${WORD}){0,2}[\w-]+)\s+(?:can|could|(?:has|have)\s+(?:something|somewhere))\b(?<=\bso\s.{0,80})`,
+    String.raw`(?<=while\s)${WE}`,
     String.raw`(?:it|this|that)(?:['’]s|\s+is)\s+(?:(?:just|only|all)\s+)?(?:for|to\s+${TRYING})\b`,
     String.raw`for\s+(?:${WORD}){0,4}${OCCASION}(?:\s+${anyOf(String.raw`today tomorrow only (?:next|this)_\w+`)})?$`,
-    String.raw`${OUR}\s+(?:${WORD}){1,3}?${anyOf(`is isn['’]?t are aren['’]?t has_no have_no speaks talks uses needs? requires? keeps broke does_?n['’]?t connects_to`)}`,
+    String.raw`${OUR}\s+(?:${WORD}){1,3}?${anyOf(`
+    is isn['’]?t are aren['’]?t has_no have_no speaks talks uses needs? requires? keeps broke does_?n['’]?t
+    connects_to`)}`,
     String.raw`the\s+(?:${WORD}){1,3}?(?:is|are)(?:n['’]?t|\s+not)?\s+(?:ready|finished|built|there yet)\b|the\s+(?:real|actual|production)\s+(?:${WORD}){1,3}?(?:is|are)\b`,
     String.raw`${WE}(?:['’]ve|\s+${anyOf(`have had don['’]?t do_not can['’]?t cannot wrote use`)})(?!\s+to\b)`,
   ].join('|')})`,
@@ -94,20 +108,26 @@ const OPEN_DOOR = pattern(
 /** Quoted text, a number, a path, a host or a name from code. */
 const EXACT = /["“`{[=@]|\d|\w[./:_]\w|(?<!\w)\/\w/;
 const ASKS = pattern(
-  anyOf(String.raw`should(?!_be_able) must shall expect\w* always never every\w* each any\w* all when\w* if unless except instead only
-  return\w* repl(?:y|ies) respon\w+ answer\w* says? prints? shows? sends? gives? gets? receives? reject\w* refus\w+ accept\w* block\w* den(?:y|ies)
-  clos(?:e|es|ed) hangs? echo\w* push\w* publish\w* broadcast\w* redirect\w* forward\w* greet\w* contain\w* (?:server|one|something|it)_(?:that|which) called named hid(?:e|den) about
-  (?<!(?:bad|wrong|invalid)_)(?:passwords?|credentials|tokens?|secrets?) (?<!(?:my|our)_)(?:two|three|four|five|ten) twice`),
+  anyOf(String.raw`
+    should(?!_be_able) must shall expect\w* always never every\w* each any\w* all when\w* if unless except instead
+    only return\w* repl(?:y|ies) respon\w+ answer\w* says? prints? shows? sends? gives? gets? receives? reject\w*
+    refus\w+ accept\w* block\w* den(?:y|ies) clos(?:e|es|ed) hangs? echo\w* push\w* publish\w* broadcast\w*
+    redirect\w* forward\w* greet\w* contain\w* (?:server|one|something|it)_(?:that|which) called named hid(?:e|den)
+    about (?<!(?:bad|wrong|invalid)_)(?:passwords?|credentials|tokens?|secrets?)
+    (?<!(?:my|our)_)(?:two|three|four|five|ten) twice`),
 );
 /** The request may refer back to one of these, as in "My app uses the key visits. Delete it". */
 const PART_OF_A_SERVER = pattern(
-  anyOf(`(?:key|topic|table|column|header|field|path|route|method|record|subject|queue|channel|bucket|user|command|version|name|file|page|value)s?
-  json xml html format`),
+  anyOf(`
+    (?:key|topic|table|column|header|field|path|route|method|record|subject|queue|channel|bucket|user|command|version|name|file|page|value)s?
+    json xml html format`),
 );
 /** A remark with such a word may be all that asks for a fault. */
 const TROUBLE = pattern(
-  anyOf(String.raw`slow\w* lag\w* flak\w+ time-?outs? times?_out timing_out fail\w* errors? broken down outages? unreliable unavailable
-  crash\w* drop\w* disconnect\w* overload\w* throttl\w+ rate expired malformed (?:bad|wrong|invalid)(?!_(?:password|credential|login)) large huge`),
+  anyOf(String.raw`
+    slow\w* lag\w* flak\w+ time-?outs? times?_out timing_out fail\w* errors? broken down outages? unreliable
+    unavailable crash\w* drop\w* disconnect\w* overload\w* throttl\w+ rate expired malformed
+    (?:bad|wrong|invalid)(?!_(?:password|credential|login)) large huge`),
 );
 
 const WANTING = pattern(
@@ -117,16 +137,21 @@ const SOMETHING_TO_USE = pattern(
   String.raw`${anyOf('something somewhere a_place')}\s+to\s+\w+(?:\s+(?:its|their|my|our)\s+\w+)?(?:\s+(?:to|at|against|with))?$|\bto\s+${anyOf('talk point test play develop work')}\s+${anyOf('to at against with')}$`,
 );
 const OPENING_WORDS = pattern(
-  anyOf(`just quick(?:ly)? small little tiny throwaway temporary disposable scratch dummy stub ordinary standard normal regular default vanilla
-  fresh working running one endpoint instance box host machine listener receiver relay agent backend database db bus target do bring
-  share fire boot stand stand-in provide setup put this that them there here my our us you is locally now today too so but of in let['’]?s`),
+  anyOf(`
+    just quick(?:ly)? small little tiny throwaway temporary disposable scratch dummy stub ordinary standard normal
+    regular default vanilla fresh working running one endpoint instance box host machine listener receiver relay
+    agent backend database db bus target do bring share fire boot stand stand-in provide setup put this that them
+    there here my our us you is locally now today too so but of in let['’]?s`),
   'g',
 );
 const SERVING_WORDS = pattern(
-  anyOf(String.raw`host\w* (?:web_?)?site web static\w* shar\w+ expos\w+ publish\w* offer\w* export\w* online available accessible reachable searchable
-  root\w* docroot dir authoritative populat\w+ (?:pre)?(?:load|seed|fill)\w* initiali[sz]\w+ restor\w+ zone under inside into out through
-  everything all are records entries users acts? like would should can able already what(?:ever|['’]s)? it['’]s turn follows? following
-  take behind backup comes? against them downloadable pretend api matches spec let people we browse download fetch reach access view see look quer(?:y|ies) answers?(?=_(?:queries|come)) bridge the_two both`),
+  anyOf(String.raw`
+    host\w* (?:web_?)?site web static\w* shar\w+ expos\w+ publish\w* offer\w* export\w* online available accessible
+    reachable searchable root\w* docroot dir authoritative populat\w+ (?:pre)?(?:load|seed|fill)\w* initiali[sz]\w+
+    restor\w+ zone under inside into out through everything all are records entries users acts? like would should
+    can able already what(?:ever|['’]s)? it['’]s turn follows? following take behind backup comes? against them
+    downloadable pretend api matches spec let people we browse download fetch reach access view see look
+    quer(?:y|ies) answers?(?=_(?:queries|come)) bridge the_two both`),
   'g',
 );
 
@@ -231,9 +256,7 @@ class Reader {
   /** The part with its kind, or in pieces where an introduction has a purpose inside it. */
   read({ words: said, joint }: Part): Part[] {
     if (COURTESY.test(said)) return [{ words: said, joint, kind: 'courtesy' }];
-    const words = said
-      .replace(POLITE_LEAD, '')
-      .replace(/["”`]/.test(said) ? /(?<=\bme|["”`])\s+please\b(?=[^"”`]*$|\s+(?:an?|one)\s)/gi : PLEASE, '');
+    const words = said.replace(POLITE_LEAD, '').replace(PLEASE, '');
     if (this.#introduces(words)) return [{ words, joint, kind: REASON.test(words) ? 'remark' : 'introduction' }];
     if (this.#remarks(words)) return [{ words, joint, kind: 'remark' }];
     const [, head = '', purpose = '', tail] = PURPOSE.exec(words) ?? [];
@@ -318,6 +341,12 @@ export function withoutRemarks(text: string, setting: Setting): { request: strin
     request: written(parts, (part) => part.kind === 'courtesy' || isRemark(part), isOpenEnded),
     remarks: parts.filter(isRemark).map(({ words }) => words),
   };
+}
+
+/** Whether a whole clause says that anybody may log in, and none says otherwise. */
+export function admitsAnyone(text: string): boolean {
+  const isLimited = /\b(?:only|except|(?:one|body) else|other users?|others)\b|\bfor\s+\w+,/i.test(outsideQuotes(text));
+  return !isLimited && readParts(text, {}).some(({ words }) => OPEN_DOOR.test(words));
 }
 
 /** Where the request starts, after any greetings, reasons and "could you". It is the text's length if there is none. */

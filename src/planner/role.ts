@@ -12,19 +12,23 @@ const OPENS =
 const CENTRAL = /^\s*(?:please\s+)?(?:scan|list|read|subscribe|pair)\b|\b(?:ble|le|gatt)\s+central\b/i;
 const ADDRESS = String.raw`\b[a-z][a-z\d]*://\S+|(?:${IP}|${NAME}):\d+|(?:${IP}),?\s+(?:on\s+)?port\s+\d+`;
 const ERRAND = new RegExp(
-  String.raw`^\s*(?:(?:and|then|now|just|so|go)\s+|(?:i|we)(?:['’]d|\s+would)?\s+(?:need|want|like|have)\s+to\s+)*${anyOf(`connect fetch download get(?!_(?:me|us)_an?) post put delete patch
-  curl wget deliver know request query ask resolve look send call grab retrieve upload subscribe publish hit invoke check find search read list show tell pull push
-  fire drop write store save set(?!_up) add insert remove wipe clear flush evict increment bump rename mail e-?mail finger walk select count
-  execute type say log(?!_(?:every|all)) sign talk see open(?=_\\S+_\\S+_to) (?:make|do)_an?_\\w+_(?:request|query|call|lookup)`)}`,
+  String.raw`^\s*(?:(?:and|then|now|just|so|go)\s+|(?:i|we)(?:['’]d|\s+would)?\s+(?:need|want|like|have)\s+to\s+)*${anyOf(`
+    connect fetch download get(?!_(?:me|us)_an?) post put delete patch curl wget deliver know request query ask
+    resolve look send call grab retrieve upload subscribe publish hit invoke check find search read list show tell
+    pull push fire drop write store save set(?!_up) add insert remove wipe clear flush evict increment bump rename
+    mail e-?mail finger walk select count execute type say log(?!_(?:every|all)) sign talk see open(?=_\\S+_\\S+_to)
+    (?:make|do)_an?_\\w+_(?:request|query|call|lookup)`)}`,
   'i',
 );
 /** A new server has nothing that these could work on. */
 const TAKES_FROM = new RegExp(String.raw`^[\s,:;]*${anyOf('get fetch delete remove read list look check flush')}`, 'i');
 const QUESTION =
-  /^\s*(?:(?:and|but|so)\s+)?(?:(?:what|which|who|how)(?!\s+about\b)(?:['’]s)?\b[^]*(?:\?\s*$|\b(?:does|do|is|are)\b)|(?:is|are|does)\b[^]*\?\s*$)/i;
+  /^\s*(?:(?:and|but|so)\s+)?(?:(?:what|which|who|how)(?!\s+about\b)(?:['’]s)?\b.*(?:\?\s*$|\b(?:does|do|is|are)\b)|(?:is|are|does)\b.*\?\s*$)/is;
 const IS_THERE = new RegExp(
-  anyOf(
-    `there(?:['’]s|_is)_an? (?:is|are|already)_(?:running|listening) (?:is|lives|runs|(?<=(?:my|our)_.{1,30})listens)_(?:on|at)_\\S*[.:]\\d+ (?:i|we)(?:_have|['’]ve_got)_an?`,
+  anyOf(`
+    there(?:['’]s|_is)_an? (?:is|are|already)_(?:running|listening)
+    (?:is|lives|runs|(?<=(?:my|our)_.{1,30})listens)_(?:on|at)_\\S*[.:]\\d+ (?:i|we)(?:_have|['’]ve_got)_an?
+    left_an?`,
   ),
   'i',
 );
@@ -38,8 +42,9 @@ const STANDS_IN = new RegExp(
 const WANTS_ONE =
   /\b(?:need|needs|want|like|run|create|make|get|launch|provide|put)\s+(?:(?:me|us)\s+)?(?:an?|one)\s+(?:[\w-]+\s+){0,2}$/i;
 const DESCRIBES_SERVER = new RegExp(
-  anyOf(`says returns? gives responds? answers? replies gets fails? serving serves should must when(?:ever)? whoever (?:any|every)(?:one|body)
-  clients peers (?:every|each|any)_(?:\\w+_)?(?:client|peer|request|connection|query)`),
+  anyOf(`
+    says returns? gives responds? answers? replies gets fails? serving serves should must when(?:ever)? whoever
+    (?:any|every)(?:one|body) clients peers (?:every|each|any)_(?:\\w+_)?(?:client|peer|request|connection|query)`),
   'i',
 );
 
@@ -70,7 +75,7 @@ function isErrand(plain: string, before: string, after: string): boolean {
   const next = plain.slice((address?.index ?? 0) + (address?.[0].length ?? 0));
   // "On HOST:PORT" is where to listen, and a sentence that starts with a protocol mostly opens it.
   const isNew =
-    (/\bon\s+$/i.test(front) && !/\b(?:know|find out)\b/i.test(front)) ||
+    (/\bon\s+$/i.test(front) && !/\b(?:know|find out)\b/i.test(front) && !/^(?!http)\w+:\/\//i.test(address?.[0] ?? '')) ||
     (/^\s*(?:an?\s+(?:\w+\s+){0,2})?$/i.test(before) && !ERRAND.test(plain));
   if (!isThere && isNew) return !/\S/.test(before) && /^\s+(?:at\s+)?[\w.]+:\d/i.test(after) && TAKES_FROM.test(next);
   return (

@@ -15,30 +15,35 @@ type Finding = Partial<SpelledLogin> & Pick<SpelledLogin, 'start' | 'end'>;
 
 /** Words for who may log in, which say nothing else. */
 export const LOGIN_WORDS = new RegExp(
-  anyOf(String.raw`where only just gets?_in enter log(?:s|ged|ging)?\s?(?:in|on) logins? lets? in signs? auth\w* pass\w* pwd? secrets?
-  credentials users? usernames? names? accounts? clients? id protect\w* secured? lock(?:ed|s)? guarded restricted limited behind requir\w+
-  needs? needed must should can may will allow\w* accept\w* admit\w* valid correct right is are has have whose who his her their they he she
-  i we you one two three single both following exactly nobody no\s?one nothing else others? every(?:one|body|thing)? any(?:one|body|thing)? all
-  wrong rejects? rejected refuses? refused denied or token able way access works? checks? asks? uses called named there before do give supply provide present
-  connects? people`),
+  anyOf(String.raw`
+    where only just gets?_in enter log(?:s|ged|ging)?\s?(?:in|on) logins? lets? in signs? auth\w* pass\w* pwd?
+    secrets? credentials users? usernames? names? accounts? clients? id protect\w* secured? lock(?:ed|s)? guarded
+    restricted limited behind requir\w+ needs? needed must should can may will allow\w* accept\w* admit\w* valid
+    correct right is are has have whose who his her their they he she i we you one two three single both following
+    exactly nobody no\s?one nothing else others? every(?:one|body|thing)? any(?:one|body|thing)? all wrong rejects?
+    rejected refuses? refused denied or token able way access works? checks? asks? uses called named there before do
+    give supply provide present connects? people`),
   'gi',
 );
 
 const NO_NAME =
-  anyOf(String.raw`with without and or is are be the an?(?=_(?!with|and|pass)) i you we they he she it its his her their my our any\w* every\w* nobody no users?(?!_(?:with|and)_pass)
-  clients? people must should will to who whose that which where can may names? access only as for in on of by has have needs? requires? uses? using
-  called named accounts? logins? passwords? pass pwd? secret id one other else both logs? signs? connects? then also but if when`);
+  anyOf(String.raw`
+    with without and or is are be the an?(?=_(?!with|and|pass)) i you we they he she it its his her their my our
+    any\w* every\w* nobody no users?(?!_(?:with|and)_pass) clients? people must should will to who whose that which
+    where can may names? access only as for in on of by has have needs? requires? uses? using called named accounts?
+    logins? passwords? pass pwd? secret id one other else both logs? signs? connects? then also but if when`);
 const NAME = String.raw`(?<![\w.@/-])["'\x60“]?(?<name>(?!${NO_NAME}(?![.@-]\w))\w(?:[\w.@-]*\w)?)["'\x60”]?(?![\w@/-]|\.\w)`;
 const NAME_WORD = String.raw`(?:user(?:\s?name)?|login(?:\s+name)?|account|client(?:[ _]id)?|role|(?<=\b(?:the|with)\s)name)`;
 const PASSWORD_WORD = String.raw`(?<![\w/.-])(?:password|passwd|passphrase|pass|pwd?|(?:client[ _])?secret)`;
 const IS = String.raw`(?:\s*[:=]\s*|\s+(?:${anyOf('is:? being (?:should|must|will|shall)_be (?:set_)?to of')}:?\s+)?)`;
-const ENTERS = anyOf(
-  String.raw`(?:log|sign)(?:s|ging|ing)?[\s-]?(?:in|on) authenticat\w+ connect(?:s|ing)? gets?_in enters?`,
+const ENTERS = anyOf(String.raw`
+    (?:log|sign)(?:s|ging|ing)?[\s-]?(?:in|on) authenticat\w+ connect(?:s|ing)? gets?_in enters?`,
 );
 const NO_SECRET =
-  anyOf(String.raw`for and of is are or to as the an? in on with that which it but only columns? fields? hash\w* auth\w* login prompts? protect\w*
-  required needed set should must will can wrong correct right incorrect invalid valid missing empty blank works? fails? accepted rejected
-  refused checks? resets? expired else too please through`);
+  anyOf(String.raw`
+    for and of is are or to as the an? in on with that which it but only columns? fields? hash\w* auth\w* login
+    prompts? protect\w* required needed set should must will can wrong correct right incorrect invalid valid missing
+    empty blank works? fails? accepted rejected refused checks? resets? expired else too please through`);
 const BARE = String.raw`[^\s"'\x60“]*[^\s"'\x60“,;.:)]`;
 const TURNS = anyOf('and but or where which that serving sharing with who only on for so then to before please');
 const QUOTED_SECRET = String.raw`["'\x60“](?<quoted>[^"'\x60”]+)["'\x60”]`;
@@ -46,7 +51,7 @@ const QUOTED_SECRET = String.raw`["'\x60“](?<quoted>[^"'\x60”]+)["'\x60”]`
 const SECRET = String.raw`(?:${QUOTED_SECRET}|(?!${NO_SECRET}(?!\S*\d))(?<bare>${BARE})(?:(?=[,;.:)]*$|[,;.:)]+\s|\s+${TURNS})|(?<=[a-z]\S*\d\S*)(?=\s)))`;
 /** Where no word such as "password" leads it, only quotes or a digit among letters mark one. */
 const MARKED_SECRET = String.raw`(?=["'\x60“]|[a-z]\S*\d)${SECRET}`;
-const PAIR = String.raw`(?<![\w./:@-])(?!read/|user(?:name)?/pass(?:word)?\s|and/)(?<name>[a-z][\w.@-]*)(?:[/:](?!/)|\s/\s)(?<bare>[^\s,;]*[^\s,;.)])`;
+const PAIR = String.raw`(?<![\w./:@-])(?!read/|user(?:name)?/pass(?:word)?\s|and/)(?<name>[a-z][\w.@-]*)(?:[/:](?!/)|\s/\s(?!${PASSWORD_WORD}:?\s))(?<bare>[^\s,;]*[^\s,;.)])`;
 const AFTER_PAIR = String.raw`\w[/:]\S*[^\s,](?:,|,?\s+(?:and|or))\s+`;
 
 const forms = (...sources: string[]): RegExp[] => sources.map((source) => new RegExp(source, 'gi'));
@@ -83,7 +88,9 @@ const NAMES = forms(
   String.raw`${NAME}(?=,?\s+whose\s+${PASSWORD_WORD})(?<=\b(?:for|only|is)\s+\S+)`,
   String.raw`${ENTERS}:\s+${NAME}`,
   // With no word for it, a name is known by its place: first in a clause or a list, and straight before its password.
-  String.raw`(?<=(?:[,;:.]|${anyOf(String.raw`and is only accept\w* allow\w* admit\w* (?:restricted|limited)_to only_for for(?=_\w+_with_pass.*_and_\w+_with_pass)`)})\s+)${NAME}(?<!\w\w(?:ed|ly|ing)|-only|\bauth\w*)(?=\s+(?:\(|(?:with|has)\s+)(?:(?:the|any)\s+)?${PASSWORD_WORD})`,
+  String.raw`(?<=(?:[,;:.]|${anyOf(String.raw`
+    and is only accept\w* allow\w* admit\w* (?:restricted|limited)_to only_for
+    for(?=_\w+_with_pass.*_and_\w+_with_pass)`)})\s+)${NAME}(?<!\w\w(?:ed|ly|ing)|-only|\bauth\w*)(?=\s+(?:\(|(?:with|has)\s+)(?:(?:the|any)\s+)?${PASSWORD_WORD})`,
 );
 
 /** `plain` is the sentence with what cannot start a login blanked, such as quoted text. */

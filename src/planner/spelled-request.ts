@@ -10,8 +10,10 @@ const FETCHES = new RegExp(
 );
 const PATH = /(?<!\S)\/(?:\S*[^\s,;.:?!)])?/g;
 const AROUND = new RegExp(
-  `${FETCHES.source}|${anyOf(`send do does is in from of off against request call page file text string body payload json data contents?
-  url endpoint path there tell print returns? says? response reply comes_back my our this following web site app api https? running`)}`,
+  `${FETCHES.source}|${anyOf(`
+    send do does is in from of off against request call page file text string body payload json data contents? url
+    endpoint path there tell print returns? says? response reply comes_back my our this following web site app api
+    https? running`)}`,
   'gi',
 );
 

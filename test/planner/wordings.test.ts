@@ -91,6 +91,12 @@ test.for([
   expect(await instructed(protocol, sentence, testEngine().log)).toEqual(fields);
 });
 
+test('with no planning, code lets anybody in where the words do', async () => {
+  const paramsFor = async (words) => (await instructed('ssh', words, testEngine().log)).startup_params;
+  expect(await paramsFor('A honeypot that takes any password')).toEqual({ users: { '*': null } });
+  expect(await paramsFor('A honeypot that takes any password that rhymes')).toBeUndefined();
+});
+
 test.for([
   ['FTP, user eve with password a1 must be refused', true],
   ['FTP, user eve, password a1, is not allowed', true],
