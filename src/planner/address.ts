@@ -52,7 +52,7 @@ export class Reading {
 
 /** A port after the protocol's name, which ends at `named`, in a clause of its own, or where "it" is put. */
 function laterPort(reading: Reading, named: number): (string | undefined)[] | undefined {
-  const clauseStart = String.raw`(?<=^\s*|[.,;:?!(]\s*|\band\s+)`;
+  const clauseStart = String.raw`(?<=^\s*|[.,;:?!]\s+|\(|\band\s+)`;
   return (
     reading.take(
       String.raw`(?:(?:\b(?:on|at|in)\s+)?${PORT_WORD}|\b(?:on|at)\s+:?${LONG})${PORT}`,
@@ -85,6 +85,7 @@ export function serverAddress(reading: Reading, head: number, protocol: Mention 
       turnIn(reading.plain, named),
       named,
     ) ??
+    reading.take(String.raw`(?<=^[^]{${named}}(?:\s+server)?),?\s+(${IP}):${PORT}`) ??
     // The address that the operator's own program uses.
     reading.take(
       String.raw`(?<=\b(?:my|our)\s+(?:[\w-]+\s+){1,3}(?:calls?|hits?|requests|fetches|(?:connects?|talks?|points?)\s+(?:to|at))\s+)(?:\w+://)?(localhost|127\.0\.0\.1):${PORT}(?![^]*\bport\b)`,
@@ -116,7 +117,7 @@ export function addressAfterName(reading: Reading, { index, text }: Mention): Pl
 }
 
 export function clientAddress(reading: Reading, entry: Entry | undefined): string | undefined {
-  const lead = String.raw`(?:(?:\b(?:that|which|it|is|already|running|listening|lives|runs)\s+)*\b(?:to|into|at|from|via|on|using|against|host|is)\s+|@)`;
+  const lead = String.raw`(?:(?:\b(?:that|which|it|is|already|running|listening|lives|runs)\s+)*\b(?:to|into|at|from|via|on|using|against|host|is|in)\s+|@)`;
   const path = entry?.addressHasPath ? String.raw`(?:/(?:\S*[^\s,;.:])?)?` : '';
   // The other addresses in a sentence about a proxy are its targets.
   const proxy = String.raw`(?<=\b(?:proxy|socks5?|through|via)\s+(?:(?:at|on)\s+)?)(?:\w+://)?((?:${IP}|${NAME}):\d+)`;

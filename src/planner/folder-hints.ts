@@ -31,16 +31,20 @@ const AROUND_A_PATH = new RegExp(
 const LEADS_TO_A_PATH = new RegExp(
   String.raw`${anyOf(String.raw`
     in under inside from for of is at with called folder directory serv\w+ host\w* shar\w+ expos\w+ publish\w* put
-    make browse preview load\w* us(?:e|ing) got have`)}:?\s+(?:(?:the|my|our)\s+)?$`,
+    make browse mount into preview load\w* us(?:e|ing) got have`)}:?\s+(?:(?:the|my|our)\s+)?$`,
   'i',
 );
-const SERVES_NEXT =
-  /\b(?:serv(?:e|es|ing)|host(?:s|ing)?|shar(?:e|es|ing)|expos(?:e|es|ing)|server\s+for)\s+(?:(?:the|my|our)\s+)?(?:(?:folder|directory|(?:files|site)\s+(?:in|from|under))\s+)?$/i;
+const HANDS_OUT = new RegExp(
+  anyOf(String.raw`
+    serv(?:e|es|ed|ing) server_for host\w* shar\w+ expos\w+ publish\w* offer\w* mount\w* download\w* brows\w+ see access\w*
+    available back(?:ed)? root pull fetch preview`),
+  'i',
+);
 /** Anywhere in a sentence, these put in doubt that its folder is for all to read. */
 const WITHHOLDS = new RegExp(
   anyOf(String.raw`
     hid(?:e|es|den|ing) secrets? private confidential sensitive never not(?!_(?:ready|have|need))
-    \w+n['’]t(?!_(?:ready|have|need|mind)) cannot nothing(?!_fancy) none nobody no\s?one except exclud\w+ ignor\w+
+    \w+n['’]t(?!_(?:ready|have|need|mind)) cannot nothing(?!_fancy) none nobody no\s?one except exclud\w+ ignor\w+ avoid\w* apart aside besides other_than but_the instead clear alone untouched stay\w* leav\w+ keep\w*_out
     skip\w* off[\s-]limits away out_of protect\w* forbid\w* block\w* den(?:y|ies|ied) refus\w+ reject\w* without
     40[134]`),
   'i',
@@ -99,7 +103,8 @@ function readClause(
   const paths = [...plain.matchAll(WORD)].filter((found) => suits(found, root, store));
   const hasFormat = typeof store.holds === 'object';
   const [first] = paths;
-  if (!first || (!hasFormat && /\b(?:to|into)\s+\S*\//.test(plain))) return [[], clause];
+  const isDestination = /\b(?:to|(?<!\b(?:built|exported)\b.*)into)\s+\S*\//.test(plain);
+  if (!first || (isDestination && !hasFormat)) return [[], clause];
   const names = paths.map(([name]) => name);
   const left = paths.reduceRight(
     (text, { 0: name, index }) => `${text.slice(0, index)}\0${text.slice(index + name.length)}`,
@@ -141,8 +146,7 @@ export function readFolderHints(
     path !== undefined &&
     more.length === 0 &&
     (typeof store.holds === 'object' ||
-      /\b(?:serve|share|host|expose)\s+(?:it|them|these|those)\b/i.test(sentence) ||
-      SERVES_NEXT.test(sentence.slice(0, sentence.indexOf(path))) ||
+      HANDS_OUT.test(outsideQuotes(sentence)) ||
       !withoutRemarks(joined(loose.map(([, left]) => left)), { protocol: { text: protocolWord }, hasData: true })
         .request);
   const clauses = isMeant ? loose : strict;

@@ -36,12 +36,12 @@ const TURNS_AWAY = new RegExp(
     expired revoked not never cannot \w+n['’]t no errors?`)}`,
   'gi',
 );
+const WRONG_PASSWORD = String.raw`\b(?:password|login|credentials)\s+(?:(?:is|are)\s+(?:not\s+(?:correct|right|valid)|wrong|incorrect)|do(?:es)? ?n[o']t match)\b`;
 /** Those whom a list of logins leaves out. */
 const THE_OTHERS = new RegExp(
   anyOf(String.raw`
     else others? otherwise the_rest wrong bad invalid incorrect unknown different anonymous\w* unauthenticated
-    strangers without`,
-  ),
+    strangers without`),
   'gi',
 );
 const STRANGERS = new RegExp(
@@ -121,7 +121,7 @@ function hasOnlyLoginWords(text: string, protocolWord: string): boolean {
 
 /** "Wrong passwords are refused" says what a list of logins does anyway. */
 function keepsOthersOut(clause: string): boolean {
-  if (STRANGERS.test(clause) && !GRANTS.test(clause)) return true;
+  if ((STRANGERS.test(clause) || new RegExp(WRONG_PASSWORD, 'i').test(clause)) && !GRANTS.test(clause)) return true;
   const left = clause.replace(THE_OTHERS, ' ');
   const isRefusal = clause.search(TURNS_AWAY) >= 0 || /\bno(?:body|thing| ?one)\b/i.test(clause);
   return (
@@ -141,6 +141,7 @@ export function deniesALogin(sentence: string): boolean {
   const refuses = (clause: string, at: number): boolean =>
     clause.search(TURNS_AWAY) >= 0 &&
     clause.search(THE_OTHERS) < 0 &&
+    !new RegExp(WRONG_PASSWORD, 'i').test(clause) &&
     !/\b(?:except|unless)\b/i.test(clause) &&
     (clause.includes('\0') ||
       (`${clauses[at - 1]}${clauses[at + 1]}`.includes('\0') &&
@@ -266,10 +267,15 @@ export function withoutLogins(sentence: string, users: Users, protocolWord: stri
       words.includes(word.replace(/^["'`]|["'`]$/g, '')) ? mark : word,
     );
   const clauses = clausesWithJoints(sentence);
+  const isIfWrong = (clause: string): boolean => /^if\b.*,\s*$/i.test(clause) && keepsOthersOut(clause);
   const isAllLogin = (clause: string, at: number): boolean => {
     const left = without(clause, [...passwords, ...Object.keys(users)], ' ');
+    const previous = clauses[at - 1] ?? '';
+    // "If the password is wrong, ..." stays or goes with what follows it.
+    if (isIfWrong(previous)) return !GRANTS.test(clause);
+    if (isIfWrong(clause)) return !GRANTS.test(clauses[at + 1] ?? '');
     // "Refuse everything else" and "only one client" are about logins only next to one.
-    const isNear = left !== clause || `${clauses[at - 1]}${clause}${clauses[at + 1]}`.includes('\0');
+    const isNear = left !== clause || `${previous}${clause}${clauses[at + 1]}`.includes('\0');
     if (!isNear && !ABOUT_LOGINS.test(clause) && !saysNothing(clause, protocolWord)) return false;
     const others = left.replace(LOGIN_WORDS, ' ').replace(protocolWord, '');
     return (

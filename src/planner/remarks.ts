@@ -33,7 +33,7 @@ const COURTESY = pattern(
   `^(?:and )?${anyOf(`
     (?:many_)?(?:thanks|thank_you|thx|ty)(?:_(?:a_lot|(?:so|very)_much|in_advance|again|for_(?:your|the|any)_help))*
     cheers please pls plz (?:much|greatly)_appreciated (?:best_|kind_)?regards
-    sorry_(?:to_bother_you|for_my_english) excuse_me no_(?:rush|hurry) that(?:['’]s|_is)_(?:all|it)
+    sorry(?:_to_bother_you|_for_my_(?:bad_)?english)? my_english_is_(?:not_good|bad|poor) excuse_me no_(?:rush|hurry) that(?:['’]s|_is)_(?:all|it)
     nothing_(?:fancy|special) if_(?:possible|you_(?:can|could|would|don['’]?t_mind)) quick_(?:one|question|favou?r)
     when_you_(?:can|get_a_chance|have_a_moment) that_would_be_(?:great|nice|perfect) (?:can|could)_you_help(?:_me)?
     is_that_possible`)}$`,
@@ -42,7 +42,7 @@ const POLITE_LEAD = pattern(
   String.raw`^(?:${anyOf('and but so')}\s+)?(?:${anyOf(`
     (?:can|could|would|will)_you(?:_mind)? (?:can|could|may)_(?:i|we)(?:_please)?_(?:get|have)
     (?:is_it|would_it_be)_possible(?:_for_you)?_to(?:_(?:get|have))?
-    i(?:['’]d|_would)?_(?:like|want|need)_(?:you_to|that_you) any_chance_of (?:how|what)_about
+    i(?:['’]d|_would)?_(?:like|want|need)_(?:you_to|that_you) mind(?=_\\w+ing) any_chance_of (?:how|what)_about
     i_(?:was_)?wonder(?:ing)?_if_you_(?:can|could) (?:any_chance|do_you_think)_you_(?:can|could) please(?:_to)? pls
     kindly`)}\s+)+`,
 );
@@ -50,9 +50,8 @@ const PLEASE =
   /(?<=^\w+ me)\s+please\b|(?<!\b(?:says?|with|word|is|to|or|and|sends?|types?|gets?))\s+(?:please|pls|plz)$/gi;
 
 /** What a server is wanted for. */
-const OCCASION =
-  anyOf(`
-    tests? testing demos? workshop course tutorial homework project prototype poc ci pipeline dev development
+const OCCASION = anyOf(`
+    tests? qa testing demos? workshop course tutorial homework project prototype poc ci pipeline dev development
     debugging fun nostalgia practice experiments? exercise monitoring staging lab purposes presentation hackathon`);
 /** The operator's own work, as against the world that a server is to speak of. */
 const WORK = pattern(
@@ -63,12 +62,14 @@ const WORK = pattern(
     scanner phone driver parser crawler scraper checks? setup integration framework plugin suite colleague team
     database server container build deploy\w* migrat\w+ locally offline`)}`,
 );
-const TRYING =
-  anyOf(`
+/** These show a sentence that comes before the request to be background, whatever its form. */
+const BACKGROUND = pattern(
+  `${OCCASION}|${anyOf(String.raw`debug\w* suite frontend colleagues? boss jobs? migrat\w+ production`)}`,
+);
+const TRYING = anyOf(`
     test try debug learn reproduce practi[sc]e demo develop experiment preview play_(?:with|around) exercise
     (?:see|check|watch|verify|find_out|understand|look_at|inspect)(?=_(?:how|what|if|whether|my|our|it))(?:_(?:if|whether))?`);
-const BUSY =
-  anyOf(`
+const BUSY = anyOf(`
     testing trying learning debugging writing building working developing playing experimenting practi[sc]ing
     preparing demoing migrating reproducing teaching studying`);
 const LINK = String.raw`^(?:${anyOf('and but so because since as while just only also basically actually that')}\s+)*`;
@@ -81,7 +82,7 @@ const FRAME = pattern(
     String.raw`(?:${WE}|${OUR}\s+(?:${WORD}){0,2}[\w-]+)\s+(?:can|could|(?:has|have)\s+(?:something|somewhere))\b(?<=\bso\s.{0,80})`,
     String.raw`(?<=while\s)${WE}`,
     String.raw`(?:it|this|that)(?:['’]s|\s+is)\s+(?:(?:just|only|all)\s+)?(?:for|to\s+${TRYING})\b`,
-    String.raw`for\s+(?:${WORD}){0,4}${OCCASION}(?:\s+${anyOf(String.raw`today tomorrow only (?:next|this)_\w+`)})?$`,
+    String.raw`for\s+(?:${WORD}){0,4}${OCCASION}(?:\s+of\s+${OUR}\s.*|\s+${anyOf(String.raw`today tomorrow only (?:next|this)_\w+`)})?$`,
     String.raw`${OUR}\s+(?:${WORD}){1,3}?${anyOf(`
     is isn['’]?t are aren['’]?t has_no have_no speaks talks uses needs? requires? keeps broke does_?n['’]?t
     connects_to`)}`,
@@ -131,14 +132,14 @@ const TROUBLE = pattern(
 );
 
 const WANTING = pattern(
-  String.raw`${LINK}(?:${WE}(?:['’]d|\s+would)?|${OUR}\s+(?:${WORD}){0,2}[\w-]+|the\s+(?:${WORD})?(?:${WORK.source}))\s+(?:(?:just|only|also|really)\s+)?${anyOf('needs? wants? like love requires?')}`,
+  String.raw`${LINK}(?:${WE}(?:['’]d|\s+would)?|${OUR}\s+(?:${WORD}){0,2}[\w-]+|the\s+(?:${WORD})?(?:${WORK.source}))\s+(?:(?:just|only|also|really)\s+)?${anyOf('needs? wants? like love requires? expects?')}`,
 );
 const SOMETHING_TO_USE = pattern(
   String.raw`${anyOf('something somewhere a_place')}\s+to\s+\w+(?:\s+(?:its|their|my|our)\s+\w+)?(?:\s+(?:to|at|against|with))?$|\bto\s+${anyOf('talk point test play develop work')}\s+${anyOf('to at against with')}$`,
 );
 const OPENING_WORDS = pattern(
   anyOf(`
-    just quick(?:ly)? small little tiny throwaway temporary disposable scratch dummy stub ordinary standard normal
+    just quick(?:ly)? small little tiny have lock_down throwaway temporary disposable scratch dummy stub ordinary standard normal
     regular default vanilla fresh working running one endpoint instance box host machine listener receiver relay
     agent backend database db bus target do bring share fire boot stand stand-in provide setup put this that them
     there here my our us you is locally now today too so but of in let['’]?s`),
@@ -149,7 +150,7 @@ const SERVING_WORDS = pattern(
     host\w* (?:web_?)?site web static\w* shar\w+ expos\w+ publish\w* offer\w* export\w* online available accessible
     reachable searchable root\w* docroot dir authoritative populat\w+ (?:pre)?(?:load|seed|fill)\w* initiali[sz]\w+
     restor\w+ zone under inside into out through everything all are records entries users acts? like would should
-    can able already what(?:ever|['’]s)? it['’]s turn follows? following take behind backup comes? against them
+    can able already what(?:ever|['’]s)? it['’]s turn follows? following take behind backup holding fixtures back mount (?:network_)?drive where comes? against them
     downloadable pretend api matches spec let people we browse download fetch reach access view see look
     quer(?:y|ies) answers?(?=_(?:queries|come)) bridge the_two both`),
   'g',
@@ -208,6 +209,10 @@ class Reader {
     return this.#names.reduce((text, name) => text.replaceAll(name, ' '), outsideQuotes(words)).trim();
   }
 
+  #hasName(words: string): boolean {
+    return this.#names.some((name) => outsideQuotes(words).includes(name));
+  }
+
   #introduces(words: string): boolean {
     const left = this.#unnamed(words.replace(WANTING, '')).replace(SOMETHING_TO_USE, '');
     if (this.#hasData)
@@ -231,9 +236,7 @@ class Reader {
     const isReason = REASON.test(plain);
     const isRemark = this.#hasData
       ? FRAME.test(plain) || DATA_FRAME.test(plain)
-      : FRAME.test(plain) &&
-        !PART_OF_A_SERVER.test(plain) &&
-        (isReason || WORK.test(plain) || this.#unnamed(words) !== plain);
+      : FRAME.test(plain) && !PART_OF_A_SERVER.test(plain) && (isReason || WORK.test(plain) || this.#hasName(words));
     if (!isRemark) return false;
     // "My app needs a slow server" is a request.
     if (WANTING.test(plain) && !pattern(String.raw`\bto\s+${TRYING}`).test(plain) && !isReason) return false;
@@ -247,10 +250,17 @@ class Reader {
 
   /** "The analysts know SQL, so start Postgres" gives a reason, whatever its words. */
   explains({ words }: Part, next: Part | undefined): boolean {
-    const opens =
-      next && /^so\s(?!that\b)/i.test(next.words) && this.#unnamed(next.words) !== outsideQuotes(next.words);
-    const isOwn = this.#unnamed(words) !== outsideQuotes(words) || playsAPart(words) || PART_OF_A_SERVER.test(words);
+    const opens = next && /^so\s(?!that\b)/i.test(next.words) && this.#hasName(next.words);
+    const isOwn = this.#hasName(words) || playsAPart(words) || PART_OF_A_SERVER.test(words);
     return Boolean(opens) && !isOwn && this.#asksNothing(words.replace(/\bonly\b/i, ''));
+  }
+
+  /** A sentence of its own about the operator's work, such as "Frontend dev here." */
+  setsTheScene(part: Part, later: readonly Part[]): boolean {
+    const { words } = part;
+    const isAboutWork = BACKGROUND.test(words) && !PART_OF_A_SERVER.test(words) && !playsAPart(words);
+    const isBeforeName = !this.#hasName(words) && later.some((one) => this.#hasName(one.words));
+    return endsSentence(part) && isAboutWork && isBeforeName && this.#asksNothing(words);
   }
 
   /** The part with its kind, or in pieces where an introduction has a purpose inside it. */
@@ -281,9 +291,11 @@ function readParts(text: string, setting: Setting): Part[] {
   for (const [at, part] of all.entries()) {
     const last = parts.at(-1);
     const signsOff = COURTESY.test(part.words) && at === all.length - 1 && last && endsSentence(last);
-    const greets = GREETING.test(part.words) && parts.every(({ kind }) => kind === 'courtesy');
+    const isFirst = parts.every(({ kind }) => kind === 'courtesy');
+    const greets = isFirst && GREETING.test(part.words);
     if (signsOff || greets) parts.push({ ...part, kind: 'courtesy' });
-    else if (at === 0 && reader.explains(part, all[1])) parts.push({ ...part, kind: 'remark' });
+    else if (isFirst && (reader.explains(part, all[at + 1]) || reader.setsTheScene(part, all.slice(at + 1))))
+      parts.push({ ...part, kind: 'remark' });
     else parts.push(...(isDictated ? [part] : reader.read(part)));
     isDictated ||= DICTATES.test(outsideQuotes(part.words));
   }

@@ -2,6 +2,7 @@
 import type { Role } from '../kit/about.ts';
 import { IP, NAME } from './address.ts';
 import { anyOf, clausesWithJoints } from './clauses.ts';
+import { playsAPart } from './cues.ts';
 import type { Mention } from './mentions.ts';
 import { requestStart } from './remarks.ts';
 
@@ -12,8 +13,8 @@ const OPENS =
 const CENTRAL = /^\s*(?:please\s+)?(?:scan|list|read|subscribe|pair)\b|\b(?:ble|le|gatt)\s+central\b/i;
 const ADDRESS = String.raw`\b[a-z][a-z\d]*://\S+|(?:${IP}|${NAME}):\d+|(?:${IP}),?\s+(?:on\s+)?port\s+\d+`;
 const ERRAND = new RegExp(
-  String.raw`^\s*(?:(?:and|then|now|just|so|go)\s+|(?:i|we)(?:['’]d|\s+would)?\s+(?:need|want|like|have)\s+to\s+)*${anyOf(`
-    connect fetch download get(?!_(?:me|us)_an?) post put delete patch curl wget deliver know request query ask
+  String.raw`^\s*(?:(?:and|then|now|just|so|go|you)\s+|(?:i|we)(?:['’]d|\s+would)?\s+(?:need|want|like|have)\s+to\s+)*${anyOf(`
+    connect fetch download get(?!_(?:me|us)_an?) post put delete patch append prepend expire curl wget deliver know request query ask
     resolve look send call grab retrieve upload subscribe publish hit invoke check find search read list show tell
     pull push fire drop write store save set(?!_up) add insert remove wipe clear flush evict increment bump rename
     mail e-?mail finger walk select count execute type say log(?!_(?:every|all)) sign talk see open(?=_\\S+_\\S+_to)
@@ -24,14 +25,12 @@ const ERRAND = new RegExp(
 const TAKES_FROM = new RegExp(String.raw`^[\s,:;]*${anyOf('get fetch delete remove read list look check flush')}`, 'i');
 const QUESTION =
   /^\s*(?:(?:and|but|so)\s+)?(?:(?:what|which|who|how)(?!\s+about\b)(?:['’]s)?\b.*(?:\?\s*$|\b(?:does|do|is|are)\b)|(?:is|are|does)\b.*\?\s*$)/is;
-const IS_THERE = new RegExp(
-  anyOf(`
-    there(?:['’]s|_is)_an? (?:is|are|already)_(?:running|listening)
-    (?:is|lives|runs|(?<=(?:my|our)_.{1,30})listens)_(?:on|at)_\\S*[.:]\\d+ (?:i|we)(?:_have|['’]ve_got)_an?
-    left_an?`,
-  ),
+const IS_RUNNING = new RegExp(
+  String.raw`${anyOf('already_(?:running|listening|up) (?:is|are)_(?:running|listening|up)_(?:on|at)')}|\b(?:is|lives|runs|(?<=\b(?:my|our)\s.{1,30})listens)\s+(?:on|at)\s+\S*[.:]\d`,
   'i',
 );
+/** What comes before a protocol's name, where there is one already. */
+const HAS_ONE = /\b(?:there(?:['’]s|\s+is)|(?:i|we)(?:\s+have|['’]ve\s+got)|left)\s+an?\s+(?:\w+\s+)?$/i;
 const STANDS_IN = new RegExp(
   anyOf(
     'mock stub fake stand_in pretend simulate emulate imitate start serve (?:spin|bring|set|fire|stand)_up listen bind give_(?:it|me|us|them)_(?:an?|one)',
@@ -40,7 +39,14 @@ const STANDS_IN = new RegExp(
 );
 /** What comes before a protocol's name, where one is asked for. */
 const WANTS_ONE =
-  /\b(?:need|needs|want|like|run|create|make|get|launch|provide|put)\s+(?:(?:me|us)\s+)?(?:an?|one)\s+(?:[\w-]+\s+){0,2}$/i;
+  /\b(?:need|needs|want|like|run|create|make|get|launch|provide|put)\s+(?:(?:me|us)\s+)?(?:(?:an?|one)\s+(?:[\w-]+\s+){0,2})?$/i;
+const USED_BY_A_PROGRAM = new RegExp(
+  anyOf(
+    '(?:my|our)_(?:\\w+_){1,3}(?:connects|calls|expects|talks|points|hits|requests) redirects? forwards? relays? pass(?:es)? prox(?:y|ies)',
+  ),
+  'i',
+);
+const LEADS_TO_A_PEER = /\b(?:what|whether|against)\b|(?:[,(]|\b(?:via|through))\s*$/i;
 const DESCRIBES_SERVER = new RegExp(
   anyOf(`
     says returns? gives responds? answers? replies gets fails? serving serves should must when(?:ever)? whoever
@@ -48,40 +54,33 @@ const DESCRIBES_SERVER = new RegExp(
   'i',
 );
 
-/** Its address has a host, or it is said to be running, and the sentence has something to ask of it or send to it. */
-function isErrand(plain: string, before: string, after: string): boolean {
-  const address = new RegExp(ADDRESS, 'i').exec(plain);
+/**
+ * Its address has a host, or it is said to be running, and the sentence has something to ask of it or send to it.
+ * `before` and `after` are the text around the protocol's name.
+ */
+function isErrand(plain: string, before: string, after: string, isRunning: boolean): boolean {
+  const { 0: address = '', index = plain.length } = new RegExp(ADDRESS, 'i').exec(plain) ?? {};
   if (!address && !/\balready\s+(?:running|listening|up)\b/i.test(plain)) return false;
-  const front = plain.slice(0, address?.index);
-  const hasOwnPort = address && /\b(?:on|at|port)\s+:?\d{2,5}\b(?!\.\d)/i.test(front);
-  if (
-    hasOwnPort ||
-    address?.[0].startsWith('0.0.0.0') ||
-    OPENS.test(plain) ||
-    STANDS_IN.test(plain) ||
-    WANTS_ONE.test(before)
-  )
-    return false;
-  if (
-    /\b(?:via|through|against)\s+$/i.test(front) &&
-    !DESCRIBES_SERVER.test(plain) &&
-    !/\b(?:forward|relay|proxy|pass)/i.test(front)
-  )
-    return true;
+  const [front, next] = [plain.slice(0, index), plain.slice(index + address.length)];
+  const hasOwnPlace =
+    address && (address.startsWith('0.0.0.0') || /\b(?:on|at|port)\s+:?\d{2,5}\b(?!\.\d)/i.test(front));
+  if (hasOwnPlace || OPENS.test(plain) || STANDS_IN.test(plain) || WANTS_ONE.test(before)) return false;
   const clauses = clausesWithJoints(plain).map((clause) => clause.slice(requestStart(clause)));
   if (clauses.some((clause) => QUESTION.test(clause))) return true;
   if (DESCRIBES_SERVER.test(plain.replace(/\bwhat\s.*/i, ''))) return false;
-  const isThere = IS_THERE.test(plain) || /\b(?:the|my|our|from|against|in)\s+$/i.test(before);
-  const next = plain.slice((address?.index ?? 0) + (address?.[0].length ?? 0));
+  const isThere = isRunning || /\b(?:the|my|our|from|against|in)\s+$/i.test(before);
   // "On HOST:PORT" is where to listen, and a sentence that starts with a protocol mostly opens it.
-  const isNew =
-    (/\bon\s+$/i.test(front) && !/\b(?:know|find out)\b/i.test(front) && !/^(?!http)\w+:\/\//i.test(address?.[0] ?? '')) ||
-    (/^\s*(?:an?\s+(?:\w+\s+){0,2})?$/i.test(before) && !ERRAND.test(plain));
-  if (!isThere && isNew) return !/\S/.test(before) && /^\s+(?:at\s+)?[\w.]+:\d/i.test(after) && TAKES_FROM.test(next);
-  return (
-    [...clauses, next].some((clause) => ERRAND.test(clause)) ||
-    (isThere && /\b(?:needs?|want)\s+the\b|\bagainst\b/i.test(plain))
-  );
+  const isPlace =
+    /\bon\s+$/i.test(front) && !/\b(?:know|find out)\b/i.test(front) && !/^(?!http)\w+:\/\//i.test(address);
+  const leadsWithName = /^\s*(?:an?\s+(?:\w+\s+){0,2})?$/i.test(before) && !ERRAND.test(plain);
+  if (!isThere && (isPlace || leadsWithName)) {
+    const [, at] = (!before.trim() && /^\s+(at\s+|)[\w.]+:\d/i.exec(after)) || [];
+    return at !== undefined && (at ? TAKES_FROM : ERRAND).test(next.replace(/^[,:;]/, ''));
+  }
+  if ([...clauses, next].some((clause) => ERRAND.test(clause))) return true;
+  // With no verb that code knows, it is still a client if the server is said to be there, or by how its address is led up to.
+  if (playsAPart(plain) || USED_BY_A_PROGRAM.test(plain)) return false;
+  return isRunning || LEADS_TO_A_PEER.test(front) || (isThere && /\b(?:needs?|want)\s+the\b/i.test(plain));
 }
 
 /** `start` is where the request starts, after any remarks, and `head` where it turns to what to do. */
@@ -114,7 +113,8 @@ export function roleOf(whole: string, protocol: Mention | undefined, start: numb
       'i',
     ).test(after);
   if (isExisting && !OPENS.test(plain) && !/\b(?:mock|stub|fake|clone|replacement)\b/i.test(before)) return 'client';
-  if (isErrand(plain, before, after)) return 'client';
+  const isRunning = IS_RUNNING.test(whole) || HAS_ONE.test(whole.slice(0, protocol?.index ?? 0));
+  if (isErrand(plain, before, after, isRunning)) return 'client';
   const target = String.raw`://|\b(?:to|at|from|via|on|ask|query|using)\s+(?:${IP}|${NAME}:\d)|\bfrom\s+${NAME}|@`;
   if (
     protocol?.entry &&

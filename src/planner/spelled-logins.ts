@@ -21,13 +21,12 @@ export const LOGIN_WORDS = new RegExp(
     restricted limited behind requir\w+ needs? needed must should can may will allow\w* accept\w* admit\w* valid
     correct right is are has have whose who his her their they he she i we you one two three single both following
     exactly nobody no\s?one nothing else others? every(?:one|body|thing)? any(?:one|body|thing)? all wrong rejects?
-    rejected refuses? refused denied or token able way access works? checks? asks? uses called named there before do
+    rejected refuses? refused denied or token able way access works? insists? prompt checks? asks? uses called named there before do
     give supply provide present connects? people`),
   'gi',
 );
 
-const NO_NAME =
-  anyOf(String.raw`
+const NO_NAME = anyOf(String.raw`
     with without and or is are be the an?(?=_(?!with|and|pass)) i you we they he she it its his her their my our
     any\w* every\w* nobody no users?(?!_(?:with|and)_pass) clients? people must should will to who whose that which
     where can may names? access only as for in on of by has have needs? requires? uses? using called named accounts?
@@ -37,10 +36,8 @@ const NAME_WORD = String.raw`(?:user(?:\s?name)?|login(?:\s+name)?|account|clien
 const PASSWORD_WORD = String.raw`(?<![\w/.-])(?:password|passwd|passphrase|pass|pwd?|(?:client[ _])?secret)`;
 const IS = String.raw`(?:\s*[:=]\s*|\s+(?:${anyOf('is:? being (?:should|must|will|shall)_be (?:set_)?to of')}:?\s+)?)`;
 const ENTERS = anyOf(String.raw`
-    (?:log|sign)(?:s|ging|ing)?[\s-]?(?:in|on) authenticat\w+ connect(?:s|ing)? gets?_in enters?`,
-);
-const NO_SECRET =
-  anyOf(String.raw`
+    (?:log|sign)(?:s|ging|ing)?[\s-]?(?:in|on) authenticat\w+ connect(?:s|ing)? gets?_in enters?`);
+const NO_SECRET = anyOf(String.raw`
     for and of is are or to as the an? in on with that which it but only columns? fields? hash\w* auth\w* login
     prompts? protect\w* required needed set should must will can wrong correct right incorrect invalid valid missing
     empty blank works? fails? accepted rejected refused checks? resets? expired else too please through`);
@@ -83,9 +80,9 @@ const NAMES = forms(
   String.raw`\b${NAME_WORD}(?:\s+(?:is\s+)?(?:called|named)\s+|${IS})${NAME}(?<!\s(?:can|may)|\bauth\w*)`,
   String.raw`${NAME}\s+(?:as\s+(?:the\s+)?user(?:name)?|user|account)\b`,
   String.raw`\b(?:as|i['’]m|i am)\s+${NAME}(?=,?\s+(?:\(|(?:with|and|using)\s+)?(?:(?:the|my)\s+)?${PASSWORD_WORD})`,
-  String.raw`\b(?:let|allow)s?\s+(?:only\s+)?${NAME}\s+(?:in|to\s+${ENTERS})\b`,
+  String.raw`\b(?:let|allow)s?\s+(?:only\s+)?${NAME}\s+(?:in|through|to\s+${ENTERS})\b`,
   String.raw`(?<!\b(?:the|my|our|an?|each|every)\s+)${NAME}\s+(?:(?:can|may|should be able to|is allowed to)\s+)?(?!connect)${ENTERS}`,
-  String.raw`${NAME}(?=,?\s+whose\s+${PASSWORD_WORD})(?<=\b(?:for|only|is)\s+\S+)`,
+  String.raw`${NAME}(?=,?\s+whose\s+${PASSWORD_WORD})(?<=(?:\b(?:for|only|is)|,)\s+\S+)`,
   String.raw`${ENTERS}:\s+${NAME}`,
   // With no word for it, a name is known by its place: first in a clause or a list, and straight before its password.
   String.raw`(?<=(?:[,;:.]|${anyOf(String.raw`

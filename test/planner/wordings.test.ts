@@ -28,6 +28,7 @@ test.for([
   ['SNMP on 1161 because our Nagios needs a target; sysName is "a"', 'SNMP; sysName is "a"'],
   ['S3 on 9000, no credentials needed. The bucket b holds a.txt', 'The bucket b holds a.txt'],
   ["I'm learning MQTT and need something to connect to. Port 1883 is fine", ''],
+  ['Frontend dev here. HTTP on 81: /a says "x"', 'HTTP: /a says "x"'],
   ['The office moves next week, so please bring up a throwaway Redis on 6380', ''],
 ])('takes the remarks out of: %s', ([sentence, request]) => {
   expect(requestIn(sentence)).toBe(request);
@@ -59,6 +60,8 @@ test.for([
   ['The key a is stale in memcached at 127.0.0.1:81, get rid of it', { role: 'client', remote: '127.0.0.1:81' }],
   ['Can you publish "x" to a/b? The MQTT broker is at 127.0.0.1:81', { role: 'client', remote: '127.0.0.1:81' }],
   ['Redis is already running on port 81. Connect and set a to 1', { role: 'client', remote: '127.0.0.1:81' }],
+  ['A Redis is listening at 127.0.0.1:81. Make the key a last a minute', { role: 'client', remote: '127.0.0.1:81' }],
+  ['mqtt 127.0.0.1:81, publish 19 to a/b', { role: 'client', remote: '127.0.0.1:81' }],
   ['A fast SMTP sink on localhost:81, drop all mail', { role: 'server', port: 81 }],
   ['How about a Redis on 127.0.0.1:81?', { role: 'server', port: 81 }],
   ['My script calls http://localhost:81/a and expects "x". Fake that', { role: 'server', port: 81 }],
@@ -84,6 +87,7 @@ test.for([
   ['FTP on 2121. Password is a1, username is ada. Anyone else is out', { ada: 'a1' }],
   ['Could you start MySQL on 3307, so that I can log in as ada with password a1?', { ada: 'a1' }],
   ['MySQL on 3307: ada logs in with r34d, bob logs in with wr1te', { ada: 'r34d', bob: 'wr1te' }],
+  ['FTP on 2121, user ada, password a1. If the password is not correct, the connection must fail', { ada: 'a1' }],
   ['Telnet on 2323, guest can log in with any password', { guest: null }],
 ])('code reads the logins, and leaves no instruction, with or without planning: %s', async ([sentence, users]) => {
   const { type: _type, port: _port, protocol, ...fields } = await withoutModel(sentence);
