@@ -59,6 +59,7 @@ function laterPort(reading: Reading, named: number): (string | undefined)[] | un
       turnIn(reading.plain, named),
       named,
     ) ??
+    reading.take(String.raw`(?<=^[^]{${named}}(?:\s+server)?)\s+on\s+${PORT}(?=[,;:.]|$)`) ??
     reading.take(`${clauseStart}${PORT_WORD}${PORT}${WILL_DO}`) ??
     reading.take(String.raw`(?:\b(?:use|using|with)\s+)?\b${PORT}\s+(?:as|for)\s+(?:the\s+|its\s+)?port\b`) ??
     reading.take(

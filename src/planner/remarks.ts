@@ -106,6 +106,9 @@ const OPEN_DOOR = pattern(
   ].join('|')})$`,
 );
 
+const LIMITS_ENTRY =
+  /\b(?:only|except|(?:one|body) else|other users?|others)\b|\bfor\s+\w+,|\b(?:password|login),\s+(?:if|unless|as long as|provided|but)\b/i;
+
 /** Quoted text, a number, a path, a host or a name from code. */
 const EXACT = /["“`{[=@]|\d|\w[./:_]\w|(?<!\w)\/\w/;
 const ASKS = pattern(
@@ -274,7 +277,8 @@ class Reader {
       purpose &&
       (this.#introduces(head) || this.#asksNothing(head)) &&
       (this.#remarks(purpose) || (FOR_OWN_WORK.test(purpose) && this.#asksNothing(purpose)));
-    if (!isPurpose) return [{ words, joint }];
+    // In "takes any password that rhymes", the tail is part of it.
+    if (!isPurpose || (OPEN_DOOR.test(purpose) && tail && !/^and\s/i.test(tail))) return [{ words, joint }];
     return [
       ...this.read({ words: head, joint: ' ' }),
       { words: purpose, joint: tail ? ' ' : joint, kind: 'remark' },
@@ -348,7 +352,10 @@ export function withoutRemarks(text: string, setting: Setting): { request: strin
   const spellsFault =
     asksForFaults(asked) || delayIn(asked) !== undefined || /\b(?:[45]\d\d|fail\w*|wait\w*)\b/i.test(plain);
   const isRemark = ({ words, kind }: Part): boolean =>
-    kind === 'remark' && (OPEN_DOOR.test(words) || (!isOpenEnded && (spellsFault || !TROUBLE.test(words))));
+    kind === 'remark' &&
+    (OPEN_DOOR.test(words)
+      ? !asked || !LIMITS_ENTRY.test(outsideQuotes(text))
+      : !isOpenEnded && (spellsFault || !TROUBLE.test(words)));
   return {
     request: written(parts, (part) => part.kind === 'courtesy' || isRemark(part), isOpenEnded),
     remarks: parts.filter(isRemark).map(({ words }) => words),
@@ -357,8 +364,7 @@ export function withoutRemarks(text: string, setting: Setting): { request: strin
 
 /** Whether a whole clause says that anybody may log in, and none says otherwise. */
 export function admitsAnyone(text: string): boolean {
-  const isLimited = /\b(?:only|except|(?:one|body) else|other users?|others)\b|\bfor\s+\w+,/i.test(outsideQuotes(text));
-  return !isLimited && readParts(text, {}).some(({ words }) => OPEN_DOOR.test(words));
+  return !LIMITS_ENTRY.test(outsideQuotes(text)) && readParts(text, {}).some(({ words }) => OPEN_DOOR.test(words));
 }
 
 /** Where the request starts, after any greetings, reasons and "could you". It is the text's length if there is none. */
