@@ -53,14 +53,15 @@ function wordsFor(rule: WrittenRule, rules: readonly WrittenRule[], request: str
       .toLowerCase()
       .split(/[\s"'`,;:?(]+/)
       .some((word) => word.replace(/\.$/, '') === value.toLowerCase() || word.startsWith(`${value}/`));
-  const isMine = (clause: string): boolean | undefined =>
-    mine.some((value) => has(clause, value))
-      ? true
-      : theirs.some((value) => has(clause, value))
-        ? false
-        : settlesTheRest(clause) && rules.length > 1
-          ? mine.length === 0
-          : undefined;
+  // It is for what a narrower rule leaves.
+  const isRest = rules
+    .map(valuesOf)
+    .some((other) => other.length > mine.length && mine.every((one) => other.includes(one)));
+  const isMine = (clause: string): boolean | undefined => {
+    const [namesMine, namesTheirs] = [mine, theirs].map((values) => values.some((value) => has(clause, value)));
+    if (namesMine || namesTheirs) return namesMine && !(isRest && namesTheirs);
+    return settlesTheRest(clause) && rules.length > 1 ? isRest : undefined;
+  };
   const clauses = clausesOf(request);
   let owner = clauses.map(isMine).find((one) => one !== undefined) ?? true;
   let end = 0;
@@ -73,10 +74,13 @@ function wordsFor(rule: WrittenRule, rules: readonly WrittenRule[], request: str
   return parts.join('').replace(/^[\s,;.]+(?:and\s+)?/, '') || request;
 }
 
-/** A template asks for a member of a field that is only text, such as its size. */
-function readsInsideText(text: string, { example }: EventSpec): boolean {
-  return [...text.matchAll(/\{\{\s*event\.(\w+)\.(?!length\b)[\w.]+\s*\}\}/g)].some(
-    ([, field]) => typeof own(example, String(field)) === 'string',
+/** A template reads what no event has, such as the size of a text. */
+function readsAmiss(text: string, words: string, { example }: EventSpec): boolean {
+  return [...text.matchAll(/\{\{\s*(\w+)\.(\w+)(\.[\w.]+)?\s*\}\}/g)].some(
+    ([whole, root, field, member = '.length']) =>
+      root === 'event'
+        ? member !== '.length' && typeof own(example, String(field)) === 'string'
+        : !words.includes(whole),
   );
 }
 
@@ -96,7 +100,7 @@ export function formulaFor(
   if (!first || !field) return undefined;
   const words = wordsFor(rule, rules, request);
   const text = String(first[field]);
-  const isGiven = isMentioned(words, text) && !ILLUSTRATES.test(outsideQuotes(words));
+  const isGiven = isMentioned(request, text) && !ILLUSTRATES.test(outsideQuotes(words));
   const isTemplate = text.includes('{{');
   const isNeeded =
     {
@@ -105,7 +109,7 @@ export function formulaFor(
       // In JSON a copied number must stay a number, which a template cannot do.
       copies: isTemplate ? /:\s*\{\{event\.(?:path|query)/.test(text) : !isGiven,
       no: false,
-    }[computingIn(words)] || readsInsideText(text, spec);
+    }[computingIn(words)] || readsAmiss(text, words, spec);
   if (!isAsked && (!isNeeded || /\{\{\s*(?:text|table|json):/.test(text))) return undefined;
   const closings = written.filter(({ type }) => own(spec.answers, type)?.effect === 'closed');
   const lineEnd = /\r?\n$/.exec(String(carrier?.[field]))?.[0] ?? '';

@@ -27,7 +27,7 @@ const CALCULATES =
   /\b(?:sums?|adds|subtract\w*|multipl\w+|divi[ds]\w+|squares?|doubles|doubled|average|convert\w*|calculat\w+|computes?|factorial|revers\w+|backwards?|(?:upper|lower)[ -]?cas\w+|capitals|length|how many|number of|counter|increment\w*|uuid|sha-?\d+|md5|base64|rot13|whether)\b/i;
 const MAY_CALCULATE = new RegExp(
   [
-    String.raw`\b(?:totals?|add|adding|added|plus|minus|times|product|doubl\w+|tripl\w+|twice|half of|halve\w*|mean|median|largest|smallest|biggest|highest|lowest|longest|shortest|max(?:imum)?|min(?:imum)?|comput(?:ed|ing)|modulo|remainder|differen\w+|percent\w*|round(?:s|ed)|power|root|prime)\b`,
+    String.raw`\b(?:totals?|add|adding|added|plus|minus|times|product|doubl\w+|tripl\w+|twice(?! an? )|half of|halve\w*|mean|median|largest|smallest|biggest|highest|lowest|longest|shortest|max(?:imum)?|min(?:imum)?|comput(?:ed|ing)|modulo|remainder|differen\w+|percent\w*|round(?:s|ed)|power|root|prime)\b`,
     String.raw`\b(?:capital\w*|caps|how (?:long|much|often)|count(?:s|ers|ing)?|random\w*|hash\w*|hex\w*|binary|(?:en|de)cod\w+|sort\w*|replac\w+|remov(?:ed|ing)|turned|swap\w*|trim\w*|strip\w*|join\w*|split\w*|concatenat\w+|repeat\w*|vowels?|letters?|characters?|initials|size|bytes)\b`,
     String.raw`\b(?:greater|bigger|larger|smaller|less|fewer|longer|shorter|odd|even|previous|last|so far|remember\w*|scripts?|javascript|python|perl|where \w{1,8} (?:is|stands))\b|[a-z)] ?[*+] ?[\w(]`,
   ].join('|'),

@@ -20,7 +20,7 @@ import { plan, readyModel } from './planner.ts';
 import { answerQuestion } from './questions.ts';
 
 const MAX_EARLIER = 3;
-const LEAD_IN = /^\s*(?:(?:ok(?:ay)?|now|next|then|and|also|please)[\s,]+)+/i;
+const LEAD_IN = /^\s*(?:(?:ok(?:ay)?|oh|hmm+|actually|great|thanks|now|next|then|and|also|please)[\s,]+)+/i;
 const OPENS =
   /^(?:start|open|run|launch|act\s+as|be\b|connect|spin\s+up|set\s+up|an?\b|another)|\b(?:another|a\s+(?:new|second))\s+(?:\w+\s+)?(?:server|client)\b/i;
 const MOVES = /^(?:move|rebind|switch|change)\b.*?\bto\s+port\s+(\d+)\W*$/i;

@@ -138,6 +138,18 @@ export function constantOf(code: string): string | undefined {
   return /^function \w+\([^)]*\)\s*\{\s*return (['"`])((?:\\.|(?!\1|\$\{).)*)\1;?\s*\}$/s.exec(code.trim())?.[2];
 }
 
+/** A dry run cannot tell a method that does not exist from an input that its sample lacks. */
+function checkCalls(code: string): void {
+  const statics = { Math, JSON, Object, Array, String, Number, Date };
+  const prototypes = [String, Array, Number, Date, Map, Set, RegExp, Function].map(({ prototype }) => prototype);
+  for (const [, owner = '', method = ''] of code.matchAll(/(\w*)\.(\w+)\(/g)) {
+    const owners: object[] = Object.hasOwn(statics, owner) ? [own(statics, owner) ?? {}] : prototypes;
+    const isOwn = new RegExp(String.raw`(?<!\.)\b${method}\b`).test(code) || /^(?:encode|decode|log)$/.test(method);
+    if (!isOwn && !owners.some((one) => method in one))
+      throw new Error(`JavaScript has no ${owner}.${method}. Work it out yourself`);
+  }
+}
+
 /** A handler's script around the function that a model wrote. It throws what the model must mend. */
 export function scriptAround(written: string, formula: Formula, when: WrittenRule['when'], spec: EventSpec): string {
   const code = written.replace(/^(?:console\.log\(|module\.exports|\/\/).*\n?|^export (?:default )?/gm, '').trim();
@@ -149,6 +161,7 @@ export function scriptAround(written: string, formula: Formula, when: WrittenRul
   if (!main || main.name === 'handle') throw new Error('write one function called answer');
   if (!/\breturn\b|=>/.test(code)) throw new Error('the function must return its answer');
   if (/\brequire\(|^import\b/m.test(code)) throw new Error('there are no modules. Use plain JavaScript');
+  checkCalls(code);
   const isNamed = holdersOf(spec).length > 0;
   const count = main.parameters.length;
   const text = `event.${textOf(spec)}`;

@@ -16,6 +16,7 @@ import {
   kindsFor,
   mayCompute,
   mayGreet,
+  mayPlayAPart,
   mayRemember,
   playsAPart,
 } from './cues.ts';
@@ -59,13 +60,19 @@ export async function planServer(
   // A shell's store passes on what it cannot run, so it is no hindrance to the model.
   const keepsStore =
     hasData ||
+    // What is left beside a login is more often a remark than a part to play.
+    (restsOnStore(definition) &&
+      Boolean(base.startup_params?.users) &&
+      !mayPlayAPart(sentence) &&
+      !/\b(?:as|like|answer\w*)\b/i.test(sentence)) ||
     (restsOnStore(definition) &&
       definition.store?.holds === 'files' &&
       !mainEvent(definition.events).startsWith('file_'));
   const isAllPart =
     playsAPart(sentence) && !asksForRules(ownWords) && !mayCompute(sentence) && lostLiterals(sentence, {}).length === 0;
   if ((!hasRules || (isAllPart && !hasData)) && kinds.llm) {
-    if (hasData) options.log.warn(`The store answers first, so "${sentence}" counts only where the model is asked.`);
+    if (hasData || (keepsStore && definition.store?.holds !== 'files'))
+      options.log.warn(`The store answers first, so "${sentence}" counts only where the model is asked.`);
     return withLoginsSettled({ ...granted, instruction: sentence, ...(keepsStore && { store: true }) }, definition);
   }
   // A rehearsal has no use for the data, which may be large.

@@ -32,6 +32,9 @@ const MAX_JSON_STARTS = 64;
 
 /** Text that is no whole value, such as a mail domain, stands for the values that hold it. */
 function widened(name: string, value: string, spec: EventSpec, sentence: string): string {
+  // A regular expression's wildcards, where a glob's are wanted.
+  if (/^\^|(?<![\w*])\.[*+]/.test(value) && !sentence.includes(value))
+    return value.replace(/(?<!\\)\.[*+]/g, '*').replace(/^\^|\$$|\\/g, '');
   if (/[*#+]/.test(value) || !value) return value;
   const isAddress = String(own(spec.example, name)).includes('@');
   if (/^[@.]\w/.test(value) && (isAddress || !sentence.includes(` ${value}`))) return `*${value}`;

@@ -34,7 +34,7 @@ export function isTask(clause: string, { task }: Pick<Brief, 'task'>): boolean {
 /** The parts of `request` that ask for something. A time that stands alone belongs with its neighbour. */
 function askingClauses(request: string): string[] {
   const whole = request.replace(
-    /((?:^|[,;.:]\s+(?:and\s+)?)(?:every|each|once)\b[\w. ]{1,20}),\s+|,(?=\s+(?:every|each|once)\b[\w. ]{1,20}$)/gi,
+    /((?:^|[,;.:]\s+(?:and\s+)?)(?:every|each|once|twice)\b[\w. ]{1,20}),\s+|,(?=\s+(?:every|each|once|twice)\b[\w. ]{1,20}$)/gi,
     '$1 ',
   );
   return clausesOf(whole).filter((clause) => !isIntroduction(clause) && !readHints(clause).complete);

@@ -29,8 +29,10 @@ test('a sentence becomes rules, which answer with no further model call', async 
 test('a sentence becomes a client, which prints the response and exits', async () => {
   const port = await listen(createServer((request, response) => response.end(`You asked for ${request.url}`)));
   const steps = [{ type: 'send_http_request', method: 'GET', path: '/hello' }];
-  const { url } = await fakeOllama([{ steps, after: 'finish' }]);
-  const result = await netget(['--ollama-url', url, `Connect to 127.0.0.1:${port} as an HTTP client and GET /hello`]);
+  const { url, requests } = await fakeOllama([{ steps, after: 'finish' }]);
+  const sentence = `Connect to 127.0.0.1:${port} as an HTTP client and have a peek at /hello`;
+  const result = await netget(['--ollama-url', url, sentence]);
+  expect(requests).toHaveLength(1);
   expect(result).toMatchObject({ status: 0, stdout: expect.stringContaining('You asked for /hello') });
 });
 

@@ -1,6 +1,8 @@
 import Ajv from 'ajv';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { jsonField } from '../../src/kit/json-field.ts';
+import { toGbnf } from '../../src/model/embedded/gbnf.ts';
 import { toJsonSchema } from '../../src/model/json-schema.ts';
 import { fromModelForm, shapeOf, signature, tagged, toModelForm, unionShape } from '../../src/model/shape.ts';
 
@@ -58,4 +60,36 @@ test("a map's values are converted too", () => {
 test('a pair named __proto__ is only data', () => {
   const map = fromModelForm([{ name: '__proto__', value: { x: 1 } }], shapeOf(z.record(z.string(), z.string())));
   expect([Object.keys(map), map.x]).toEqual([['__proto__'], undefined]);
+});
+
+test('a grammar holds a status to its range and a text to its choices, and the strict dialect neither', () => {
+  const shape = {
+    kind: 'object',
+    fields: [
+      { name: 'n', shape: shapeOf(z.int().min(195).max(213)) },
+      { name: 't', shape: { kind: 'string', among: ['a'] } },
+    ],
+  };
+  const takes = (dialect) =>
+    [
+      { n: 200, t: 'a' },
+      { n: 101, t: 'a' },
+      { n: 200, t: 'b' },
+    ].map((value) => new Ajv().validate(toJsonSchema(shape, dialect), value));
+  expect([takes('grammar'), takes('strict')]).toEqual([
+    [true, false, false],
+    [true, true, true],
+  ]);
+  expect(toGbnf(shape)).toContain('::= "19" [5-9] | "20" [0-9] | "21" [0-3]\n');
+  expect(signature(shape)).toBe('{"n":integer,"t":string}');
+});
+
+test.for([
+  [7, '7'],
+  [{ a: [1] }, '{"a":[1]}'],
+  ['{"a":1}', '{"a":1}'],
+  ['text', 'text'],
+])('any value, such as %j, reaches a schema as text', ([written, text]) => {
+  const shape = shapeOf(z.object(jsonField('result', '')));
+  expect(fromModelForm({ result_json: written }, shape)).toEqual({ result_json: text });
 });

@@ -33,6 +33,22 @@ async function operator(options = {}) {
   return { ...rig, ollama, say, url };
 }
 
+test.for([
+  ['the price is "9" now', 'For /price: the price is "9" now'],
+  ['say "9" in place of "five"', 'For /price: say "9" in place of "five"'],
+  ['/price says "9"', '/price says "9"'],
+  ['everything says "9"', 'everything says "9"'],
+])('a follow-up is told which running rule it means: %s', async ([sentence, request]) => {
+  const { say, serve, ollama } = await operator();
+  const event_handlers = [
+    rule('http_request', { path: '/price' }, says('five')),
+    rule('http_request', { path: '/name' }, says('a')),
+  ];
+  await serve({ protocol: 'http', event_handlers });
+  await say(sentence, at('/price', says('9')));
+  expect(ollama.requests[0].messages.at(-1).content).toBe(request);
+});
+
 test('a sentence changes the running server, ahead of its catch-all', async () => {
   const { serve, say, url, engine } = await operator();
   await serve({

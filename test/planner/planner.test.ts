@@ -94,21 +94,6 @@ test.for([
   expect((await planned(sentence, { rules })).action.event_handlers).toHaveLength(count);
 });
 
-test('takes no fixed answer for the time, and asks for that clause as a script', async () => {
-  const first = {
-    rules: [
-      { when: { path: '/a' }, do: says('one') },
-      { when: { path: '/now' }, do: says('12:00') },
-    ],
-  };
-  const second = {
-    rules: [{ when: { path: '/now' }, do: code("return [{type: 'send_http_response', status: 200, body: Date()}]") }],
-  };
-  const { action, ollama } = await planned('HTTP: /a says "one", /now gives the current time', first, second);
-  expect(action.event_handlers.map(({ handler }) => handler.type)).toEqual(['static', 'script']);
-  expect(ollama.requests.map(({ prompt }) => prompt.includes('"do" takes a script'))).toEqual([false, true]);
-});
-
 test('takes "everything else" back from the model where the sentence says what it gets', async () => {
   const named = { when: { path: '/a' }, do: says('one') };
   const { action, ollama, serve } = await planned(

@@ -15,33 +15,65 @@ const SEVEN = code("return [{type: 'send_http_response', status: 200, body: '7'}
 
 test.for([
   ['HTTP: /a says "7"', ['send_http_response', 'compute']],
-  ['HTTP: /a says "7" only when the Cookie header is there', ['send_http_response', 'script']],
-  ['HTTP: /a gives the length of the body', ['script']],
-])('offers fixed answers, scripts or both, as the sentence calls for: %s', async ([sentence, choices]) => {
+  ['HTTP: /a gives the length of the body', ['compute']],
+  ['HTTP: /a gives the length of package.json', ['script']],
+])('offers fixed answers, formulas or scripts, as the sentence calls for: %s', async ([sentence, choices]) => {
   const { ollama } = await planned(sentence, rules([{ path: '/a' }, SEVEN]));
   expect(offers(ollama.requests[0])).toEqual(choices);
 });
 
-test('a model that was shown no scripts can ask for them', async () => {
-  const { action, ollama } = await planned(
-    'HTTP: /a gives "7" by some art',
-    rules([{ path: '/a' }, [{ type: 'compute' }]]),
-    rules([{ path: '/a' }, SEVEN]),
-  );
-  expect(offers(ollama.requests[1])).toContain('script');
-  expect(action.event_handlers[0].handler.type).toBe('script');
+test('a rejected reply that comes again gets the other lesson', async () => {
+  const broken = rules([{ path: '/a' }, says('7', 9)]);
+  const { action, ollama } = await planned('HTTP: /a says "7" to all', broken, broken, rules([{ path: '/a' }, SEVEN]));
+  expect(ollama.requests.map((request) => offers(request).includes('script'))).toEqual([false, false, true]);
+  expect(action.instruction).toBeUndefined();
 });
 
-test('a rejected reply that comes again gets the other lesson', async () => {
-  const broken = rules([{ path: '/a' }, code('(')]);
+test('a quoted answer that was left out is the only one that the next call can write', async () => {
   const { action, ollama } = await planned(
-    'HTTP: /a says "7" if the header is odd',
-    broken,
-    broken,
-    rules([{ path: '/a' }, says('7')]),
+    'HTTP: /a says "one"',
+    rules([{ path: '/a' }, says('uno')]),
+    rules([{ path: '/a' }, says('one')]),
   );
-  expect(ollama.requests.map((request) => offers(request).includes('script'))).toEqual([true, true, false]);
-  expect(action.instruction).toBeUndefined();
+  const [answer, other] = [ollama.requests[1].format.properties.rules.items.properties.do.items].flat();
+  expect([answer.properties.body.enum, other]).toEqual([['one', 'one\n'], undefined]);
+  expect([ollama.requests[1].prompt, action.instruction]).toEqual([ollama.requests[0].prompt, undefined]);
+});
+
+test.for([
+  ['FTP: /a.txt holds "one"', false],
+  ['FTP: /a.txt holds "one", and uploads are refused', true],
+])('errors can be written only where one may be meant: %s', async ([sentence, isAllowed]) => {
+  const reply = rules([{ path: '/a.txt' }, [{ type: 'send_file', content: 'one' }]]);
+  const [{ format }] = (await planned(sentence, reply)).ollama.requests;
+  expect(JSON.stringify(format).includes('file_error')).toBe(isAllowed);
+});
+
+test.for([
+  ['DNS: a.test does not exist', ['send_dns_nxdomain']],
+  ['DNS: refuse a.test', ['send_dns_refused']],
+  ['DNS: ignore a.test, and say that b.test does not exist', ['send_dns_nxdomain', 'ignore_query']],
+])('a rare action is offered where the words call for it: %s', async ([sentence, types]) => {
+  const [{ format }] = (await planned(sentence, rules([{}, [{ type: types[0] }]]))).ollama.requests;
+  expect(JSON.stringify(format).match(/send_dns_(?:nxdomain|refused)|ignore_query/g)).toEqual(types);
+});
+
+test('one made-up answer for everything is a part to play', async () => {
+  const reply = rules([{}, [{ type: 'send_telnet_line', line: 'Good day, traveller' }]]);
+  const { action } = await planned('Telnet with a gloomy innkeeper behind it', reply);
+  expect([action.instruction, action.event_handlers]).toEqual(['Telnet with a gloomy innkeeper behind it', undefined]);
+});
+
+test('a task that became a rule is asked for alone, and code reads its interval', async () => {
+  const send = (data) => [{ type: 'send_tcp_data', data }];
+  const { action, ollama } = await planned(
+    'TCP: answer HI with "yo", and twice a second, send "beat" to all peers',
+    rules([{ text: 'HI' }, send('yo')], [{}, send('beat')]),
+    { tasks: [{ every_secs: 2, do: send('beat') }] },
+  );
+  expect(ollama.requests[1].messages.at(-1).content).toBe('twice a second send "beat" to all peers');
+  expect(action.scheduled_tasks).toMatchObject([{ interval_secs: 0.5, actions: send('beat') }]);
+  expect(matches(action)).toEqual([{ text: 'HI' }]);
 });
 
 test('a part to play needs no planning call', async () => {
@@ -83,6 +115,7 @@ test.for([
   ['HTTP: what is under /a says "one"', { path: '/a' }, { path: { $glob: '/a/*' } }],
   ['HTTP: paths that start with /a say "one"', { path: '/a' }, { path: { $glob: '/a*' } }],
   ['HTTP: a path with "cow" in it says "one"', { path: 'cow' }, { path: { $glob: '*cow*' } }],
+  ['HTTP: all that is like /a says "one"', { path: '^/a/.*$' }, { path: { $glob: '/a/*' } }],
   ['HTTP: all other paths say "one"', { path: '!other' }, undefined],
 ])('a condition is mended from the sentence: %s', async ([sentence, when, match]) => {
   expect(matches((await planned(sentence, rules([when, says('one')]))).action)).toEqual([match]);

@@ -15,9 +15,15 @@ export async function expectSentencesToWork(backendFlags) {
   expect(await (await fetch(`http://127.0.0.1:${rules.port}/hello`)).text()).toBe('Hi there');
   expect((await fetch(`http://127.0.0.1:${rules.port}/other`)).status).toBe(404);
 
-  const client = await netget([...flags, `Connect to 127.0.0.1:${rules.port} as an HTTP client and GET /hello`], {
-    env,
-  });
+  const client = await netget(
+    [
+      ...flags,
+      `Connect to 127.0.0.1:${rules.port} as an HTTP client and GET /hello with the header Accept: text/plain`,
+    ],
+    {
+      env,
+    },
+  );
   expect(client).toMatchObject({ status: 0, stdout: 'Hi there\n' });
   rules.child.kill();
   await rules.exited;

@@ -6,8 +6,17 @@ import { type ActionOf, action, closeConnection, hidden, notice, request } from 
 const answers = {
   send_smtp_ok: action({ about: 'Accept it.', fields: { message: z.string().optional() } }),
   send_smtp_error: action({
-    about: 'Refuse it: 550 for good, or 451 for now.',
-    fields: { code: z.int().min(400).max(599).default(550).meta({ model: 'required' }), message: z.string() },
+    about: 'Refuse it, with 550 unless another code is asked for.',
+    fields: {
+      code: z
+        .int()
+        .min(400)
+        .max(599)
+        .default(550)
+        .describe('A 4xx code refuses it only for now.')
+        .meta({ model: 'required' }),
+      message: z.string(),
+    },
   }),
   close_connection: { ...closeConnection, hidden: true },
 };

@@ -37,7 +37,8 @@ const events = {
     example: { method: 'name', params: [1, 2], id: 1, is_notification: false, path: '/', headers: {} },
     answers: {
       jsonrpc_success: action({
-        about: 'Return the result itself, such as a number or a text, with no object around it unless one is asked for.',
+        about:
+          'Return the result itself, such as a number or a text, with no object around it unless one is asked for.',
         fields: { ...jsonField('result', 'Any JSON value.', { isRequired: true }), id: ignoredId },
         check: (given) => checkedJson(given, 'result'),
         settle: settleJson('result'),
