@@ -126,6 +126,8 @@ interface EventTraits<F extends z.ZodRawShape, A extends Actions> {
   onlyByName?: boolean;
   /** Its answer is a list of things to offer, so the fixed rules that a model writes for it become one. */
   gathers?: boolean;
+  /** A model can write rules for it only where the sentence has this, since a small one mistakes side events for the main one. */
+  cue?: RegExp;
   /** The planner is not told of it. */
   unplanned?: boolean;
 }

@@ -1,7 +1,7 @@
 // The values that a rule's conditions may have. Left free, a small model copies the examples' or garbles the sentence's.
 import { isIP } from 'node:net';
 import { clausesOf, OID, quotedIn } from './grounding.ts';
-import { outsideQuotes } from './mentions.ts';
+import { chiefMention, mentionsIn, outsideQuotes } from './mentions.ts';
 
 const MAX_CHOICES = 400;
 const MAX_PHRASE_WORDS = 6;
@@ -13,6 +13,8 @@ const NAME = /^(?:name|alpha|Gamma)$/;
 const FREE_TEXT = /^(?:text|some \w+)$/;
 const BEFORE_SENT =
   /\b(?:sends?|sending|says?|types?|typing|receives?|gets?|runs?|running|enters?|writes?|answers?|is|on|to|for|with|of|command|word|line|message|subject|payload|contain\w*|mention\w*|includ\w+)\s+$/i;
+const BEFORE_ANSWER =
+  /(?:\b(?:greets?|banner|repl(?:y|ies)|responds?|returns?|prints?|outputs?|shows?|answered|back|acknowledge\w*(?: \w+){0,2})(?: with)?|["'`”] (?:with|gets))\s+["'`“]?$/i;
 const AFTER_SENT =
   /^\s*(?:[-=]>|→|\b(?:gets?|returns?|prints?|outputs?|shows?|gives?|says?|answers?|replies|should|must|is|fails?|lists?|closes|ends|command|in)\b)/i;
 /** No case is named by one of these, unless it is in quotes or in capitals. */
@@ -50,6 +52,7 @@ export function phrasesIn(sentence: string, most: number): string[] {
 function isSent(phrase: string, sentence: string): boolean {
   const at = sentence.indexOf(phrase);
   const [before, after] = [sentence.slice(0, at), sentence.slice(at + phrase.length)];
+  if (BEFORE_ANSWER.test(before)) return false;
   return /^[A-Z]{2}/.test(phrase) || /["'`“]$/.test(before) || BEFORE_SENT.test(before) || AFTER_SENT.test(after);
 }
 
@@ -121,6 +124,10 @@ function choicesLike(sentence: string, sample: string): string[] {
 
 /** What a rule may ask of a field whose values look like `sample`, or undefined for anything. */
 export function choicesIn(sentence: string, sample: unknown): string[] | undefined {
-  const choices = typeof sample === 'string' && sentence ? [...new Set(choicesLike(sentence, sample))] : [];
+  const protocol = chiefMention(
+    mentionsIn(outsideQuotes(sentence)).filter(({ weight, entry }) => entry && (entry.generic || weight > 1)),
+  )?.text;
+  const all = typeof sample === 'string' && sentence ? [...new Set(choicesLike(sentence, sample))] : [];
+  const choices = all.filter((one) => one.split(/[ *]/)[0] !== protocol);
   return choices.length > 0 && choices.length < MAX_CHOICES ? [...new Set([...choices, '*'])] : undefined;
 }

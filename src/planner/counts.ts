@@ -9,7 +9,7 @@ const CARDINALS = 'one two three four five six seven eight nine ten'.split(' ');
 const ORDINALS = 'first second third fourth fifth sixth seventh eighth ninth tenth'.split(' ');
 const CARDINAL = `(\\d{1,6}|${CARDINALS.join('|')})`;
 const FAULT =
-  /\b(?:delay\w*|slow\w*|late(?:ncy)?|jitter\w*|reset\w*|stall\w*|hang(?:s|ing)?(?! up)|garbage|corrupt\w*|truncat(?:ed|es)|lost|loses?|dropped|drops? (?!table|idle|peers)|\d+ ?ms|milliseconds?|byte at a time|after \d+ bytes)\b/i;
+  /\b(?:delay\w*|slow\w*|late(?:ncy)?|jitter\w*|reset\w*|stall\w*|hang(?:s|ing)?(?! up)|garbage|corrupt\w*|truncat(?:ed|es)|lost|loses?|dropped|drops? (?!table|idle|peers)|\d+ ?ms|milliseconds?|without (?:an? |any |ever )?(?:answer|repl|respon)\w*|never (?:answer|repl|respond)\w*|byte at a time|after \d+ bytes)\b/i;
 
 function numberOf(word: string | undefined): number {
   const lower = String(word).toLowerCase();
@@ -41,6 +41,10 @@ const READINGS: [RegExp, (word?: string) => Counting][] = [
 function countsIn(sentence: string): Counting[] {
   const plain = outsideQuotes(sentence);
   return READINGS.flatMap(([pattern, read]) => [...plain.matchAll(pattern)].map(([, first]) => read(first)));
+}
+
+export function hasCounts(sentence: string): boolean {
+  return countsIn(sentence).length > 0;
 }
 
 export function withoutCounts(plain: string): string {

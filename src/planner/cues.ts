@@ -38,11 +38,11 @@ const COPIES =
 const FAILS =
   /\b(?:fail|err|refus|reject|den[iy]|declin|block|ignor|drop|turn|forbid|fault|bounc|miss|unknown|unavail|invalid|exist|full|broke|down|lock|limit|time.?out|exception|crash|disabl|prohibit|disallow|prevent|kick|throttl|nxdomain|servfail|wrong|bad|unauthori|expir|busy|overload|outage|offline|quota|protect|stop|bar)\w*|\b(?:only|except|no|none|nobody|nothing|not|never|cannot|else|other\w*|rest|[3-5]\d\d)\b|n't\b|read-?only/i;
 const GREETS =
-  /\b(?:greet|banner|welcom|connect|join|arriv|motd|prompt|open|first|start|begin|attach|log(?:s|ged)? ?[io]n|new)\w*/i;
+  /\b(?:greet|banner|welcom|connect|join|arriv|motd|prompt|open|first|(?:start|begin)(?!\w* with)|attach|log(?:s|ged)? ?[io]n|new)\w*/i;
 const REMEMBERS =
   /\b(?:count(?:s|ers?|ing)?|how (?:many times|often)|increment\w*|previous|last|so far|remember\w*|running|next|sequence|in turn|alternat\w+)\b/i;
 const PLAYS =
-  /\b(?:invent|make up|makes up|made[- ]up|imagine|pretend|improvis|role.?play)\w*\b|\byou(?: are|'re)\b|\b(?:act|behave|talk|speak|chat|answer|repl)\w* like\b|\bplays? (?:an?|the)\b|\b(?:chat|talk|convers)\w* (?:with|to) an?\b|\bin (?:character|the (?:style|voice) of)\b|\b(?:believable|plausible|convincing\w*|persona)\b/i;
+  /\b(?:invent|make up|makes up|made[- ]up|imagine|pretend|improvis|role.?play)\w*\b|\byou(?: are|'re)\b|\b(?:act|behave|talk|speak|chat|answer|repl)\w* like\b|\bplays? (?:an?|the)\b|\b(?:chat|talk|convers)\w* (?:with|to) an?\b|\bin (?:character|the (?:style|voice) of)\b|\b(?:believable|plausible|convincing\w*|persona|mimic\w*|imitat\w+|impersonat\w+|pos(?:es?|ing) as|(?:look|feel)\w* like an?)\b/i;
 export const READS =
   /\b(?:read(?:s|ing)?|show(?:s|ing)?|serv(?:e|es|ing)|load(?:s|ing)?|import|from|contents? of|file)\s+"?$/i;
 
@@ -146,7 +146,7 @@ export function mayPlayAPart(sentence: string): boolean {
   return (
     playsAPart(sentence) ||
     asksToInvent(sentence) ||
-    /\b(?:about|simulat\w+|emulat\w+|acts? as)\b/i.test(outsideQuotes(sentence).replace(/\/\S+/g, ''))
+    /\b(?:about|honeypot|simulat\w+|emulat\w+|acts? as)\b/i.test(outsideQuotes(sentence).replace(/\/\S+/g, ''))
   );
 }
 
@@ -176,6 +176,13 @@ export function filesIn(sentence: string, root: string = process.cwd()): string[
     if (statSync(resolve(root, name), { throwIfNoEntry: false })?.isFile()) return [name];
     // With a leading slash it may as well be a URL's path.
     if (name.startsWith('/') || !DATA_FILE.test(name) || !READS.test(sentence.slice(0, found.index))) return [];
+    // The sentence may go on to say what the server's file of that name holds.
+    if (
+      /^"?,?\s+(?:that|which|whose|with|contain\w+|holding|saying)\b.*["“]/is.test(
+        sentence.slice(found.index + found[0].length),
+      )
+    )
+      return [];
     throw new UsageError(`There is no file ${name} in ${root}. Check its name, or pass --root.`);
   });
   return [...new Set(names)];

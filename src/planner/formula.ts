@@ -118,6 +118,16 @@ function gathering(spec: EventSpec, { path = '' }: WrittenRule['when'], { words 
   ];
 }
 
+/** Where the words show the answer as an object with one key, a bare result goes under that key. */
+function wrapping({ words }: Formula, parameters: readonly string[]): string[] {
+  const [, key] = /\{\s*"(\w+)"\s*:\s*(?:"[^"]*"|[^,{}"]+)\}[^{]*$/.exec(words) ?? [];
+  const isOnlyObject = words.indexOf('{"') === words.lastIndexOf('{"');
+  const isInput = isOnlyObject && !/\b(?:back|returns?|repl\w+|answers?|respon\w+|gives?|gets?)\b[^{]*\{"/i.test(words);
+  return key && !isInput && (!isOnlyObject || !parameters.includes(key))
+    ? [`if (typeof result !== 'object' && String(result)[0] !== '{') result = { ${JSON.stringify(key)}: result };`]
+    : [];
+}
+
 /** The source of the actions, with `result` in its field. */
 function actionsSource({ actions, field }: Formula): string {
   const [first, ...rest] = actions;
@@ -176,11 +186,12 @@ export function scriptAround(written: string, formula: Formula, when: WrittenRul
     const isText = members.some((member) => !(member in Number.prototype)) || name.startsWith('.');
     return isText || (isNamed && !own(spec.fields, 'query')) ? source : `typed(${source})`;
   });
-  const call = `const result = ${main.name}(${inputs.join(', ')});`;
+  const call = `let result = ${main.name}(${inputs.join(', ')});`;
   const lines = [
     ...(isNamed && count > 0 ? gathering(spec, when, formula) : []),
     ...(call.includes('typed(') ? [NUMBERS] : []),
     call,
+    ...wrapping(formula, main.parameters),
     `return ${actionsSource(formula)};`,
   ];
   return [code, 'function handle(type, event) {', ...lines.map((line) => `  ${line}`), '}'].join('\n');

@@ -4,10 +4,11 @@ import { outsideQuotes, QUOTED } from './mentions.ts';
 
 const PATH = /(?<![\w/:<])\/[\w.~%/-]*[\w]/g;
 const IP_OR_HOST = /(?<![\w./-])(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[a-z\d_][\w-]*\.)+[a-z]{2,})(?![\w-])/gi;
+const ERROR_NAME = /(?<=\b(?:with|gets?|answers?|returns?|status|error) )(?:NXDOMAIN|[A-Z]+_[A-Z_]+)\b/g;
 const IPV6 = /(?<![\w:])(?:[\da-f]{1,4}:)+(?::[\da-f]{1,4})+(?![\w:])/gi;
 export const OID = /(?<![\w.])\d+(?:\.\d+){4,}/g;
 // Such as a status code. Shorter numbers are often counts or times, which a plan rightly restates.
-const CODE = /(?<![\w./:=-])\d{3}(?![\w/:-]|\.\w|\s*(?:ms|milli|words|char|bytes))/g;
+export const CODE = /(?<![\w./:=-])\d{3}(?![\w/:-]|\.\w|\s*(?:ms|milli|words|char|bytes))/g;
 
 /** For comparing text whatever its case, spacing and escapes. */
 function squeezed(text: string): string {
@@ -32,6 +33,7 @@ function literalsIn(sentence: string): string[] {
       ...(plain.match(IPV6) ?? []),
       ...(plain.match(IP_OR_HOST) ?? []),
       ...(plain.match(OID) ?? []),
+      ...(plain.match(ERROR_NAME) ?? []),
     ]),
   ].filter(squeezed);
 }
@@ -44,7 +46,11 @@ export function lostLiterals(sentence: string, plan: unknown): string[] {
     .flatMap((literal) => literal.split(/\{\{?\w+\}?\}|<\w+>/))
     .filter(squeezed);
   const literals = [...parts, ...(outsideQuotes(sentence).match(CODE) ?? [])];
-  return [...new Set(literals)].filter((literal) => !written.includes(squeezed(literal)));
+  // The path /menu does not stand for the answer "Menu".
+  const texts = pathsIn(sentence).reduce((text, path) => text.replaceAll(`:${squeezed(path)}`, ':'), written);
+  return [...new Set(literals)].filter(
+    (literal) => !(literal.startsWith('/') ? written : texts).includes(squeezed(literal)),
+  );
 }
 
 /** What `plan` has copied from the prompt's examples: their sentences' own values, which `sentence` does not have. */
@@ -99,7 +105,7 @@ export function clausesOf(sentence: string): string[] {
   const plain = outsideQuotes(sentence).replace(/\{.*?\}+|\[.*?\]+/gs, (json) => '_'.repeat(json.length));
   const clauses: string[] = [];
   let start = 0;
-  for (const joint of `${plain}\n`.matchAll(/[,;.]\s+(?:and\s+)?|\s+and\s+|\n/g)) {
+  for (const joint of `${plain}\n`.matchAll(/[,;.]\s+(?:and\s+)?|\s+(?:and|while|whereas)\s+|\n/g)) {
     clauses.push(sentence.slice(start, joint.index));
     start = joint.index + joint[0].length;
   }
@@ -113,7 +119,7 @@ export function mostCasesIn(sentence: string): number {
     const turns =
       plain.match(/\b(?:or|but|then|otherwise|else|except|unless|only|while|after|before|if|when)\b/gi) ?? [];
     const isSeveral = /\b(?:crud|restful|endpoints|routes|commands|methods)\b|\bREST\b/i.test(
-      plain.replace(/\bthe rest\b/gi, ''),
+      plain.replace(/\bthe rest\b|\b(?:other|unknown) \w+/gi, ''),
     );
     return Math.max(isSeveral ? 8 : 1, literalsIn(clause).length - 1, plain.match(PATH)?.length ?? 0) + turns.length;
   };

@@ -41,12 +41,12 @@ export function mayTestInputs(sentence: string, spec: EventSpec): boolean {
 
 export function inputFields(request: string): ShapeField[] {
   const spaced = request.replace(/[?&=]|:(?=["\d])|[{}]/g, ' ');
-  const names = phrasesIn(spaced, 1).filter(
-    (word) => /^[a-z][\w-]*$/i.test(word) && !/^(?:header|parameter|field)$/i.test(word),
-  );
+  const isOwnWord = (phrase: string): boolean =>
+    !/\b(?:header|parameter|param|field|query|json|body|value)\b/i.test(phrase) || request.includes(`${phrase}=`);
+  const names = phrasesIn(spaced, 1).filter((word) => /^[a-z][\w-]*$/i.test(word) && isOwnWord(word));
   return [
     { name: 'input', shape: { kind: 'string', among: [...names, 'Authorization', 'User-Agent'] }, optional: true },
-    { name: 'is', shape: { kind: 'string', among: [...phrasesIn(spaced, 2), '*'] }, optional: true },
+    { name: 'is', shape: { kind: 'string', among: [...phrasesIn(spaced, 2).filter(isOwnWord), '*'] }, optional: true },
   ];
 }
 

@@ -20,7 +20,7 @@ import { draft, type PlannerOptions } from './drafting.ts';
 import { rehearsalShop } from './dry-run.ts';
 import { checkNotCopied, copiedValues, listed, lostLiterals, withoutCopies } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
-import { taskId } from './server-draft.ts';
+import { taskId } from './written-tasks.ts';
 
 const MAX_STEPS = 16;
 const planSchema = z.object({

@@ -2,8 +2,9 @@
 import { mainEvent, type WrittenRule } from '../answer/written-rules.ts';
 import { isFields, leavesOf, mapStrings, own, tryJson } from '../base/json.ts';
 import { type Action, type EventSpec, type Events, isOptional } from '../kit/vocabulary.ts';
-import { settlesTheRest } from './cues.ts';
-import { clausesOf, isMentioned, isSaid, withoutCopies } from './grounding.ts';
+import { asksForFaults, hasCounts } from './counts.ts';
+import { coversEverything, settlesTheRest } from './cues.ts';
+import { clausesOf, isMentioned, isSaid, lostLiterals, withoutCopies } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { outsideQuotes } from './mentions.ts';
 
@@ -85,7 +86,7 @@ function jsonIn(sentence: string): string[] {
 /** JSON inside a JSON string is hard to write. Where only its punctuation differs from the sentence's, that is meant. */
 function withExactJson(text: string, literals: readonly string[]): string {
   const letters = (json: string): string => json.replace(/[^\p{L}\p{N}]/gu, '');
-  const isBroken = /^\s*[{}[\]]/.test(text) && !text.includes('{{') && tryJson(text) === undefined;
+  const isBroken = /^\W*[{}[\]]/.test(text) && !text.includes('{{') && tryJson(text) === undefined;
   return (isBroken && literals.find((literal) => letters(literal) === letters(text))) || text;
 }
 
@@ -124,9 +125,12 @@ function withPlaceholdersFilled(text: string, when: When, spec: EventSpec, sente
   });
 }
 
+function caseOf({ event, when }: WrittenRule): string {
+  return JSON.stringify([event, Object.entries(when).filter(([, value]) => value !== '*')]);
+}
+
 /** "Say bye and hang up" is one rule. As two, only the first would ever answer. */
 function withClosingsJoined(rules: readonly WrittenRule[], events: Events): WrittenRule[] {
-  const caseOf = ({ event, when }: WrittenRule): string => JSON.stringify([event, when]);
   return rules.map((rule, at) => {
     const spec = own(events, rule.event ?? mainEvent(events));
     const closes = ({ type }: Action): boolean => own(spec?.answers, type)?.effect === 'closed';
@@ -134,6 +138,17 @@ function withClosingsJoined(rules: readonly WrittenRule[], events: Events): Writ
     const takesIt = !spec?.one && rule.do.every((action) => own(spec?.answers, action.type) && !closes(action));
     return closing && takesIt ? { ...rule, do: [...rule.do, ...closing.do.slice(0, 1)] } : rule;
   });
+}
+
+/** The only rule, without the conditions that it made up. Its answer has all that the sentence spells out, so it is for every request. */
+function withoutMadeUp(rule: WrittenRule, sentence: string): WrittenRule {
+  if (
+    lostLiterals(sentence, rule.do).length > 0 ||
+    (!coversEverything(sentence) && !/\b(?:every|each|any|all)\b/i.test(sentence))
+  )
+    return rule;
+  const isMadeUp = (value: unknown): boolean => !isSaid(sentence, String(value).replace(/^\W+|\W+$/g, ''));
+  return { ...rule, when: Object.fromEntries(Object.entries(rule.when).filter(([, value]) => !isMadeUp(value))) };
 }
 
 export function mendedRules(
@@ -156,5 +171,21 @@ export function mendedRules(
     });
     return { ...rule, when: isForTheRest(rule, sentence) ? {} : mendedWhen(rule.when, spec, sentence), do: actions };
   });
-  return [...new Map(withClosingsJoined(mended, events).map((rule) => [JSON.stringify(rule), rule])).values()];
+  const distinct = [
+    ...new Map(withClosingsJoined(mended, events).map((rule) => [JSON.stringify(rule), rule])).values(),
+  ];
+  // Of two rules for one case only the first is kept, so that must be the one that has most of the sentence.
+  const lostBy = (rule: WrittenRule): number => lostLiterals(sentence, rule.do).length;
+  const isOutdone = (rule: WrittenRule): boolean =>
+    !JSON.stringify(rule.do).includes('{{') &&
+    distinct.some((other) => caseOf(other) === caseOf(rule) && lostBy(other) < lostBy(rule)) &&
+    lostBy(rule) === lostLiterals(sentence, {}).length;
+  const kept = distinct.filter(
+    (rule) =>
+      !isOutdone(rule) ||
+      asksForFaults(sentence) ||
+      hasCounts(sentence) ||
+      own(events, rule.event ?? mainEvent(events))?.gathers,
+  );
+  return kept.length === 1 ? kept.map((rule) => withoutMadeUp(rule, sentence)) : kept;
 }

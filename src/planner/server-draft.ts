@@ -1,22 +1,21 @@
-import { createHash } from 'node:crypto';
 import type { z } from 'zod';
-import { inMatchOrder, isPassing, mainEvent, toHandlerBody, type WrittenHandler } from '../answer/written-rules.ts';
+import { inMatchOrder, isPassing, mainEvent, type WrittenHandler } from '../answer/written-rules.ts';
 import { messageOf } from '../base/errors.ts';
-import { type Fields, leavesOf, withoutEmpty } from '../base/json.ts';
+import { type Fields, leavesOf } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
 import { restsOnStore } from '../kit/server.ts';
 import type { EventSpec, Events } from '../kit/vocabulary.ts';
 import { withCounts } from './counts.ts';
-import { asksForTheClock, asksToInvent, coversEverything, mayCoverTheRest } from './cues.ts';
-import { intervalIn, withDelay } from './delays.ts';
+import { settlesTheRest } from './cues.ts';
+import { withDelay } from './delays.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { constantOf, type Formula, scriptAround } from './formula.ts';
 import {
   checkNotCopied,
   clausesOf,
+  copiedValues,
   isMentioned,
-  isSaid,
   listed,
   lostLiterals,
   pathsIn,
@@ -25,7 +24,8 @@ import {
 import type { Lesson } from './lesson.ts';
 import { planSchema, type Syllabus, type taskSchema } from './server-plan.ts';
 import { toHandlers } from './to-handlers.ts';
-import { isStray, refusesUnasked } from './unasked.ts';
+import { isAskedFor, isCatchAll, isUnasked } from './unasked.ts';
+import { toTask } from './written-tasks.ts';
 
 export interface Brief extends Syllabus {
   sentence: string;
@@ -35,37 +35,6 @@ export interface Brief extends Syllabus {
   byDefault: string | undefined;
   /** The store has data, or invents it. */
   hasData: boolean;
-}
-
-type WrittenTask = z.output<typeof taskSchema>;
-
-/** A task's id follows from what it does, so that saying the same thing twice makes one task. */
-export function taskId(task: unknown): string {
-  return `task-${createHash('sha256').update(JSON.stringify(task)).digest('hex').slice(0, 4)}`;
-}
-
-/** Code reads a task's interval. "Close peers idle for a minute" gives none, and a model's guess would put the closing off. */
-function withInterval(task: WrittenTask, sentence: string): WrittenTask {
-  const isSweep = task.do.every(({ type }) => type === 'close_idle_connections');
-  const clauses = clausesOf(sentence).filter((clause) => /\bidle\b/i.test(clause) === isSweep);
-  const intervals = clauses.flatMap((clause) => intervalIn(clause) ?? []);
-  const [every_secs] = isSweep && clauses.length > 0 && intervals.length === 0 ? [1] : intervals;
-  const isAmbiguous =
-    intervals.length > 1 || (task.after_secs !== undefined && /\b(?:after|in)\s+\d/i.test(sentence) && !isSweep);
-  return every_secs && !isAmbiguous ? { every_secs, do: task.do } : task;
-}
-
-function toTask(written: WrittenTask, { definition, kinds, sentence }: Brief): Fields {
-  const task = withInterval(written, sentence);
-  const body = toHandlerBody(task.do, definition.pushes, { ...kinds, fixed: true });
-  return withoutEmpty({
-    task_id: taskId(task),
-    interval_secs: task.every_secs,
-    delay_secs: task.after_secs,
-    actions: body.actions,
-    ...(body.type === 'script' && { script_inline: body.code, script_runtime: body.language, script_resident: true }),
-    ...(body.type === 'llm' && { instruction: sentence }),
-  });
 }
 
 /** A model writes a rule for each thing to offer, and only the first of them would ever answer. */
@@ -115,6 +84,11 @@ export class ServerDraft {
     return this.handlers.some((handler) => asksModel(handler) && this.isCatchAll(handler));
   }
 
+  get answersTheRest(): boolean {
+    const [first, ...others] = this.handlers.map(({ match }) => Object.keys(match ?? {}).length);
+    return first === 0 || others.some((count) => count !== first);
+  }
+
   get lost(): string[] {
     const { sentence, byDefault } = this.#brief;
     const rest = this.handlers.some((handler) => this.isCatchAll(handler)) ? undefined : byDefault;
@@ -158,35 +132,7 @@ export class ServerDraft {
   }
 
   isCatchAll(handler: WrittenHandler): boolean {
-    return !handler.match && !isPassing(handler) && handler.event_pattern === mainEvent(this.#brief.definition.events);
-  }
-
-  /** A small model adds a rule for everything else unasked, and no query would then reach the store. */
-  #hidesTheStore(handler: WrittenHandler, saysMore: boolean): boolean {
-    const { definition, sentence, hasData } = this.#brief;
-    if (!this.isCatchAll(handler) || !(hasData || (saysMore && restsOnStore(definition)))) return false;
-    return asksModel(handler) ? !asksToInvent(sentence) : !coversEverything(sentence);
-  }
-
-  /** A small model adds the examples' rule for everything else, and answers "the time" with a fixed one. */
-  #isMisplaced(handler: WrittenHandler, saysMore: boolean): boolean {
-    const { sentence, kinds } = this.#brief;
-    if (handler.handler.type !== 'static') return false;
-    if (this.isCatchAll(handler)) {
-      const values = (handler.handler.actions as Fields[]).flatMap(({ type: _type, ...fields }) => leavesOf(fields));
-      const isGrounded = values.length === 0 || values.some((value) => isMentioned(sentence, value));
-      return saysMore && !isGrounded && !mayCoverTheRest(sentence);
-    }
-    const about = clausesOf(sentence).filter((clause) =>
-      leavesOf(handler.match).some((value) => clause.includes(value)),
-    );
-    return Boolean(kinds.script) && about.length > 0 && about.every(asksForTheClock);
-  }
-
-  /** The sentence has its case. A rule that it lacks and that fails is no loss. */
-  #isAskedFor({ match }: WrittenHandler): boolean {
-    const { sentence } = this.#brief;
-    return match ? isSaid(sentence, match) : mayCoverTheRest(sentence);
+    return isCatchAll(handler, this.#brief.definition.events);
   }
 
   /** Later replies add to what is here, and no longer replace it. */
@@ -201,43 +147,75 @@ export class ServerDraft {
     this.keep();
   }
 
-  /** Takes the sound rules of a reply to `request`, and throws what is wrong with the others. */
+  /** Takes the sound rules and tasks of a reply to `request`, and throws what is wrong with the others. */
   async take(reply: unknown, request: string): Promise<void> {
-    const { sentence, base, definition, taught, root, timed } = this.#brief;
+    const { sentence, base, definition, timed } = this.#brief;
     const plan = parse(planSchema, reply);
-    const faults: string[] = [];
-    const strays: string[] = [];
-    const sound: WrittenHandler[] = [];
     const written = toHandlers(plan.rules, request, this.#brief);
-    const saysMore = plan.rules.length > 1;
-    const hasCounts = this.#earlier.some(isPassing);
+    const { sound, faults, strays } = await this.#screened(written, request);
+    this.#merge(sound);
+    // Where the model answers anyway, a case that it made up while planning would only freeze a guess.
+    if (this.inventsTheRest) this.handlers = this.handlers.filter((one) => !one.match || isAskedFor(one, sentence));
+    strays.push(...(await this.#takeTasks(timed ? plan.tasks : [])));
+    const widest = gathered(written, definition.events).filter((handler) => this.isCatchAll(handler));
+    const lacksACase = clausesOf(sentence).some(settlesTheRest) && !written.some(({ match }) => match);
+    if (lacksACase && new Set(widest.map(({ handler }) => JSON.stringify(handler))).size > 1 && this.lost.length === 0)
+      faults.push('two rules have an empty "when". Put in the first one\'s "when" what it is for');
+    if (sound.length + this.tasks.length === 0 || this.lost.length > 0) faults.push(...strays);
+    if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
+    // Of a longer request, the clause that was left out is asked for alone.
+    const lost =
+      clausesOf(request).length === 1 && !this.inventsTheRest ? this.lost.filter((one) => request.includes(one)) : [];
+    if (lost.length > 0 && sound.length > 0) throw new Error(`it leaves out ${listed(lost)}`);
+    const storeSuffices = restsOnStore(definition) && base.startup_params?.users;
+    if (this.handlers.length + this.tasks.length === 0 && !storeSuffices)
+      throw new Error(plan.rules.length > 0 ? 'its rule needs a "when"' : 'it has no rules');
+  }
+
+  /** `faults` are those of rules that the sentence asks for. `strays` are those of the others, whose loss does no harm. */
+  async #screened(
+    written: WrittenHandler[],
+    request: string,
+  ): Promise<{ sound: WrittenHandler[]; faults: string[]; strays: string[] }> {
+    const { sentence, base, definition, taught, root } = this.#brief;
+    const result = { sound: [] as WrittenHandler[], faults: [] as string[], strays: [] as string[] };
     const delayed = withDelay(written, request, mainEvent(definition.events));
-    for (const handler of inMatchOrder(
-      gathered(hasCounts ? delayed : withCounts(delayed, sentence), definition.events),
-    )) {
-      // A reply about a part of the sentence cannot know what everything else should get.
-      if (this.#earlier.length > 0 && this.isCatchAll(handler) && asksModel(handler)) continue;
-      if (this.#hidesTheStore(handler, saysMore || Boolean(base.startup_params?.users))) continue;
-      if (this.#isMisplaced(handler, saysMore)) continue;
-      if (refusesUnasked(handler, definition.events, sentence)) continue;
-      const isExtra =
-        this.#earlier.length > 0 ||
-        written.some((other) => other !== handler && other.match && this.#isAskedFor(other));
-      if (isExtra && isStray(handler, sentence, this.#earlier.length > 0)) continue;
+    const counted = this.#earlier.some(isPassing) ? delayed : withCounts(delayed, sentence);
+    for (const handler of inMatchOrder(gathered(counted, definition.events))) {
+      if (isUnasked(handler, written, this.#earlier.length > 0, this.#brief)) continue;
       try {
         checkNotCopied(sentence, handler, taught);
         if (!isFormula(handler)) await dryRun(base, handler, root);
-        sound.push(handler);
+        result.sound.push(handler);
       } catch (error) {
+        const isOwn =
+          copiedValues(sentence, handler, taught).length === 0 ||
+          leavesOf(handler.match).some((value) => isMentioned(sentence, value));
         const fault = `the rule for ${JSON.stringify(handler.match ?? {})} fails: ${messageOf(error)}`;
-        (this.#isAskedFor(handler) ? faults : strays).push(fault);
+        (isOwn && isAskedFor(handler, sentence) ? result.faults : result.strays).push(fault);
       }
     }
-    this.handlers = inMatchOrder(gathered([...this.#earlier, ...sound], definition.events));
-    // Where the model answers anyway, a case that it made up while planning would only freeze a guess.
-    if (this.inventsTheRest) this.handlers = this.handlers.filter((one) => !one.match || this.#isAskedFor(one));
+    return result;
+  }
+
+  /** Where an earlier reply has a rule for the same case, the one stays that has more of the sentence. */
+  #merge(sound: WrittenHandler[]): void {
+    const use = (handlers: WrittenHandler[]): number => {
+      this.handlers = inMatchOrder(gathered(handlers, this.#brief.definition.events));
+      return this.lost.length;
+    };
+    const isRival = (one: WrittenHandler): boolean => !this.#brief.definition.events[one.event_pattern]?.gathers;
+    const renewed = inMatchOrder([...sound, ...this.#earlier]);
+    const older = this.#earlier.filter((one) => renewed.includes(one) || !isRival(one));
+    if (use([...this.#earlier, ...sound]) < use([...older, ...sound])) use([...this.#earlier, ...sound]);
+  }
+
+  /** Gives the faults of those that it leaves. */
+  async #takeTasks(written: z.output<typeof taskSchema>[]): Promise<string[]> {
+    const { sentence, base, taught, root } = this.#brief;
     const tasks = new Map(this.#earlierTasks.map((task) => [task.task_id, task]));
-    for (const asked of timed ? plan.tasks : []) {
+    const faults: string[] = [];
+    for (const asked of written) {
       try {
         const task = toTask(asked, this.#brief);
         checkNotCopied(sentence, task, taught);
@@ -252,25 +230,12 @@ export class ServerDraft {
     this.tasks = [...tasks.values()];
     // Shown both, a small model also answers each peer with what its task sends.
     const sent = leavesOf(this.tasks).map((text) => text.trim());
-    const repeatsTask = ({ handler }: WrittenHandler): boolean =>
-      leavesOf(handler.actions).some(
-        (text) => sent.includes(text.trim()) && quotedIn(sentence).filter((one) => one === text.trim()).length === 1,
-      );
-    this.handlers = this.handlers.filter((handler) => !repeatsTask(handler));
-    const widest = gathered(written, definition.events)
-      .filter((handler) => this.isCatchAll(handler))
-      .map(({ handler }) => JSON.stringify(handler));
-    if (new Set(widest).size > 1 && this.lost.length === 0)
-      faults.push('two rules have an empty "when". Put in the first one\'s "when" what it is for');
-    if (sound.length === 0 || this.lost.length > 0) faults.push(...strays);
-    if (faults.length > 0) throw new Error(faults.slice(0, 3).join('; '));
-    // Of a longer request, the clause that was left out is asked for alone.
-    const lost =
-      clausesOf(request).length === 1 && !this.inventsTheRest ? this.lost.filter((one) => request.includes(one)) : [];
-    if (lost.length > 0 && sound.length > 0) throw new Error(`it leaves out ${listed(lost)}`);
-    const storeSuffices = restsOnStore(definition) && base.startup_params?.users;
-    if (this.handlers.length + this.tasks.length === 0 && !storeSuffices)
-      throw new Error(plan.rules.length > 0 ? 'its rule needs a "when"' : 'it has no rules');
+    const isSentOnce = (text: string): boolean =>
+      sent.includes(text) && quotedIn(sentence).filter((one) => one === text).length === 1;
+    this.handlers = this.handlers.filter(
+      ({ handler }) => !leavesOf(handler.actions).some((text) => isSentOnce(text.trim())),
+    );
+    return faults;
   }
 
   /** Keeps the rules for named cases, and hands everything else to the model. */

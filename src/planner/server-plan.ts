@@ -16,13 +16,14 @@ import { mapStrings, own, valueAt } from '../base/json.ts';
 import type { About, Example } from '../kit/about.ts';
 import { fileEvents } from '../kit/files/vocabulary.ts';
 import type { ServerDefinition } from '../kit/server.ts';
-import { type Action, type ActionSpec, type Actions, cuedBy, type EventSpec, type Events } from '../kit/vocabulary.ts';
+import { type Action, type Actions, cuedBy, type EventSpec, type Events } from '../kit/vocabulary.ts';
 import { objectShape, type Shape, type ShapeField, STRING, unionShape } from '../model/shape.ts';
+import { allowedEvents } from './allowed.ts';
 import { choicesIn } from './choices.ts';
 import { carrierOf, NEEDS_CODE, textFieldsOf } from './computed-rules.ts';
-import { mayFail } from './cues.ts';
+import { isTimed } from './cues.ts';
 import { fails } from './failures.ts';
-import { clausesOf, mostCasesIn, quotedIn } from './grounding.ts';
+import { clausesOf, mostCasesIn } from './grounding.ts';
 import { INPUT_LINE, inputFields, mayTestInputs } from './input-conditions.ts';
 import type { Lesson } from './lesson.ts';
 
@@ -66,6 +67,8 @@ export interface Focus {
   request: string;
   /** The grammar allows only this kind of answer: a formula, or one of the request's quoted texts. The prompt is the same. */
   insists?: 'formula' | 'quoted';
+  /** The request is a clause about whatever the earlier rules leave. */
+  isRest?: boolean;
 }
 
 /** The events that rules are written for. Logins are settled with `users`. */
@@ -187,7 +190,7 @@ function taskExamples({ definition, task }: Syllabus): Lesson['examples'] {
   return [{ sentence, plan: { rules: [], tasks: [{ every_secs: 120, do: [action] }, idle] } }];
 }
 
-function tasksField({ definition, kinds }: Syllabus): ShapeField {
+function tasksField({ definition, kinds }: Syllabus, request: string): ShapeField {
   const others = [
     offered('close_idle_connections', objectShape({ idle_secs: NUMBER }), ''),
     offered('show_message', objectShape({ message: STRING }), ''),
@@ -200,7 +203,11 @@ function tasksField({ definition, kinds }: Syllabus): ShapeField {
   return {
     name: 'tasks',
     optional: true,
-    shape: { kind: 'array', items: unionShape([task('every_secs'), task('after_secs')]), max: MAX_TASKS },
+    shape: {
+      kind: 'array',
+      items: unionShape([task('every_secs'), task('after_secs')]),
+      max: Math.min(MAX_TASKS, clausesOf(request).filter(isTimed).length || MAX_TASKS),
+    },
   };
 }
 
@@ -218,9 +225,9 @@ export function everyExample(syllabus: Syllabus): Lesson['examples'] {
 }
 
 /** For a request that is all about the clock. Shown rules too, a small model writes those instead. */
-export function taskLesson(syllabus: Syllabus): Lesson {
+export function taskLesson(syllabus: Syllabus, request: string): Lesson {
   return {
-    shape: { kind: 'object', fields: [{ ...tasksField(syllabus), optional: false }] },
+    shape: { kind: 'object', fields: [{ ...tasksField(syllabus, request), optional: false }] },
     system: [
       `Turn the request into tasks for a ${syllabus.protocol} server, as JSON. Write one task for each part of the request, and no others.`,
       'A task has every_secs or after_secs, and sends to every peer. Give all times in seconds.',
@@ -268,32 +275,6 @@ function examplesFor(syllabus: Syllabus, events: Events, { computed, showsParts 
     }));
 }
 
-/** `events` with what `narrow` leaves of each action. */
-function narrowed(events: Events, narrow: (action: ActionSpec, type: string) => ActionSpec | undefined): Events {
-  const left = Object.entries(events).flatMap(([id, spec]) => {
-    const answers = Object.entries(spec.answers)
-      .map(([type, action]) => [type, narrow(action, type)] as const)
-      .filter(([, action]) => action && !action.hidden);
-    return answers.length > 0 ? [[id, { ...spec, answers: Object.fromEntries(answers) }]] : [];
-  });
-  return left.length > 0 ? Object.fromEntries(left) : events;
-}
-
-/** What the grammar allows, of the events that the prompt teaches. */
-function allowedEvents(events: Events, { request, insists, computed }: Focus): Events {
-  const isCalm = computed !== 'script' && !mayFail(request);
-  const calm = narrowed(events, (action, type) => (isCalm && !action.effect && fails({ type }) ? undefined : action));
-  const texts = z.enum(quotedIn(request).flatMap((text) => [text, `${text}\n`]));
-  return insists !== 'quoted'
-    ? calm
-    : narrowed(calm, (action) => {
-        const [field] = textFieldsOf(action);
-        return field
-          ? { ...action, schema: z.object({ ...(action.schema as z.ZodObject).shape, [field]: texts }) }
-          : undefined;
-      });
-}
-
 export function serverLesson(syllabus: Syllabus, focus: Focus): Lesson {
   const { protocol, files, timed, remembers } = syllabus;
   const { request, computed, insists } = focus;
@@ -309,16 +290,19 @@ export function serverLesson(syllabus: Syllabus, focus: Focus): Lesson {
   const examples = examplesFor(syllabus, events, focus);
   const testsInputs = (spec: EventSpec): boolean => computed !== 'script' && mayTestInputs(request, spec);
   const teachesInputs = Object.values(events).some(testsInputs);
-  const conditionsOf = (spec: EventSpec): ShapeField[] => [
-    ...(spec.keys ?? []).map(
-      (name): ShapeField => ({
-        name,
-        shape: { kind: 'string', among: choicesIn(request, spec.example[name]) },
-        optional: true,
-      }),
-    ),
-    ...(testsInputs(spec) ? inputFields(request) : []),
-  ];
+  const conditionsOf = (spec: EventSpec): ShapeField[] =>
+    focus.isRest
+      ? []
+      : [
+          ...(spec.keys ?? []).map(
+            (name): ShapeField => ({
+              name,
+              shape: { kind: 'string', among: choicesIn(request, spec.example[name]) },
+              optional: true,
+            }),
+          ),
+          ...(testsInputs(spec) ? inputFields(request) : []),
+        ];
   const allowed = insists
     ? { fixed: insists === 'quoted', script: undefined, llm: false, others: insists === 'formula' ? kinds.others : [] }
     : kinds;
@@ -330,7 +314,7 @@ export function serverLesson(syllabus: Syllabus, focus: Focus): Lesson {
           name: 'rules',
           shape: rulesShape(allowedEvents(events, focus), allowed, timed ? 0 : 1, mostCasesIn(request), conditionsOf),
         },
-        ...(timed ? [tasksField(syllabus)] : []),
+        ...(timed ? [tasksField(syllabus, request)] : []),
       ],
     },
     system: [

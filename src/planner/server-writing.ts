@@ -10,6 +10,7 @@ import {
   isIntroduction,
   isTimed,
   mayCompute,
+  mayFail,
   mayPlayAPart,
   onlyComputes,
   settlesTheRest,
@@ -20,6 +21,7 @@ import { FORMULA_LESSON, formulaRequest } from './formula.ts';
 import { clausesOf, clausesWith, listed, lostLiterals, quotedIn } from './grounding.ts';
 import { readHints } from './hints.ts';
 import type { Lesson } from './lesson.ts';
+import { outsideQuotes } from './mentions.ts';
 import type { Brief, ServerDraft } from './server-draft.ts';
 import { carrierFor, type Focus, serverLesson, taskLesson } from './server-plan.ts';
 import { NeedsScript } from './to-handlers.ts';
@@ -63,7 +65,7 @@ function lessonFor(request: string, brief: Brief, showsScripts: boolean, insists
   const others = clauses.filter((clause) => !isTask(clause, brief));
   const isPlace = (clause: string): boolean =>
     !hasCases(clause.replace(/\/\S*/g, ''), brief) && !/\b(?:echo|greet|welcom)/i.test(clause) && !mayCompute(clause);
-  if (others.length < clauses.length && others.every(isPlace)) return taskLesson(brief);
+  if (others.length < clauses.length && others.every(isPlace)) return taskLesson(brief, request);
   const isComputed =
     Boolean(brief.kinds.script) &&
     clauses.length > 0 &&
@@ -81,8 +83,21 @@ function lessonFor(request: string, brief: Brief, showsScripts: boolean, insists
     computed,
     showsParts,
     request,
+    isRest:
+      request !== brief.sentence &&
+      settlesTheRest(request) &&
+      lostLiterals(outsideQuotes(request), {}).every((one) => /^[\d.:a-f]+$|^[A-Z_]+$/.test(one)),
     insists: isComputed && clauses.length === 1 ? 'formula' : insists,
   });
+}
+
+/** It wants an error for whatever the other clauses leave, and has no literal whose loss would show. */
+function refusesTheRest(clause: string): boolean {
+  return (
+    settlesTheRest(clause) &&
+    mayFail(clause.replace(/\b(?:else|other\w*|rest|unknown|only)\b/gi, '')) &&
+    lostLiterals(clause, {}).length === 0
+  );
 }
 
 /** Why the model's reply was of no use. Any other error is thrown on. */
@@ -91,7 +106,10 @@ function unusable(error: unknown): string {
   return error.message;
 }
 
-/** Has the model fill in `written`, in three calls, up to four more for clauses that it left out, and two for each formula. Resolves to what is still wrong, if anything. */
+/**
+ * Has the model fill in `written`: in three calls, up to two more for each of six clauses that it left out, and two for each
+ * formula. Resolves to what is still wrong, if anything.
+ */
 export async function write(
   model: Model,
   brief: Brief,
@@ -186,6 +204,11 @@ export async function write(
       callsLeft = Math.max(callsLeft, 1);
       await ask(request, fixed ? { ...brief, kinds: { ...brief.kinds, llm: false } } : brief);
       written.keep();
+    }
+    const refusal = clausesOf(brief.sentence).find(refusesTheRest);
+    if (refusal && refusal !== brief.sentence && !written.answersTheRest) {
+      callsLeft = Math.max(callsLeft, 1);
+      await ask(refusal, brief).catch(unusable);
     }
   } catch (error) {
     const problem = unusable(error);

@@ -11,7 +11,7 @@ import { own } from '../base/json.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';
 import { isFreeText } from './choices.ts';
 import { formulaFor, NEEDS_CODE, textFieldsOf } from './computed-rules.ts';
-import { computingIn } from './cues.ts';
+import { computingIn, mayPlayAPart } from './cues.ts';
 import { mendedForDatabase } from './database-rules.ts';
 import { fails } from './failures.ts';
 import { isMentioned, lostLiterals, quotedIn } from './grounding.ts';
@@ -85,6 +85,8 @@ export function toHandlers(rules: readonly WrittenRule[], request: string, brief
       isImprovised(rule, spec, sentence)
     )
       return toHandler({ event, when: {}, do: [{ type: ASK_MODEL }] }, events, kinds);
+    if (kinds.llm && isComputed(rule) && computingIn(request) === 'no' && mayPlayAPart(request))
+      return toHandler({ ...rule, do: [{ type: ASK_MODEL }] }, events, kinds);
     const formula = spec && writesFormulas && formulaFor(rule, mended, request, spec, carrierFor(brief, event));
     if (formula) {
       const { match } = toHandler({ ...forAnyText(rule, spec, sentence), do: [] }, events, { ...kinds, fixed: true });

@@ -51,7 +51,7 @@ test('a sentence with no condition is not taught of inputs', async () => {
 test.for([
   ['answer hello with a wave', 'some text', ['hello', 'hello with a wave', '*']],
   ['say if each line is a palindrome', 'some text', ['*']],
-  ['df -h prints "full"', 'some command', ['full', 'df -h', '-h', '*']],
+  ['df -h prints "full"', 'some command', ['df -h', '-h', '*']],
   ['the bucket logs holds a.txt', '/name.txt', ['/logs', '/logs/a.txt', '*']],
   ['all paths give a sorry page', '/', ['*']],
   ['the front page says hi', '/', undefined],

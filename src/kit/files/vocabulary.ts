@@ -16,6 +16,8 @@ const where = {
   path: z.string().describe('Absolute, with / between names.'),
   username: hidden(z.string().describe('Empty where nobody has logged in.')),
 };
+const CHANGES =
+  /upload|writ|sav|stor|put|creat|mak|mk|delet|remov|renam|mov|chang|modif|read.?only|full|space|quota|drop|accept/i;
 const common = {
   fields: where,
   example: { path: '/name.txt', username: '' },
@@ -75,6 +77,7 @@ export const fileEvents = {
     answers: { send_file, send_listing, file_error, send_file_info, send_stored },
   }),
   file_write: request({
+    cue: CHANGES,
     ...common,
     about: 'A peer has uploaded a whole file. It is kept if it is allowed.',
     fields: {
@@ -88,8 +91,14 @@ export const fileEvents = {
     meaning: ({ path, sha256 }: Fields) => ({ path, sha256 }),
     answers: changes,
   }),
-  file_remove: request({ ...common, about: 'A peer deletes a file or a folder.', answers: changes }),
+  file_remove: request({
+    cue: CHANGES,
+    ...common,
+    about: 'A peer deletes a file or a folder.',
+    answers: changes,
+  }),
   file_rename: request({
+    cue: CHANGES,
     ...common,
     about: 'A peer renames or moves a file or a folder.',
     fields: { ...where, new_path: z.string() },
@@ -97,5 +106,10 @@ export const fileEvents = {
     normalize: { path: asPath, new_path: asPath },
     answers: changes,
   }),
-  file_make_folder: request({ ...common, about: 'A peer makes a folder.', answers: changes }),
+  file_make_folder: request({
+    cue: CHANGES,
+    ...common,
+    about: 'A peer makes a folder.',
+    answers: changes,
+  }),
 };

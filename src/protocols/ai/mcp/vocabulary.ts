@@ -86,6 +86,7 @@ export const events = {
     caseless: ['headers'],
   }),
   mcp_resource_read: request({
+    cue: /resource|:\/\//i,
     about: 'An agent reads a resource. One that a rule names is listed.',
     fields: { uri: z.string(), ...callFields },
     example: { uri: 'file:///name', ...origin },
@@ -96,6 +97,7 @@ export const events = {
     onlyByName: true,
   }),
   mcp_prompt_get: request({
+    cue: /prompt/i,
     about: 'An agent fetches a prompt. One that a rule names is listed.',
     fields: { prompt: z.string(), arguments: object, ...callFields },
     example: { prompt: 'name', arguments: {}, ...origin },

@@ -86,6 +86,7 @@ export const events = {
     normalize: { name: (name) => name.toUpperCase(), command: normalLine },
   }),
   redis_subscribe: request({
+    cue: /subscri|channel|listen/i,
     about: 'A peer asks to subscribe to channels.',
     fields: {
       command,
@@ -99,6 +100,7 @@ export const events = {
     normalize: { command: normalLine },
   }),
   redis_publish: request({
+    cue: /publish|channel/i,
     about: 'A peer publishes a message.',
     fields: {
       command: hidden(command),

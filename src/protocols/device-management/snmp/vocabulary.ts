@@ -189,6 +189,7 @@ export const events = {
     },
   }),
   snmp_notification: request({
+    cue: /trap|inform|notif/i,
     about: 'An agent sends a trap or an inform.',
     fields: {
       kind: z.enum(['trap', 'inform']),

@@ -1,9 +1,9 @@
 import { type About, rule } from '../../../kit/about.ts';
 
 const BASE = 'dc=example,dc=test';
-const person = (uid: string) => ({
+const person = (uid: string, more = {}) => ({
   dn: `uid=${uid},${BASE}`,
-  attributes: { objectClass: ['inetOrgPerson'], uid: [uid], cn: [uid] },
+  attributes: { objectClass: ['inetOrgPerson'], uid: [uid], cn: [uid], ...more },
 });
 const search = (filter: string) => ({ type: 'search', base_dn: BASE, filter });
 
@@ -35,11 +35,11 @@ export default {
   examples: [
     {
       server: {
-        sentence: `LDAP for ${BASE} with the people alpha and beta`,
+        sentence: `LDAP for ${BASE} with the people alpha and beta. The mail of alpha is alpha@example.test, and the title is chef`,
         event_handlers: [
           rule('ldap_search', undefined, {
             type: 'send_ldap_entries',
-            entries: [person('alpha'), person('beta')],
+            entries: [person('alpha', { mail: ['alpha@example.test'], title: ['chef'] }), person('beta')],
           }),
         ],
       },

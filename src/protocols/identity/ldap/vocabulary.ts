@@ -80,6 +80,7 @@ function aboutEntry<F extends z.ZodRawShape>(
       normalize: { dn: tidy, bind_dn: tidy },
       meaning,
       unplanned,
+      cue: /\badd(?!ress)|creat|modif|delet|remov|renam|mov|writ|chang|updat|read.?only/i,
     }),
     fields: all,
   };

@@ -42,6 +42,7 @@ export const events = {
     normalize,
   }),
   imap_list_requested: request({
+    cue: /mailboxes|folders|\blist/i,
     about: 'A user asks which mailboxes there are.',
     fields: { username },
     example: { username: 'name' },
@@ -54,6 +55,7 @@ export const events = {
     keys: ['username'],
   }),
   imap_message_appended: request({
+    cue: /append|upload|sav|quota|full/i,
     about: 'A user uploads a message.',
     fields: { username, mailbox: z.string(), flags: z.array(z.string()), ...messageFields, size: hidden(z.int()) },
     example: { username: 'name', mailbox: 'INBOX', flags: [], ...exampleMessage, size: 0 },
@@ -65,6 +67,7 @@ export const events = {
     brief: briefMessage,
   }),
   imap_operation_requested: notice({
+    cue: /fetch|delet|cop[yi]|mov|search|stor|expunge|flag|mark|fail|error|read.?only/i,
     about: 'A user reads or changes messages or mailboxes. With no answer it goes ahead.',
     fields: {
       username,

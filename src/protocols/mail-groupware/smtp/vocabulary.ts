@@ -72,6 +72,7 @@ export const events = {
     opening: true,
   }),
   smtp_hello_received: notice({
+    cue: /helo|ehlo|hello/i,
     about: 'A peer names itself, with EHLO or HELO. With no answer it is accepted.',
     fields: { domain: z.string() },
     example: { domain: 'example.test' },
@@ -81,6 +82,7 @@ export const events = {
   }),
   smtp_login: loginGate,
   smtp_sender_received: notice({
+    cue: /\bfrom\b|sender|sent by/i,
     about: 'A peer names the sender, with MAIL FROM. With no answer it is accepted.',
     fields: address,
     example: { address: 'alpha@example.test', domain: 'example.test' },
@@ -93,6 +95,7 @@ export const events = {
     ...stage,
   }),
   smtp_data_requested: notice({
+    cue: /\bdata\b/i,
     about: 'A peer is about to send the message, with DATA or BDAT. With no answer it may.',
     fields: { from: z.string(), to: z.string(), username },
     example: { from: 'alpha@example.test', to: 'beta@example.test' },

@@ -59,6 +59,7 @@ export const events = {
     scripted: ['json', 'client_id'],
   }),
   mqtt_subscribe: request({
+    cue: /subscri|listen|read|retain|holds?/i,
     about: 'A client subscribes to a topic. A packet with several filters makes one event for each.',
     fields: {
       topic: z.string().describe('The filter, with any wildcards, and without $share/GROUP/.'),
@@ -79,6 +80,7 @@ export const events = {
     keys: ['topic'],
   }),
   mqtt_connect: request({
+    cue: /connect|client.?id|join|log.?in/i,
     about: 'A client connects, and has passed any login. It is let in unless a handler says otherwise.',
     fields: {
       client_id: z.string(),

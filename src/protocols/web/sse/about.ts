@@ -21,6 +21,10 @@ export default {
     "A client with no steps reads the stream at its address until that ends. A step is over at the stream's end, after `count` events, or else at the first pause. With `listen`, the client reads on.",
   ],
   peers: { server: ['curl', 'httpx-sse', 'Chromium'], client: ['sse-starlette'] },
+  task: {
+    sentence: 'Every 2 minutes send a gamma event with "timed text"',
+    action: { type: SEND, data: 'timed text', event: 'gamma' },
+  },
   examples: [
     {
       server: {
