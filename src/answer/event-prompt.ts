@@ -1,7 +1,7 @@
-import { cuedBy } from '../kit/vocabulary.ts';
+import { type ActionSpec, cuedBy } from '../kit/vocabulary.ts';
 import type { Message } from '../model/backend.ts';
 import { type Shape, type ShapeField, toModelForm, unionShape } from '../model/shape.ts';
-import { type OfferedAction, offeredActions } from './action-shapes.ts';
+import { mayMeanEffect, type OfferedAction, offeredActions } from './action-shapes.ts';
 import { EFFECTS } from './effects.ts';
 import { showEvent } from './history.ts';
 import { contextLines, effectsToOffer, toolsToOffer } from './prompt-extras.ts';
@@ -15,8 +15,6 @@ const MAX_EFFECTS = 3;
 const MEMORIES = Object.fromEntries(Object.entries(EFFECTS).filter(([type]) => type.endsWith('_memory')));
 /** Nothing reads it. A small model that first says which case applies then answers that case far more often. */
 const THOUGHT: ShapeField = { name: 'thought', shape: { kind: 'string', max: 240 } };
-const MAY_WAIT =
-  /\b(?:wait|until|ignor|silen|nothing|only|unless|incomplete|partial|whole|complete|buffer|fram|prefix|terminat|delimit|binary)/i;
 const MEMORY_LINE =
   'Only to remember something, add "also":[{"type":T,"value":string}], where T is append_memory or set_memory, ' +
   'or for this peer alone append_connection_memory or set_connection_memory.';
@@ -66,11 +64,13 @@ export function eventPrompt(
   const tools = offeredActions(toolsToOffer(question, instruction));
   const extras = offeredActions(effectsToOffer(question, instruction));
   const effects = spec.kind === 'gate' ? [] : [...offeredActions(MEMORIES), ...extras];
-  // A small model waits for more where it should answer, so that is a choice only where the task may call for it.
-  const waits = (name: string): boolean =>
-    spec.answers[name]?.effect === 'waiting' && !MAY_WAIT.test(instruction) && owner.role === 'server';
+  // Where the task spells no answer out, the part that it plays may call for a closing.
+  const isUnmeant = (action: ActionSpec): boolean =>
+    owner.role === 'server' &&
+    !mayMeanEffect(instruction, action) &&
+    (action.effect === 'waiting' || instruction.includes('"'));
   const answers = offeredActions(
-    Object.fromEntries(Object.entries(cuedBy(spec.answers, instruction)).filter(([name]) => !waits(name))),
+    Object.fromEntries(Object.entries(cuedBy(spec.answers, instruction)).filter(([, action]) => !isUnmeant(action))),
     question.options?.forms?.(),
   );
   const actions = listOf(

@@ -203,7 +203,11 @@ export function isPassing({ handler, times, every, chance }: WrittenHandler): bo
 /** A handler that lets events through goes first, or it would never see those that others answer. */
 function narrowness(handler: WrittenHandler): number {
   const start = handler.handler.type === 'fault' ? 200 : isPassing(handler) ? 100 : 0;
-  return Object.values(handler.match ?? {}).reduce<number>((sum, value) => sum + (isFields(value) ? 1 : 2), start);
+  // A test of a header or the like guards the paths behind it.
+  return Object.entries(handler.match ?? {}).reduce(
+    (sum, [name, value]) => sum + (name.includes('.') ? 10 : isFields(value) ? 1 : 2),
+    start,
+  );
 }
 
 function caseOf(handler: WrittenHandler): string {

@@ -1,5 +1,6 @@
 // What a call's grammar allows, of all that its prompt teaches. The prompt stays the same, so a backend need not read it again.
 import { z } from 'zod';
+import { mayMeanEffect } from '../answer/action-shapes.ts';
 import { mainEvent } from '../answer/written-rules.ts';
 import type { ActionSpec, Events } from '../kit/vocabulary.ts';
 import { textFieldsOf } from './computed-rules.ts';
@@ -37,6 +38,7 @@ export function allowedEvents(taught: Events, { request, insists, computed, isRe
   const texts = z.enum(quotedIn(request).flatMap((text) => [text, `${text}\n`]));
   return narrowed(meant.length > 0 ? Object.fromEntries(meant) : taught, (action, type) => {
     if (isCalm && !action.effect && fails({ type })) return undefined;
+    if (computed !== 'script' && !mayMeanEffect(request, action)) return undefined;
     const [field] = textFieldsOf(action);
     if (insists === 'quoted') return field ? withField(action, field, texts) : undefined;
     const isOnlyStatus = isRest && status && !another && mostCasesIn(request) <= 2 && type === 'send_http_response';

@@ -118,7 +118,7 @@ function choicesLike(sentence: string, sample: string): string[] {
   const sent = (most: number): string[] => phrasesIn(sentence, most).filter((phrase) => isSent(phrase, sentence));
   if (isFreeText(sample)) return [...sent(MAX_PHRASE_WORDS), ...wildcards(sent(1)), '*'];
   return NAME.test(sample) && !/\b(?:under|below|prefix|start\w*|end\w*)\b/i.test(sentence)
-    ? phrasesIn(sentence, 1)
+    ? phrasesIn(sentence, 1).filter((word) => !(word.includes('@') && sentence.includes(`from ${word}`)))
     : [];
 }
 

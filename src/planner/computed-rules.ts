@@ -1,6 +1,6 @@
 // Which of a model's rules need a formula. Asked for a sum, a small model often writes the sentence's own example as a fixed answer.
 import type { WrittenRule } from '../answer/written-rules.ts';
-import { own } from '../base/json.ts';
+import { isFields, own } from '../base/json.ts';
 import { type Action, type Actions, type EventSpec, isOptional } from '../kit/vocabulary.ts';
 import { shapeOf } from '../model/shape.ts';
 import { computingIn, settlesTheRest } from './cues.ts';
@@ -41,7 +41,7 @@ export function carrierOf({ answers }: EventSpec, samples: readonly Action[]): A
 }
 
 /** The part of `request` that is about `rule`. A clause that names no case belongs with the one before it. */
-function wordsFor(rule: WrittenRule, rules: readonly WrittenRule[], request: string): string {
+export function wordsFor(rule: WrittenRule, rules: readonly WrittenRule[], request: string): string {
   const valuesOf = ({ when }: WrittenRule): string[] =>
     Object.values(when).flatMap((value) => String(value).replace(/\/?[*:{<].*/, '') || []);
   const mine = valuesOf(rule);
@@ -115,5 +115,13 @@ export function formulaFor(
   const lineEnd = /\r?\n$/.exec(String(carrier?.[field]))?.[0] ?? '';
   // An encoding or a length that the model gave was for its own text.
   const { encoding: _encoding, ...action } = first;
+  // A function escapes nothing, so a peer's text in its result must not be taken for markup.
+  if (isFields(action.headers))
+    action.headers = Object.fromEntries(
+      Object.entries(action.headers).filter(
+        ([name, value]) =>
+          !/^content-type$/i.test(name) || /^(?:application\/json|text\/(?:plain|csv))/i.test(String(value)),
+      ),
+    );
   return { words, field, actions: [{ ...action, type: first.type, [field]: lineEnd }, ...closings] };
 }

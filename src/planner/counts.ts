@@ -3,13 +3,17 @@ import type { Counting } from '../answer/tally.ts';
 import type { WrittenHandler } from '../answer/written-rules.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { fails } from './failures.ts';
+import { quotedIn } from './grounding.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const CARDINALS = 'one two three four five six seven eight nine ten'.split(' ');
 const ORDINALS = 'first second third fourth fifth sixth seventh eighth ninth tenth'.split(' ');
 const CARDINAL = `(\\d{1,6}|${CARDINALS.join('|')})`;
 const FAULT =
-  /\b(?:delay\w*|slow\w*|late(?:ncy)?|jitter\w*|reset\w*|stall\w*|hang(?:s|ing)?(?! up)|garbage|corrupt\w*|truncat(?:ed|es)|lost|loses?|dropped|drops? (?!table|idle|peers)|\d+ ?ms|milliseconds?|without (?:an? |any |ever )?(?:answer|repl|respon)\w*|never (?:answer|repl|respond)\w*|byte at a time|after \d+ bytes)\b/i;
+  /\b(?:delay\w*|slow\w*|late(?:ncy)?|jitter\w*|reset\w*|stall\w*|hang(?:s|ing)?(?! up)|garbage|corrupt\w*|truncat(?:ed|es)|lost|loses?|dropped|drops? (?!table|idle|peers)|\d+ ?ms|milliseconds?|byte at a time|after \d+ bytes)\b/i;
+
+const NO_ANSWER =
+  /\b(?:without (?:an? |any |ever )?|never )(?:answer|repl|respon)\w*|\b(?:reset|drop|clos)\w* the connection\b|\bhangs? forever\b/i;
 
 function numberOf(word: string | undefined): number {
   const lower = String(word).toLowerCase();
@@ -51,8 +55,12 @@ export function withoutCounts(plain: string): string {
   return READINGS.reduce((text, [pattern]) => text.replace(pattern, ' '), plain);
 }
 
+export function breaksTheConnection(sentence: string): boolean {
+  return NO_ANSWER.test(outsideQuotes(sentence)) && quotedIn(sentence).length === 0;
+}
+
 export function asksForFaults(sentence: string): boolean {
-  return FAULT.test(outsideQuotes(sentence).replace(/(?<!\S)\/\S+/g, ''));
+  return breaksTheConnection(sentence) || FAULT.test(outsideQuotes(sentence).replace(/(?<!\S)\/\S+/g, ''));
 }
 
 function isTrouble({ handler }: WrittenHandler): boolean {

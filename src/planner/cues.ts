@@ -1,4 +1,4 @@
-// Words that widen or narrow what the model is offered. They never decide what a plan says.
+// Words that widen or narrow what the model is offered, and what is kept of its reply.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Language } from '../answer/handler-schema.ts';
@@ -40,7 +40,7 @@ const FAILS =
 const GREETS =
   /\b(?:greet|banner|welcom|connect|join|arriv|motd|prompt|open|first|(?:start|begin)(?!\w* with)|attach|log(?:s|ged)? ?[io]n|new)\w*/i;
 const REMEMBERS =
-  /\b(?:count(?:s|ers?|ing)?|how (?:many times|often)|increment\w*|previous|last|so far|remember\w*|running|next|sequence|in turn|alternat\w+)\b/i;
+  /\b(?:count(?:s|ers?|ing)?|how (?:many times|often)|increment\w*|previous|last|so far|remember\w*|running|next|sequence|go(?:es|ing) up|increas\w+|in turn|alternat\w+)\b/i;
 const PLAYS =
   /\b(?:invent|make up|makes up|made[- ]up|imagine|pretend|improvis|role.?play)\w*\b|\byou(?: are|'re)\b|\b(?:act|behave|talk|speak|chat|answer|repl)\w* like\b|\bplays? (?:an?|the)\b|\b(?:chat|talk|convers)\w* (?:with|to) an?\b|\bin (?:character|the (?:style|voice) of)\b|\b(?:believable|plausible|convincing\w*|persona|mimic\w*|imitat\w+|impersonat\w+|pos(?:es?|ing) as|(?:look|feel)\w* like an?)\b/i;
 export const READS =

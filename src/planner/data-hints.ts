@@ -21,7 +21,7 @@ const THE_REST_WORKS =
 const INVENT = String.raw`\b(?:invent|make up|generate|fill|populate|seed|add|create)\w*\b`;
 const COUNT = String.raw`(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve|fifteen|twenty|thirty|fifty|a dozen|a few|some)`;
 const ROWS_ONCE = new RegExp(
-  String.raw`(?:${INVENT}|\bwith\b).*(?:\b${COUNT}\s+[a-z]|\b(?:rows|records)\b)|\b(?:sample|fake|example|test)\s+(?:data|rows)\b|\b(?:with|has|having|holds?|holding|contain\w*)\b.*\b(?:tables?|keys?)\b|\bkey\s+\S+\s+(?:is|holds|set to|=)|\b(?:stored|saved|cached)\s+(?:under|at|as)\b`,
+  String.raw`(?:${INVENT}|\bwith\b).*(?:\b${COUNT}\s+[a-z]|\b(?:rows|records)\b)|\b(?:sample|fake|example|test)\s+(?:data|rows)\b|\b(?:with|has|having|holds?|holding|contain\w*)\b.*\b(?:tables?|keys?)\b|\bkey\s+\S+\s+(?:is|holds|set to|=)`,
   'i',
 );
 const FROM_SCHEMA =

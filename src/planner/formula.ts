@@ -1,6 +1,5 @@
 // An answer that has to be worked out. The model writes a plain function of named inputs, which a small one does far
 // better than a handler, and code ties that function to the event and the action.
-import type { WrittenRule } from '../answer/written-rules.ts';
 import { isFields, own } from '../base/json.ts';
 import type { Action, EventSpec } from '../kit/vocabulary.ts';
 import { isFreeText } from './choices.ts';
@@ -11,6 +10,13 @@ export interface Formula {
   words: string;
   actions: Action[];
   field: string;
+}
+
+/** Where a function's inputs may be. */
+interface Inputs {
+  words: string;
+  parts: [name: string, source: string][];
+  spec: EventSpec;
 }
 
 const ONE_TEXT = 'Its one parameter is the text that was sent, as a string.';
@@ -71,50 +77,67 @@ function membersOf(name: string, code: string): string[] {
   return [...code.matchAll(reads)].map(([, member]) => member ?? 'length');
 }
 
+/** The parts of a path that a rule leaves open, by the names that the words give them. */
+function pathParts(path: string, words: string): [name: string, source: string][] {
+  const segments = path.split('/');
+  const said =
+    words
+      .match(/\/[^\s?,]*/g)
+      ?.find((one) => one.split('/')[1] === segments[1])
+      ?.split('/') ?? [];
+  return segments.flatMap((segment, at): [string, string][] =>
+    /^[*:{<]/.test(segment)
+      ? [[/^[:{<](\w+)/.exec(said[at] ?? segment)?.[1] ?? `part${at}`, `event.path.split('/')[${at}]`]]
+      : [],
+  );
+}
+
 /** The expression for one parameter of a function whose event has named inputs. */
 function namedInput(
   name: string,
   at: number,
   count: number,
   members: string[],
-  { words }: Formula,
-  spec: EventSpec,
+  { words, parts, spec }: Inputs,
 ): string {
   const isBuiltIn = (member: string): boolean => [String, Array, Number].some((type) => member in type.prototype);
+  const plain = (word: string): string => word.toLowerCase().replace(/[-_]/g, '');
+  const said = words.match(/[\w-]+/g)?.find((word) => plain(word) === plain(name));
+  // A name that the words lack stands for the one that they give in its place.
+  const listed = [
+    ...parts.map(([part]) => part),
+    ...[...words.matchAll(/(?<=[?&])\w+(?==)|(?<=")\w+(?=":)/g)].map(String),
+  ];
+  const key = said ?? (listed.length >= count && count > 1 ? listed[at] : undefined) ?? name;
+  const part = parts.find(([one]) => one === key) ?? (listed.includes(key) ? undefined : parts[at]);
   if (name.startsWith('{') || (count === 1 && !members.every(isBuiltIn)))
     return `(given[${JSON.stringify(name)}] ?? given)`;
   if (/^(?:\[|\.{3})/.test(name)) return `${name.startsWith('.') ? '...' : ''}values`;
-  const plain = (word: string): string => word.toLowerCase().replace(/[-_]/g, '');
-  const said = words.match(/[\w-]+/g)?.find((word) => plain(word) === plain(name)) ?? name;
+  if (part) return part[1];
   const field = Object.keys(spec.fields).find((one) => plain(one) === plain(name) && !HOLDERS.includes(one));
+  const isMany = members.some((member) => !(member in String.prototype) && member in Array.prototype)
+    ? '!Array.isArray(values[0])'
+    : 'values.length > 1';
+  const byPlace = count === 1 ? `(isList && ${isMany} ? values : values[0])` : `values[${at}]`;
   return [
-    ...new Set([name, said].map((key) => `given[${JSON.stringify(key)}]`)),
+    ...new Set([name, key].map((one) => `given[${JSON.stringify(one)}]`)),
     ...(own(spec.fields, 'headers') && /\bheader/i.test(words)
-      ? [`event.headers[${JSON.stringify(said.toLowerCase())}]`]
+      ? [`event.headers[${JSON.stringify(key.toLowerCase())}]`]
       : []),
     ...(field ? [`event.${field}`] : []),
-    count === 1 ? '(isList && values.length > 1 ? values : values[0])' : `values[${at}]`,
-    ...(count === 1 && own(spec.fields, 'body') ? ['event.body'] : []),
+    listed.includes(key) ? `(isList ? ${byPlace} : undefined)` : byPlace,
+    ...(count === 1 && !listed.includes(key) && own(spec.fields, 'body') ? ['event.body'] : []),
   ].join(' ?? ');
 }
 
-/** The lines that gather a request's named inputs. The parts of a path that a rule leaves open are among them. */
-function gathering(spec: EventSpec, { path = '' }: WrittenRule['when'], { words }: Formula): string[] {
+/** The lines that gather a request's named inputs. */
+function gathering({ spec, parts }: Inputs): string[] {
   const holders = holdersOf(spec).map((name) => `event.${name}`);
-  const segments = String(path).split('/');
-  const said =
-    words
-      .match(/\/[^\s?,]*/g)
-      ?.find((one) => one.split('/')[1] === segments[1])
-      ?.split('/') ?? [];
-  const parts = segments.flatMap((segment, at) => {
-    const [, name = `part${at}`] = /^[:{<](\w+)/.exec(said[at] ?? segment) ?? [];
-    return /^[*:{<]/.test(segment) ? [`${name}: event.path.split('/')[${at}]`] : [];
-  });
+  const members = [...holders.map((holder) => `...${holder}`), ...parts.map(([name, source]) => `${name}: ${source}`)];
   return [
-    `const given = { ${[...parts, ...holders.map((holder) => `...${holder}`)].join(', ')} };`,
+    `const given = { ${members.join(', ')} };`,
     'const values = Object.values(given);',
-    `const isList = ${holders.length > 1 ? `[${holders.join(', ')}].some(Array.isArray)` : `Array.isArray(${holders[0]})`};`,
+    `const isList = [${holders.join(', ')}].some(Array.isArray);`,
   ];
 }
 
@@ -161,7 +184,7 @@ function checkCalls(code: string): void {
 }
 
 /** A handler's script around the function that a model wrote. It throws what the model must mend. */
-export function scriptAround(written: string, formula: Formula, when: WrittenRule['when'], spec: EventSpec): string {
+export function scriptAround(written: string, formula: Formula, path: string, spec: EventSpec): string {
   const code = written.replace(/^(?:console\.log\(|module\.exports|\/\/).*\n?|^export (?:default )?/gm, '').trim();
   const functions = [...code.matchAll(FUNCTION)].map(([, name, list, held, ...lists]) => ({
     name: String(name ?? held),
@@ -173,12 +196,13 @@ export function scriptAround(written: string, formula: Formula, when: WrittenRul
   if (/\brequire\(|^import\b/m.test(code)) throw new Error('there are no modules. Use plain JavaScript');
   checkCalls(code);
   const isNamed = holdersOf(spec).length > 0;
+  const named = { words: formula.words, parts: pathParts(path, formula.words), spec };
   const count = main.parameters.length;
   const text = `event.${textOf(spec)}`;
   const inputs = main.parameters.map((name, at) => {
     const members = membersOf(name, code);
     const source = isNamed
-      ? namedInput(name, at, count, members, formula, spec)
+      ? namedInput(name, at, count, members, named)
       : count === 1
         ? text
         : `${text}.trim().split(/[\\s,]+/).at(${at - count})`;
@@ -188,7 +212,7 @@ export function scriptAround(written: string, formula: Formula, when: WrittenRul
   });
   const call = `let result = ${main.name}(${inputs.join(', ')});`;
   const lines = [
-    ...(isNamed && count > 0 ? gathering(spec, when, formula) : []),
+    ...(isNamed && count > 0 ? gathering(named) : []),
     ...(call.includes('typed(') ? [NUMBERS] : []),
     call,
     ...wrapping(formula, main.parameters),

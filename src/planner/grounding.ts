@@ -1,4 +1,4 @@
-import { leavesOf } from '../base/json.ts';
+import { isFields, leavesOf } from '../base/json.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { outsideQuotes, QUOTED } from './mentions.ts';
 
@@ -128,7 +128,11 @@ export function mostCasesIn(sentence: string): number {
 
 /** The sentence has what a condition asks for. A command in capitals, such as GET, may be understood. */
 export function isSaid(sentence: string, condition: unknown): boolean {
-  return leavesOf(condition)
+  // Code has read the test of an input from the sentence.
+  const named = isFields(condition)
+    ? Object.entries(condition).flatMap(([name, value]) => (/\.|^input$/.test(name) ? [] : [value]))
+    : condition;
+  return leavesOf(named)
     .flatMap((value) => value.split(/\*\.?|\/\*/))
     .every((part) => isMentioned(sentence, part) || /^[A-Z]+$/.test(part));
 }

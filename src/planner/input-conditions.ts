@@ -1,25 +1,32 @@
 // A condition on a header, a parameter or a field of the body. The model gives a name and a value, and code reads from the
-// sentence where that name lives and how it is compared.
+// sentence where that name lives, how it is compared, and whether the rule is for the requests that pass or for the others.
 import type { WrittenHandler, WrittenRule } from '../answer/written-rules.ts';
-import { type Fields, own } from '../base/json.ts';
+import { type Fields, leavesOf, own } from '../base/json.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';
 import type { ShapeField } from '../model/shape.ts';
-import { phrasesIn } from './choices.ts';
+import { phrasesIn, wordsIn } from './choices.ts';
 import { holdersOf } from './formula.ts';
+import { quotedIn } from './grounding.ts';
+import { asksForAGuard } from './guards.ts';
 import { outsideQuotes } from './mentions.ts';
 
 export const INPUT_LINE =
   'To test a header, a parameter or a field of the request, add its name as "input" and its value as "is". * is any value.';
 const CHOOSES = /\b(?:if|when(?:ever)?|unless|only|without|requires?|needs?|missing|otherwise|else|other)\b/i;
+const NO_CHOICE =
+  /\b(?:other (?:paths?|routes?|urls?|pages?)|(?:any|every)thing else|when (?:it|you|I|some\w+|called|\w+ed))\b/gi;
 const NAMES_AN_INPUT = /\b(?:headers?|cookie|token|key|query|param\w*|arguments?|field|body|json|agent)\b|\?\w+=/i;
-const COMPARISONS: [lead: RegExp, (value: string) => unknown][] = [
-  [/(?:\bat least|>=)\s*$/i, (value) => ({ $not: { $lt: Number(value) }, $glob: '*' })],
-  [/(?:\bat most|\bup to|<=)\s*$/i, (value) => ({ $not: { $gt: Number(value) }, $glob: '*' })],
-  [
-    /(?:\b(?:over|above|exceeds?|(?:more|greater|bigger|larger|higher) than)|>)\s*$/i,
-    (value) => ({ $gt: Number(value) }),
-  ],
-  [/(?:\b(?:under|below|(?:less|fewer|smaller|lower) than)|<)\s*$/i, (value) => ({ $lt: Number(value) })],
+const OTHERWISE = /\b(?:otherwise|else|others?|if not|without (?:it|that|one))\b/i;
+const OPENS_A_CONDITION = /^.*(?=\b(?:if|when(?:ever)?|unless|without|whose|except|only|with|for)\b)|^.*[,;.]\s/is;
+const NEGATES = /\b(?:not|no|unless|without|other than|except|lacks?|lacking|missing|absent|wrong)\b|n't|!=/i;
+const atLeast = (bound: number): Fields => ({ $not: { $lt: bound }, $glob: '*' });
+const atMost = (bound: number): Fields => ({ $not: { $gt: bound }, $glob: '*' });
+/** The words around a number, which # stands for. */
+const COMPARISONS: [RegExp, (bound: number) => Fields][] = [
+  [/(?:\bat least|>=)\s*#|# or (?:more|over|above|higher|greater|older)/i, atLeast],
+  [/(?:\bat most|\bup to|<=)\s*#|# or (?:less|fewer|under|below|lower|younger)/i, atMost],
+  [/(?:\b(?:over|above|exceeds?|(?:more|greater|bigger|larger|higher) than)|>)\s*#/i, ($gt) => ({ $gt })],
+  [/(?:\b(?:under|below|(?:less|fewer|smaller|lower) than)|<)\s*#/i, ($lt) => ({ $lt })],
 ];
 
 /** Whether `sentence` may tell requests apart by what they carry. */
@@ -27,86 +34,134 @@ export function mayTestInputs(sentence: string, spec: EventSpec): boolean {
   const plain = outsideQuotes(sentence);
   if (holdersOf(spec).length === 0) return false;
   if (!own(spec.fields, 'query')) return CHOOSES.test(plain) && !/\bother (?:methods?|tools?|calls?)\b/i.test(plain);
-  const isConditional = CHOOSES.test(
-    plain.replace(
-      /\b(?:other (?:paths?|routes?|urls?|pages?)|(?:any|every)thing else|when (?:it|you|I|some\w+|called|\w+ed))\b/gi,
-      '',
-    ),
-  );
-  return (
-    (isConditional && (NAMES_AN_INPUT.test(plain) || /\bif\b/i.test(plain))) ||
-    Number(plain.match(/\?\w+=/g)?.length) > 1
-  );
+  const isConditional =
+    CHOOSES.test(plain.replace(NO_CHOICE, '')) && (NAMES_AN_INPUT.test(plain) || /\bif\b/i.test(plain));
+  return isConditional || asksForAGuard(sentence) || Number(plain.match(/\?\w+=/g)?.length) > 1;
 }
 
 export function inputFields(request: string): ShapeField[] {
-  const spaced = request.replace(/[?&=]|:(?=["\d])|[{}]/g, ' ');
-  const isOwnWord = (phrase: string): boolean =>
-    !/\b(?:header|parameter|param|field|query|json|body|value)\b/i.test(phrase) || request.includes(`${phrase}=`);
-  const names = phrasesIn(spaced, 1).filter((word) => /^[a-z][\w-]*$/i.test(word) && isOwnWord(word));
+  const spaced = request.replace(/[?&{}]|=(?=[^\s=,])|:(?=["\d])/g, ' ');
+  const isOwn = (phrase: string): boolean =>
+    request.includes(`${phrase}=`) ||
+    !/(?:^| )(?:header|parameter|param|field|query|json|body|value)(?: |$)/i.test(phrase);
+  const names = phrasesIn(spaced, 1).filter((word) => /^[a-z][\w.-]*$/i.test(word) && isOwn(word));
+  const among = (...values: string[]): ShapeField['shape'] => ({ kind: 'string', among: [...new Set(values)] });
   return [
-    { name: 'input', shape: { kind: 'string', among: [...names, 'Authorization', 'User-Agent'] }, optional: true },
-    { name: 'is', shape: { kind: 'string', among: [...phrasesIn(spaced, 2).filter(isOwnWord), '*'] }, optional: true },
+    { name: 'input', shape: among(...names, 'Authorization', 'User-Agent'), optional: true },
+    { name: 'is', shape: among(...phrasesIn(spaced, 2).filter(isOwn), '*'), optional: true },
   ];
 }
 
-function testOf(value: string, sentence: string): unknown {
-  if (value === '*' || !value) return { $glob: '*' };
-  const at = sentence.search(new RegExp(String.raw`(?<![\w-])${value.replace(/[^\w\s]/g, '\\$&')}(?![\w-])`));
-  const lead = sentence.slice(0, Math.max(at, 0)).replace(/["'`“$]$/, '');
-  const compare = Number.isFinite(Number(value)) && COMPARISONS.find(([pattern]) => pattern.test(lead))?.[1];
-  if (compare) return compare(value);
-  if (/\b(?:contain|mention|includ)\w*\s+(?:the word\s+)?$/i.test(lead)) return { $contains: value };
-  if (/\b(?:start|begin)\w* with\s+$/i.test(lead)) return { $glob: `${value}*` };
-  return /(?:\bis not|n't|\bother than|!=)\s*$/i.test(lead) ? { $not: value } : value;
+function escaped(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
-/** The conditions that may stand for an input. Where a caller can pass it in several ways, there is one for each. */
-function conditionsOf(name: string, value: string, spec: EventSpec, sentence: string, isFailure: boolean): Fields[] {
-  const plain = outsideQuotes(sentence);
-  const isAbsence = value === '*' && isFailure && /\b(?:without|missing|absent|lacks?|no)\b/i.test(plain);
-  if (value === '*' && isFailure && !isAbsence) return [{}];
-  const test = isAbsence ? null : testOf(value, sentence);
-  if (own(spec.fields, 'headers') && own(spec.fields, 'query')) {
-    if (/\bcookie\b/i.test(plain)) return [{ 'headers.cookie': { $contains: value === '*' ? `${name}=` : value } }];
-    if (
-      /^(?:authorization|bearer|token)$/i.test(name) &&
-      /\b(?:bearer|authorization)\b/i.test(sentence) &&
-      typeof test === 'string'
-    )
-      return [{ 'headers.authorization': { $in: [...new Set([test, `Bearer ${test.replace(/^Bearer /i, '')}`])] } }];
-    if (/^authorization$|^\w+-/i.test(name) || (/\bheader\b/i.test(plain) && !sentence.includes(`${name}=`)))
-      return [{ [`headers.${name.toLowerCase()}`]: test }];
-  }
-  const holders = holdersOf(spec).filter(
-    (holder) => holder !== 'query' || !/\b(?:body|json|field)\b/i.test(plain) || /\bquery|\?\w+=/i.test(plain),
+function placesOf(word: string, sentence: string): number[] {
+  return [...sentence.matchAll(new RegExp(String.raw`(?<![\w/-])${escaped(word)}(?![\w-])`, 'gi'))].map(
+    ({ index }) => index,
   );
-  const isInQuery = holders.includes('query') && /\bquery|\?\w+=/i.test(plain);
-  const paths = (isInQuery ? ['query'] : holders).flatMap((holder) => [
-    `${holder}.${name}`,
-    ...(Array.isArray(own(spec.example, holder)) ? [`${holder}.0`] : []),
-  ]);
-  const conditions = paths.map((path) => ({ [path]: test }));
-  // What is missing, or is not something, is so in every place.
-  return test === null || (typeof test === 'object' && '$not' in test && !('$glob' in test))
-    ? [Object.assign({}, ...conditions)]
-    : conditions;
 }
 
-/** The handlers for `rule`. `toHandler` makes one of a rule that tests no input. */
+/** The value that the sentence gives straight after an input's name, if it looks like one. */
+function valueAfter(name: string, sentence: string): string | undefined {
+  const lead = /^authorization$/i.test(name) ? '(?:bearer|token)' : escaped(name);
+  const [, joint = '', value = ''] =
+    new RegExp(String.raw`\b${lead}(?: header| cookie| token)?(: ?|=| is (?:not )?| )(["'\x60“]?[^\s,;]+)`, 'i').exec(
+      sentence,
+    ) ?? [];
+  return /[:=]/.test(joint) || /^["'`“]|[a-z]\d|\d[a-z]/i.test(value) ? wordsIn(value)[0] : undefined;
+}
+
+/** What a value is compared by. `around` is its words, with # in its place. */
+function testOf(value: string, around: string): unknown {
+  if (value === '*') return { $glob: '*' };
+  const compare = Number.isFinite(Number(value)) && COMPARISONS.find(([pattern]) => pattern.test(around))?.[1];
+  if (compare) return compare(Number(value));
+  if (/\b(?:contain|mention|includ)\w*\s+(?:the word\s+)?#/i.test(around)) return { $contains: value };
+  return /\b(?:start|begin)\w* with\s+#/i.test(around) ? { $glob: `${value}*` } : value;
+}
+
+/** How the sentence tests an input for `rule`, from the place that is nearest to that rule's own answer. */
+function readTest(
+  rule: WrittenRule,
+  name: string,
+  value: string,
+  sentence: string,
+): { test: unknown; isNegated: boolean } {
+  const answers = rule.do.flatMap((action) => [
+    ...leavesOf(action).filter((text) => quotedIn(sentence).includes(text.trim())),
+    ...Object.values(action)
+      .filter((one) => typeof one === 'number' && one !== 200)
+      .map(String),
+  ]);
+  const anchor = value === '*' ? name : value;
+  const places = placesOf(anchor, sentence);
+  const pairs = answers
+    .flatMap((answer) => placesOf(answer.trim(), sentence))
+    .flatMap((from) => places.filter((to) => to !== from).map((to) => [from, to]));
+  const between = ([from = 0, to = 0]: number[]): string =>
+    outsideQuotes(sentence).slice(Math.min(from, to), Math.max(from, to));
+  const distance = (pair: number[]): number =>
+    between(pair).length + (/[,;]|\band\b/.test(between(pair)) ? sentence.length : 0);
+  const [nearest] = pairs.sort((a, b) => distance(a) - distance(b));
+  const at = nearest?.[1] ?? places[0];
+  if (at === undefined) return { test: testOf(value, ''), isNegated: false };
+  const before = outsideQuotes(sentence)
+    .slice(0, at)
+    .replace(/["$] *$/, '');
+  const after = sentence.slice(at + anchor.length);
+  const isMissing = value === '*' && /^(?: \w+)? (?:is|are) (?:missing|absent|not)\b/i.test(after);
+  const isDenied = isMissing || NEGATES.test(before.replace(OPENS_A_CONDITION, '').replace(/\bother than\b/i, 'not'));
+  // The sentence may give this rule's answer to the other side of its condition.
+  const isOtherSide = nearest ? OTHERWISE.test(between(nearest).replace(/\bother than\b/i, '')) : false;
+  return { test: testOf(value, `${before.slice(-40)}#${after.slice(0, 20)}`), isNegated: isDenied !== isOtherSide };
+}
+
+/** Each field that an input may be in, with its test. */
+function placed(name: string, value: string, test: unknown, spec: EventSpec, sentence: string): [string, unknown][] {
+  const plain = outsideQuotes(sentence);
+  if (own(spec.fields, 'headers') && own(spec.fields, 'query')) {
+    const pair = /^cookie$/i.test(name)
+      ? value === '*'
+        ? '.+'
+        : `(?:[^;=]*=)?${escaped(value)}`
+      : `${escaped(name)}=${value === '*' ? '[^;]*' : escaped(value)}`;
+    if (/\bcookie\b/i.test(plain)) return [['headers.cookie', { $regex: `(?:^|; ?)${pair}(?:;|$)` }]];
+    const bare = value.replace(/^Bearer /i, '');
+    if (/^(?:authorization|bearer|token)$/i.test(name) && /\b(?:bearer|authorization)\b/i.test(sentence))
+      return [['headers.authorization', test === value ? { $in: [...new Set([value, `Bearer ${bare}`])] } : test]];
+    if (/^authorization$|^\w+-/i.test(name) || (/\bheader\b/i.test(plain) && !sentence.includes(`${name}=`)))
+      return [[`headers.${name.toLowerCase()}`, test]];
+  }
+  const all = holdersOf(spec);
+  const isInQuery = all.includes('query') && /\bquery|\?\w+=/i.test(plain);
+  const holders = isInQuery
+    ? ['query']
+    : all.filter((one) => one !== 'query' || !/\b(?:body|json|field)\b/i.test(plain));
+  return holders
+    .flatMap((holder) => [`${holder}.${name}`, ...(Array.isArray(own(spec.example, holder)) ? [`${holder}.0`] : [])])
+    .map((field) => [field, test]);
+}
+
+/** The handlers for `rule`: one for each way in which a caller can pass its input. `toHandler` makes one of a rule that tests none. */
 export function withInputTested(
   rule: WrittenRule,
   spec: EventSpec | undefined,
   sentence: string,
-  isFailure: boolean,
   toHandler: (plain: WrittenRule) => WrittenHandler,
 ): WrittenHandler[] {
   if (!spec || holdersOf(spec).length === 0) return [toHandler(rule)];
   const { input, is = '*', ...when } = rule.when;
   const handler = toHandler({ ...rule, when });
-  if (!input || !/^[\w-]+$/.test(String(input))) return [handler];
-  return conditionsOf(String(input), String(is), spec, sentence, isFailure).map((condition) => ({
-    ...handler,
-    ...(Object.keys(condition).length > 0 && { match: { ...handler.match, ...condition } }),
-  }));
+  if (!input && is === '*') return [handler];
+  const name = String(input ?? '');
+  if (!/^[\w.-]+$/.test(name)) throw new Error('"is" needs the name of what it tests, as "input"');
+  const value = is === '*' || is === '' ? (valueAfter(name, sentence) ?? '*') : String(is);
+  const { test, isNegated } = readTest(rule, name, value, sentence);
+  const tests = placed(name, value, test, spec, sentence);
+  // What fails a test fails it in every place.
+  const matches = isNegated
+    ? [Object.fromEntries(tests.map(([field, one]) => [field, { $not: one }]))]
+    : tests.map(([field, one]) => ({ [field]: one }));
+  return matches.map((match) => ({ ...handler, match: { ...handler.match, ...match } }));
 }

@@ -23,6 +23,7 @@ import {
 import { asksForRules } from './data-hints.ts';
 import type { PlannerOptions } from './drafting.ts';
 import { clausesOf, lostLiterals } from './grounding.ts';
+import { asksForAGuard, checkGuarded } from './guards.ts';
 import { ServerDraft } from './server-draft.ts';
 import { everyExample } from './server-plan.ts';
 import { isTask, write } from './server-writing.ts';
@@ -56,7 +57,7 @@ export async function planServer(
   // No rows are written for a store with a format of its own, so what a sentence says that it holds becomes rules.
   const describesContents = typeof definition.store?.holds === 'object' && !hasData && !asksToInvent(sentence);
   const ownWords = sentence.replace(new RegExp(`\\b${entry.name}\\b`, 'gi'), '');
-  const hasRules = !restsOnStore(definition) || describesContents || asksForRules(ownWords);
+  const hasRules = !restsOnStore(definition) || describesContents || asksForRules(ownWords) || asksForAGuard(sentence);
   // A shell's store passes on what it cannot run, so it is no hindrance to the model.
   const keepsStore =
     hasData ||
@@ -113,6 +114,8 @@ export async function planServer(
     options.log.warn(`${problem}. So the model will answer at request time, where no rule does.`);
     written.leaveRestToModel();
   }
+  if ('headers' in (definition.events[mainEvent(definition.events)]?.fields ?? {}))
+    checkGuarded(sentence, written.handlers, hasData);
   const untimed =
     written.tasks.length === 0 && clausesOf(sentence).find((clause) => isTimed(clause) && isTask(clause, brief));
   if (untimed)

@@ -4,7 +4,7 @@ import { isFields, leavesOf, mapStrings, own, tryJson } from '../base/json.ts';
 import { type Action, type EventSpec, type Events, isOptional } from '../kit/vocabulary.ts';
 import { asksForFaults, hasCounts } from './counts.ts';
 import { coversEverything, settlesTheRest } from './cues.ts';
-import { clausesOf, isMentioned, isSaid, lostLiterals, withoutCopies } from './grounding.ts';
+import { clausesOf, isMentioned, isSaid, lostLiterals, quotedIn, withoutCopies } from './grounding.ts';
 import type { Lesson } from './lesson.ts';
 import { outsideQuotes } from './mentions.ts';
 
@@ -65,7 +65,12 @@ function isForTheRest({ when, do: actions }: WrittenRule, sentence: string): boo
     .flatMap(({ type: _type, ...fields }) => leavesOf(fields))
     .filter((text) => text.trim().length > 1);
   const rest = clausesOf(sentence).filter(settlesTheRest).join(' ');
-  return !isSaid(sentence, when) && texts.some((text) => isMentioned(rest, text));
+  return (
+    !('input' in when) &&
+    !(when.path && isSaid(sentence, when.path)) &&
+    !isSaid(sentence, when) &&
+    texts.some((text) => isMentioned(rest, text))
+  );
 }
 
 function jsonIn(sentence: string): string[] {
@@ -143,6 +148,7 @@ function withClosingsJoined(rules: readonly WrittenRule[], events: Events): Writ
 /** The only rule, without the conditions that it made up. Its answer has all that the sentence spells out, so it is for every request. */
 function withoutMadeUp(rule: WrittenRule, sentence: string): WrittenRule {
   if (
+    'input' in rule.when ||
     lostLiterals(sentence, rule.do).length > 0 ||
     (!coversEverything(sentence) && !/\b(?:every|each|any|all)\b/i.test(sentence))
   )
@@ -165,9 +171,19 @@ export function mendedRules(
       withPlaceholdersFilled(withExactJson(text, literals), rule.when, spec, sentence);
     const actions = rule.do.map((action) => {
       if (action.type === 'script') return { ...action, code: withLineEndsEscaped(String(action.code)) };
+      const { encoding, ...asText } = action;
+      const isText =
+        encoding &&
+        !/hex|base.?64|binary|0x|\\x|\bbytes? \w\w\b/i.test(sentence) &&
+        leavesOf(asText).some((text) => /\{\{/.test(text) || quotedIn(sentence).includes(text.trim()));
       const unlessNeeded = (field: string, text: unknown): unknown =>
         isOptional(own(spec.answers, action.type), field) ? undefined : text;
-      return withoutCopies(mapStrings(action, mend) as Action, sentence, examples, unlessNeeded);
+      return withoutCopies(
+        mapStrings(isText && encoding !== 'utf8' ? asText : action, mend) as Action,
+        sentence,
+        examples,
+        unlessNeeded,
+      );
     });
     return { ...rule, when: isForTheRest(rule, sentence) ? {} : mendedWhen(rule.when, spec, sentence), do: actions };
   });

@@ -5,12 +5,13 @@ import { type Fields, leavesOf } from '../base/json.ts';
 import type { OpenServer } from '../engine/operator-actions.ts';
 import { parse } from '../kit/parse.ts';
 import { restsOnStore } from '../kit/server.ts';
-import type { EventSpec, Events } from '../kit/vocabulary.ts';
+import type { EventSpec } from '../kit/vocabulary.ts';
 import { withCounts } from './counts.ts';
 import { settlesTheRest } from './cues.ts';
 import { withDelay } from './delays.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { constantOf, type Formula, scriptAround } from './formula.ts';
+import { gathered } from './gathering.ts';
 import {
   checkNotCopied,
   clausesOf,
@@ -35,22 +36,6 @@ export interface Brief extends Syllabus {
   byDefault: string | undefined;
   /** The store has data, or invents it. */
   hasData: boolean;
-}
-
-/** A model writes a rule for each thing to offer, and only the first of them would ever answer. */
-function gathered(handlers: readonly WrittenHandler[], events: Events): WrittenHandler[] {
-  const isPart = (one: WrittenHandler): boolean =>
-    Boolean(events[one.event_pattern]?.gathers) && one.handler.type === 'static' && !one.match && !isPassing(one);
-  return handlers.flatMap((one) => {
-    if (!isPart(one)) return one;
-    const parts = handlers.filter((other) => isPart(other) && other.event_pattern === one.event_pattern);
-    // What an earlier rule has is said twice. Within one rule a repeat is meant, as that of a key is.
-    const actions = parts.reduce<unknown[]>((earlier, { handler }) => {
-      const said = new Set(earlier.map((action) => JSON.stringify(action)));
-      return earlier.concat((handler.actions as unknown[]).filter((action) => !said.has(JSON.stringify(action))));
-    }, []);
-    return one === parts[0] ? { ...one, handler: { ...one.handler, actions } } : [];
-  });
 }
 
 function asksModel({ handler }: WrittenHandler): boolean {
@@ -116,8 +101,8 @@ export class ServerDraft {
   /** Gives the handlers that wait for `formula` the function that a model wrote. Throws what is wrong with it. */
   async takeFunction(written: string, formula: Formula, waiting: WrittenHandler): Promise<void> {
     const { base, definition, root, kinds, sentence } = this.#brief;
-    const when = { path: String(leavesOf(waiting.match?.path)[0] ?? '') };
-    const code = scriptAround(written, formula, when, definition.events[waiting.event_pattern] as EventSpec);
+    const [path = ''] = leavesOf(waiting.match?.path);
+    const code = scriptAround(written, formula, path, definition.events[waiting.event_pattern] as EventSpec);
     // One made-up answer for every request means that there was nothing to compute, and a part to play.
     const isImprovised = kinds.llm && !isMentioned(sentence, constantOf(written) ?? '');
     const handler = isImprovised ? { type: 'llm' } : { type: 'script', language: 'javascript', resident: true, code };
@@ -157,7 +142,7 @@ export class ServerDraft {
     // Where the model answers anyway, a case that it made up while planning would only freeze a guess.
     if (this.inventsTheRest) this.handlers = this.handlers.filter((one) => !one.match || isAskedFor(one, sentence));
     strays.push(...(await this.#takeTasks(timed ? plan.tasks : [])));
-    const widest = gathered(written, definition.events).filter((handler) => this.isCatchAll(handler));
+    const widest = gathered(written, definition.events, sentence).filter((handler) => this.isCatchAll(handler));
     const lacksACase = clausesOf(sentence).some(settlesTheRest) && !written.some(({ match }) => match);
     if (lacksACase && new Set(widest.map(({ handler }) => JSON.stringify(handler))).size > 1 && this.lost.length === 0)
       faults.push('two rules have an empty "when". Put in the first one\'s "when" what it is for');
@@ -181,7 +166,7 @@ export class ServerDraft {
     const result = { sound: [] as WrittenHandler[], faults: [] as string[], strays: [] as string[] };
     const delayed = withDelay(written, request, mainEvent(definition.events));
     const counted = this.#earlier.some(isPassing) ? delayed : withCounts(delayed, sentence);
-    for (const handler of inMatchOrder(gathered(counted, definition.events))) {
+    for (const handler of inMatchOrder(gathered(counted, definition.events, sentence))) {
       if (isUnasked(handler, written, this.#earlier.length > 0, this.#brief)) continue;
       try {
         checkNotCopied(sentence, handler, taught);
@@ -201,7 +186,7 @@ export class ServerDraft {
   /** Where an earlier reply has a rule for the same case, the one stays that has more of the sentence. */
   #merge(sound: WrittenHandler[]): void {
     const use = (handlers: WrittenHandler[]): number => {
-      this.handlers = inMatchOrder(gathered(handlers, this.#brief.definition.events));
+      this.handlers = inMatchOrder(gathered(handlers, this.#brief.definition.events, this.#brief.sentence));
       return this.lost.length;
     };
     const isRival = (one: WrittenHandler): boolean => !this.#brief.definition.events[one.event_pattern]?.gathers;

@@ -65,8 +65,8 @@ export interface Focus {
   showsParts: boolean;
   /** The words that the call is about, which bound its rules. */
   request: string;
-  /** The grammar allows only this kind of answer: a formula, or one of the request's quoted texts. The prompt is the same. */
-  insists?: 'formula' | 'quoted';
+  /** The grammar allows only this kind of answer: a formula, a fault, or one of the request's quoted texts. The prompt is the same. */
+  insists?: 'formula' | 'fault' | 'quoted';
   /** The request is a clause about whatever the earlier rules leave. */
   isRest?: boolean;
 }
@@ -190,6 +190,12 @@ function taskExamples({ definition, task }: Syllabus): Lesson['examples'] {
   return [{ sentence, plan: { rules: [], tasks: [{ every_secs: 120, do: [action] }, idle] } }];
 }
 
+function countingExamples({ definition }: Syllabus): Lesson['examples'] {
+  const action = saying(definition.pushes, 'lap {{event.execution}}\n');
+  const sentence = 'Every 2 minutes send "lap 1", then "lap 2", and so on';
+  return action ? [{ sentence, plan: { rules: [], tasks: [{ every_secs: 120, do: [action] }] } }] : [];
+}
+
 function tasksField({ definition, kinds }: Syllabus, request: string): ShapeField {
   const others = [
     offered('close_idle_connections', objectShape({ idle_secs: NUMBER }), ''),
@@ -232,7 +238,7 @@ export function taskLesson(syllabus: Syllabus, request: string): Lesson {
       `Turn the request into tasks for a ${syllabus.protocol} server, as JSON. Write one task for each part of the request, and no others.`,
       'A task has every_secs or after_secs, and sends to every peer. Give all times in seconds.',
     ],
-    examples: taskExamples(syllabus),
+    examples: [...taskExamples(syllabus), ...(syllabus.remembers ? countingExamples(syllabus) : [])],
   };
 }
 
@@ -304,7 +310,13 @@ export function serverLesson(syllabus: Syllabus, focus: Focus): Lesson {
           ...(testsInputs(spec) ? inputFields(request) : []),
         ];
   const allowed = insists
-    ? { fixed: insists === 'quoted', script: undefined, llm: false, others: insists === 'formula' ? kinds.others : [] }
+    ? {
+        fixed: insists === 'quoted',
+        script: undefined,
+        llm: false,
+        faults: insists === 'fault',
+        others: insists === 'formula' ? kinds.others : [],
+      }
     : kinds;
   return {
     shape: {

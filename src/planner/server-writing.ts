@@ -4,6 +4,7 @@ import { messageOf } from '../base/errors.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';
 import { ModelError } from '../model/backend.ts';
 import type { Model } from '../model/model.ts';
+import { breaksTheConnection, hasCounts } from './counts.ts';
 import {
   asksForTask,
   asksForTheClock,
@@ -18,7 +19,7 @@ import {
 import { asksForRules } from './data-hints.ts';
 import { draft, MAX_REPAIRS, type PlannerOptions } from './drafting.ts';
 import { FORMULA_LESSON, formulaRequest } from './formula.ts';
-import { clausesOf, clausesWith, listed, lostLiterals, quotedIn } from './grounding.ts';
+import { clausesOf, clausesWith, listed, lostLiterals, pathsIn, quotedIn } from './grounding.ts';
 import { readHints } from './hints.ts';
 import type { Lesson } from './lesson.ts';
 import { outsideQuotes } from './mentions.ts';
@@ -78,6 +79,12 @@ function lessonFor(request: string, brief: Brief, showsScripts: boolean, insists
       showsParts,
       request,
     });
+  const isAllFault =
+    brief.kinds.faults &&
+    breaksTheConnection(request) &&
+    lostLiterals(request, pathsIn(request)).length === 0 &&
+    pathsIn(request).length === 1 &&
+    !hasCounts(request);
   const computed = isOpen || mayCompute(request) ? 'formula' : 'hidden';
   return serverLesson(brief, {
     computed,
@@ -87,7 +94,7 @@ function lessonFor(request: string, brief: Brief, showsScripts: boolean, insists
       request !== brief.sentence &&
       settlesTheRest(request) &&
       lostLiterals(outsideQuotes(request), {}).every((one) => /^[\d.:a-f]+$|^[A-Z_]+$/.test(one)),
-    insists: isComputed && clauses.length === 1 ? 'formula' : insists,
+    insists: isComputed && clauses.length === 1 ? 'formula' : isAllFault ? 'fault' : insists,
   });
 }
 

@@ -10,12 +10,13 @@ import {
 import { own } from '../base/json.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';
 import { isFreeText } from './choices.ts';
-import { formulaFor, NEEDS_CODE, textFieldsOf } from './computed-rules.ts';
+import { formulaFor, NEEDS_CODE, textFieldsOf, wordsFor } from './computed-rules.ts';
 import { computingIn, mayPlayAPart } from './cues.ts';
 import { mendedForDatabase } from './database-rules.ts';
 import { fails } from './failures.ts';
 import { isMentioned, lostLiterals, quotedIn } from './grounding.ts';
 import { withInputTested } from './input-conditions.ts';
+import { outsideQuotes } from './mentions.ts';
 import { mendedRules } from './rule-mending.ts';
 import type { Brief } from './server-draft.ts';
 import { carrierFor, plannedEvents } from './server-plan.ts';
@@ -51,6 +52,22 @@ function isImprovised({ when, do: [action] }: WrittenRule, spec: EventSpec, sent
     !(action && fails(action)) &&
     lostLiterals(sentence, {}).length === 0
   );
+}
+
+/** A small model writes the goodbye, and forgets to hang up. `words` are the rule's own. */
+function withClosing(rule: WrittenRule, spec: EventSpec, words: string): WrittenRule {
+  const type = Object.keys(spec.answers).find((one) => spec.answers[one]?.effect === 'closed');
+  const isAsked =
+    /\b(?:and|then) (?:then )?(?:hangs? up|disconnects?|closes? (?:the|its) (?:connection|socket))\b/i.test(
+      outsideQuotes(words),
+    );
+  const isOpen = rule.do.every((action) => own(spec.answers, action.type) && !own(spec.answers, action.type)?.effect);
+  const isOwn =
+    quotedIn(words).length <= 2 &&
+    spec.kind === 'request' &&
+    !spec.one &&
+    Object.values(rule.when).some((value) => value !== '*');
+  return type && isAsked && isOpen && isOwn ? { ...rule, do: [...rule.do, { type }] } : rule;
 }
 
 /** A handler of the type `formula` stands in until its function is written. `request` is the part of the sentence that `rules` are for. */
@@ -97,10 +114,11 @@ export function toHandlers(rules: readonly WrittenRule[], request: string, brief
     return withoutStrayAddresses(toHandler(placed, events, kinds), definition.events, sentence);
   }
 
-  return mended.flatMap((rule) => {
-    const event = rule.event ?? mainEvent(events);
+  return mended.flatMap((written) => {
+    const event = written.event ?? mainEvent(events);
     const spec = own(events, event);
-    return withInputTested(rule, spec, sentence, rule.do.every(fails), (plain) => plainHandler(plain, event, spec));
+    const rule = spec ? withClosing(written, spec, wordsFor(written, mended, request)) : written;
+    return withInputTested(rule, spec, sentence, (plain) => plainHandler(plain, event, spec));
   });
 }
 

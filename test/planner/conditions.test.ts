@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { choicesIn } from '../../src/planner/choices.ts';
-import { planned, says } from './planning.ts';
+import { scratch } from '../support/scratch.ts';
+import { planned, plannedIn, says } from './planning.ts';
 
 const post = (body) => ({ method: 'POST', body });
 const header = (name, value) => ({ headers: { [name]: value } });
@@ -34,11 +35,99 @@ test.for([
   expect(ollama.requests[0].format.properties.rules.items.properties.when.properties.input.enum).toContain(input);
 });
 
-test('a failure for any value of a header is for its absence, where the sentence says so', async () => {
-  const { action } = await planned('HTTP: /a is 401 without an X-Pass header', {
-    rules: [{ when: { path: '/a', input: 'X-Pass', is: '*' }, do: says('', 401) }],
-  });
-  expect(action.event_handlers[0].match).toEqual({ path: '/a', 'headers.x-pass': null });
+const KEY = header('x-key', 'abc1');
+const [OPEN, SHUT] = [says('secret'), says('', 401)];
+
+test.for([
+  ['/a is 401 if the X-Key header is not abc1, otherwise it says "secret"', ['X-Key', 'abc1'], KEY],
+  ['/a is 401 unless the header X-Key is abc1, otherwise "secret"', ['X-Key', 'abc1'], KEY],
+  ['/a says "secret" only with the header X-Key: abc1, otherwise 401', ['X-Key', 'abc1'], KEY],
+  ['/a is 401 without the header X-Key: abc1, or else "secret"', ['X-Key', '*'], KEY],
+  [
+    '/a says "secret" with the bearer token abc1 or else 401',
+    ['Authorization', 'abc1'],
+    header('authorization', 'Bearer abc1'),
+  ],
+  [
+    '/a is 401 if the bearer token is not abc1, otherwise "secret"',
+    ['token', 'abc1'],
+    header('authorization', 'Bearer abc1'),
+  ],
+  [
+    '/a is 401 without a session cookie, otherwise it says "secret"',
+    ['session', '*'],
+    header('cookie', 'a=b; session=1'),
+  ],
+  [
+    '/a says "secret" only if the cookie role is admin, otherwise 401',
+    ['role', 'admin'],
+    header('cookie', 'role=admin'),
+  ],
+  ['/a is 401 if there is an X-Other header, otherwise it says "secret". Use no model', ['X-Other', '*'], {}],
+])('a guard holds, whichever rule the model puts its test on: %s', async ([words, [input, is], right]) => {
+  const wrong = {
+    headers: { 'x-key': 'abc2', 'x-other': '1', authorization: 'Bearer abc2', cookie: 'role=guest; x=admin' },
+  };
+  for (const [first, second] of [
+    [OPEN, SHUT],
+    [SHUT, OPEN],
+  ]) {
+    const { action, serve } = await planned(`HTTP on port 0: ${words}`, {
+      rules: [
+        { when: { path: '/a', input, is }, do: first },
+        { when: { path: '/a' }, do: second },
+      ],
+    });
+    const { url } = await serve(action);
+    const statuses = [right, wrong].map(async (init) => (await fetch(`${url}/a?token=abc1`, init)).status);
+    expect(await Promise.all(statuses)).toEqual([200, 401]);
+  }
+});
+
+test('a guard for every path goes ahead of the paths', async () => {
+  const { action } = await planned(
+    'HTTP: any request whose X-Key header is not abc1 gets 401, otherwise GET /a says "secret"',
+    {
+      rules: [
+        { when: { path: '/a', method: 'GET' }, do: OPEN },
+        { when: { input: 'X-Key', is: 'abc1' }, do: SHUT },
+      ],
+    },
+  );
+  expect(action.event_handlers.map(({ match }) => match)).toEqual([
+    { 'headers.x-key': { $not: 'abc1' } },
+    { path: '/a', method: 'GET' },
+  ]);
+});
+
+test('one number may be compared in two ways', async () => {
+  const { action } = await planned(
+    'HTTP: /a says "big" if the query parameter n is 50 or more, and "small" if n is under 50',
+    {
+      rules: ['big', 'small'].map((text) => ({ when: { path: '/a', input: 'n', is: '50' }, do: says(text) })),
+    },
+  );
+  expect(action.event_handlers.map(({ match }) => match['query.n'])).toEqual([
+    { $not: { $lt: 50 }, $glob: '*' },
+    { $lt: 50 },
+  ]);
+});
+
+test.for([
+  ['/a says "secret" and is protected by the bearer token abc1', [{ path: '/a' }]],
+  [
+    '/a says "secret" only with the header X-Key: abc1 and X-Org: b2',
+    [
+      { path: '/a', input: 'X-Key', is: 'abc1' },
+      { path: '/a', input: 'X-Org', is: 'b2' },
+    ],
+  ],
+  ['serve ./site, but only with the header X-Key: abc1', [{ input: 'X-Key', is: 'abc1' }]],
+])('a plan that would leave a guarded path open starts nothing: %s', async ([words, whens]) => {
+  const rules = [...whens.map((when) => ({ when, do: OPEN })), { when: {}, do: SHUT }];
+  await expect(plannedIn(scratch({ 'site/a': 'a' }), `HTTP: ${words}`, { rules })).rejects.toThrow(
+    /Nothing was started/,
+  );
 });
 
 test('a sentence with no condition is not taught of inputs', async () => {

@@ -36,6 +36,17 @@ test.for([
     { headers: { 'x-tag': 'a' } },
     'A',
   ],
+  ['/f?a=5&b=3 subtracts b from a', 'function answer(x, y) { return x - y; }', '/f?b=3&a=5', {}, '2'],
+  ['/f?a=2&b=3 multiplies them', 'function answer(a, b = 2) { return a * b; }', '/f?x=5&a=3', {}, '6'],
+  ['/f/:id doubles the id', 'function answer(id) { return id * 2; }', '/f/4?id=100', {}, '8'],
+  ['/f sums the list', 'function answer(list) { return list.reduce((a, b) => a + b); }', '/f', post('[7]'), '7'],
+  [
+    '/f takes {"a":1} and gives back {"twice":2}, so a doubled',
+    'function answer(a) { return a * 2; }',
+    '/f',
+    post('{"a":4}'),
+    '{"twice":8}',
+  ],
   ['/f/{a}/{b} subtracts b from a', 'function answer({ a, b }) { return a - b; }', '/f/9/2', {}, '7'],
 ])('the inputs are found: %s', async ([words, source, path, init, answer]) => {
   const when = { path: words.split(/[ ?]/)[0] };
@@ -47,7 +58,7 @@ test.for([
 test("a peer's text that a function gives back is not sent as a page", async () => {
   const { action, serve } = await planned(
     'HTTP on port 0: /f?s=x gives s in lower case',
-    rules([{ path: '/f' }, COMPUTE]),
+    rules([{ path: '/f' }, [{ ...says('<b>x</b>')[0], headers: [{ name: 'Content-Type', value: 'text/html' }] }]]),
     'function answer(s) { return s.toLowerCase(); }',
   );
   const response = await fetch(`${(await serve(action)).url}/f?s=<HTML><B>`);

@@ -58,6 +58,34 @@ test.for([
   expect(JSON.stringify(format).match(/send_dns_(?:nxdomain|refused)|ignore_query/g)).toEqual(types);
 });
 
+test('the records that two rules give one name become one answer', async () => {
+  const record = (type, value) => [{ domain: 'a.test' }, [{ type: 'send_dns_records', records: [{ type, value }] }]];
+  const { action } = await planned(
+    'DNS: a.test is 192.0.2.8 and has the TXT "hi"',
+    rules(record('A', '192.0.2.8'), record('TXT', 'hi'), record('NS', 'a.test')),
+  );
+  expect(action.event_handlers.map(({ handler }) => handler.actions[0].records.map(({ type }) => type))).toEqual([
+    ['A', 'TXT'],
+  ]);
+});
+
+test('a path that is to give no answer can be given only a fault', async () => {
+  const { action, ollama } = await planned(
+    'HTTP: /a never answers',
+    rules([{ path: '/a' }, [{ type: 'stall_connection' }]]),
+  );
+  expect([offers(ollama.requests[0]), action.event_handlers[0].handler]).toEqual([[], { type: 'fault', stall: true }]);
+});
+
+test.for([
+  ['TCP: HI gets "yo"', false],
+  ['TCP: HI gets "yo" and is cut off', true],
+])('a closing can be written only where one may be meant: %s', async ([sentence, isAllowed]) => {
+  const [{ format }] = (await planned(sentence, rules([{ text: 'HI' }, [{ type: 'send_tcp_data', data: 'yo' }]])))
+    .ollama.requests;
+  expect(JSON.stringify(format).includes('close_connection')).toBe(isAllowed);
+});
+
 test('one made-up answer for everything is a part to play', async () => {
   const reply = rules([{}, [{ type: 'send_telnet_line', line: 'Good day, traveller' }]]);
   const { action } = await planned('Telnet with a gloomy innkeeper behind it', reply);
@@ -133,6 +161,18 @@ test('a wildcard for the names under a host stays one, though the sentence also 
 test('a server that is first described and then named is one server', () => {
   expect(splitInstances('I want a web server. HTTP on port 81')).toHaveLength(1);
   expect(splitInstances('A web server on port 80 and HTTP on port 81')).toHaveLength(2);
+});
+
+test('a rule gets the closing that its own clause asks for', async () => {
+  const send = (data) => [{ type: 'send_tcp_data', data, encoding: 'hex' }];
+  const { action } = await planned(
+    'TCP: END gets "ciao" and then disconnect, HI gets "yo"',
+    rules([{ text: 'END' }, send('ciao')], [{ text: 'HI' }, send('yo')]),
+  );
+  expect(action.event_handlers.map(({ handler }) => handler.actions)).toEqual([
+    [{ type: 'send_tcp_data', data: 'ciao' }, { type: 'close_connection' }],
+    [{ type: 'send_tcp_data', data: 'yo' }],
+  ]);
 });
 
 test('a second rule that only closes joins the first for its case', async () => {
