@@ -57,7 +57,7 @@ test.for([
 
 test("a peer's text that a function gives back is not sent as a page", async () => {
   const { action, serve } = await planned(
-    'HTTP on port 0: /f?s=x gives s in lower case',
+    'HTTP on port 0: /f?s=X says "<b>x</b>", with s in lower case',
     rules([{ path: '/f' }, [{ ...says('<b>x</b>')[0], headers: [{ name: 'Content-Type', value: 'text/html' }] }]]),
     'function answer(s) { return s.toLowerCase(); }',
   );
