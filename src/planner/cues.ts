@@ -115,7 +115,7 @@ export function mayCompute(sentence: string): boolean {
 export function mayFail(sentence: string): boolean {
   return (
     FAILS.test(sentence) ||
-    /\b(?!HTTP|SMTP|MQTT|JSON|IMAP|LDAP|SNMP|NATS|TFTP)[A-Z_]{4,}\b|-\d{3}/.test(sentence) ||
+    /\b(?!HTTP|SMTP|MQTT|JSON|IMAP|LDAP|SNMP|NATS|TFTP)[A-Z_]{4,}\b|-\d{3}/.test(outsideQuotes(sentence)) ||
     asksForFaults(sentence)
   );
 }

@@ -125,7 +125,7 @@ function namedInput(
       ? [`event.headers[${JSON.stringify(key.toLowerCase())}]`]
       : []),
     ...(field ? [`event.${field}`] : []),
-    listed.includes(key) ? `(isList ? ${byPlace} : undefined)` : byPlace,
+    listed.includes(key) ? `(isList ? values[${at}] : undefined)` : byPlace,
     ...(count === 1 && !listed.includes(key) && own(spec.fields, 'body') ? ['event.body'] : []),
   ].join(' ?? ');
 }

@@ -1,8 +1,10 @@
 // A sentence that keeps a path behind a header, a token or a cookie. A plan that would leave it open starts nothing.
-import type { WrittenHandler } from '../answer/written-rules.ts';
+import type { WrittenHandler, WrittenRule } from '../answer/written-rules.ts';
 import { RunError } from '../base/errors.ts';
+import { isFields, leavesOf } from '../base/json.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { fails } from './failures.ts';
+import { quotedIn } from './grounding.ts';
 import { outsideQuotes } from './mentions.ts';
 
 const GUARD =
@@ -10,6 +12,26 @@ const GUARD =
 
 export function asksForAGuard(sentence: string): boolean {
   return GUARD.test(outsideQuotes(sentence));
+}
+
+/** A small model tells a peer that it turns away what it should have sent. */
+export function withSecretsKept(rules: readonly WrittenRule[], sentence: string): WrittenRule[] {
+  const secrets = rules.flatMap(({ when }) => String(when.is ?? '*').replace(/^Bearer |\*/i, '') || []);
+  const tells = (value: unknown): boolean =>
+    leavesOf(value).some(
+      (text) =>
+        secrets.some((secret) => text.includes(secret)) &&
+        !quotedIn(sentence).some((one) => one === text && !secrets.includes(one)),
+    );
+  const kept = (action: Action): Action => ({
+    ...Object.fromEntries(
+      Object.entries(action).map(([name, value]) => [name, !tells(value) ? value : isFields(value) ? {} : '']),
+    ),
+    type: action.type,
+  });
+  return rules.map((rule) =>
+    asksForAGuard(sentence) && rule.do.every(fails) ? { ...rule, do: rule.do.map(kept) } : rule,
+  );
 }
 
 function inputsOf({ match = {} }: WrittenHandler): string[] {

@@ -15,6 +15,7 @@ import { computingIn, mayPlayAPart } from './cues.ts';
 import { mendedForDatabase } from './database-rules.ts';
 import { fails } from './failures.ts';
 import { isMentioned, lostLiterals, quotedIn } from './grounding.ts';
+import { withSecretsKept } from './guards.ts';
 import { withInputTested } from './input-conditions.ts';
 import { outsideQuotes } from './mentions.ts';
 import { mendedRules } from './rule-mending.ts';
@@ -86,7 +87,7 @@ export function toHandlers(rules: readonly WrittenRule[], request: string, brief
           Object.entries(rule.when).every(([name, value]) => when[name] === value) && Object.keys(rule.when).length > 0,
       );
   const mended = mendedRules(
-    rules.filter((rule, at) => !isAfterthought(rule, at)),
+    withSecretsKept(rules, sentence).filter((rule, at) => !isAfterthought(rule, at)),
     definition.events,
     sentence,
     taught,

@@ -84,6 +84,17 @@ test.for([
   }
 });
 
+test('a refusal does not give the token away', async () => {
+  const refusal = { ...says('Send abc1', 401)[0], headers: [{ name: 'WWW-Authenticate', value: 'Bearer abc1' }] };
+  const { action } = await planned('HTTP: /a needs the token abc1 and says "secret", otherwise 401', {
+    rules: [
+      { when: { path: '/a', input: 'token', is: 'abc1' }, do: OPEN },
+      { when: { path: '/a' }, do: [refusal] },
+    ],
+  });
+  expect(action.event_handlers.at(-1).handler.actions).toEqual([{ ...SHUT[0], headers: {} }]);
+});
+
 test('a guard for every path goes ahead of the paths', async () => {
   const { action } = await planned(
     'HTTP: any request whose X-Key header is not abc1 gets 401, otherwise GET /a says "secret"',
