@@ -13,7 +13,7 @@ const DATA_WORDS = new Set(
     /\s+/,
   ),
 );
-const JOINT = /[,;.:]\s+(?:(?:and|but|then)\s+)?|[?!]\s+|\s+(?:and|but|while)\s+|\n/g;
+const JOINT = /[,;.:]\s+(?:(?:and|but|then)\s+)?|[?!]\s+|(?<!\s)\s+(?:and|but|while)\s+|\n/g;
 
 /** The source of a pattern for any one of `words`. Each is a pattern itself, with `_` for a space. */
 export function anyOf(words: string): string {

@@ -37,7 +37,24 @@ const LEADS_TO_A_PATH = new RegExp(
 const HANDS_OUT = new RegExp(
   anyOf(String.raw`
     serv(?:e|es|ed|ing) server_for host\w* shar\w+ expos\w+ publish\w* offer\w* mount\w* download\w* brows\w+ see access\w*
-    available back(?:ed)? root pull fetch preview`),
+    available back(?:ed)? root pull fetch preview boots? export(?:s|ing)?`),
+  'i',
+);
+const LOADS = /\b(?:read|load|seed)(?:s|ing)?\b/i;
+/** As in "serve it" and "make them available". */
+const HANDS_IT_OUT = new RegExp(
+  String.raw`(?:${HANDS_OUT.source}|\blook at)\s+(?:(?:all|of|from|to)\s+){0,2}${anyOf('it them there (?:that|this)_(?:folder|directory) (?:those|these)_files')}|${anyOf('it them they')}\s+(?:${anyOf('should must can be is are to')}\s+){0,2}${anyOf('available accessible downloadable served shared online on_the_web')}`,
+  'i',
+);
+/** Where a clause turns to another matter. */
+const TURN = /\b(?:so|because|since|as(?=\s+(?:i|we|my|our)\b)|whereas|although|though)\b/i;
+/** Where the operator is says nothing of what to serve. */
+const WHEREABOUTS = new RegExp(
+  String.raw`\b(?:i|we)(?:['’](?:m|re)|\s+(?:am|are))?\s+(?:(?:just|currently|now|still)\s+)?(?:${anyOf('work(?:ing)? run(?:ning)? start(?:ed|ing)? launch(?:ed|ing)? sit(?:ting)? coding developing')}\s+(?:(?:this|it|you|netget)\s+)?)?${anyOf('in inside from under at')}`,
+  'i',
+);
+const CONTENT = new RegExp(
+  anyOf('files images pictures photos (?:web)?site pages contents? documents docs build output firmware mail messages'),
   'i',
 );
 /** Anywhere in a sentence, these put in doubt that its folder is for all to read. */
@@ -46,7 +63,9 @@ const WITHHOLDS = new RegExp(
     hid(?:e|es|den|ing) secrets? private confidential sensitive never not(?!_(?:ready|have|need))
     \w+n['’]t(?!_(?:ready|have|need|mind)) cannot nothing(?!_fancy) none nobody no\s?one except exclud\w+ ignor\w+ avoid\w* apart aside besides other_than but_the instead clear alone untouched stay\w* leav\w+ keep\w*_out
     skip\w* off[\s-]limits away out_of protect\w* forbid\w* block\w* den(?:y|ies|ied) refus\w+ reject\w* without
-    40[134]`),
+    40[134] no(?!_(?:user|pass|cred|log-?in|auth|rush|hurry)\w*) neither nor stop\w* ceas\w+ quit unshar\w+ disabl\w+
+    remov\w+ omit\w* withh[eo]ld\w* minus barring excepting save_for rather_than outside beyond else(?:where)? empty
+    blank different another used_to (?:all|\w+thing|files?|folders?)_but`),
   'i',
 );
 /** In a path's clause, these give it some other use. */
@@ -122,6 +141,61 @@ function readClause(
   ];
 }
 
+type Reading = ReturnType<typeof readClause>;
+
+/** The words of a clause that are about `path`, and those that follow once it has turned to another matter. */
+function around(clause: string, path: string): { own: string; later: string[] } {
+  const parts = outsideQuotes(clause.replace(path, '\0')).split(TURN);
+  const at = Math.max(
+    0,
+    parts.findIndex((part) => part.includes('\0')),
+  );
+  return { own: parts[at] ?? '', later: parts.slice(at + 1) };
+}
+
+/** After "but", a path is an exception, unless a verb comes first as in "but serve ./pub". */
+function isExcepted(own: string, previous = ''): boolean {
+  const [first = ''] = own.replace(/^(?:(?:please|only|just|also)\s+)+/i, '').split(/\s/, 1);
+  return /\bbut\s+$/i.test(previous) && !HANDS_OUT.test(first) && !LOADS.test(first);
+}
+
+/** A path with no verb of its own takes its sense from the others, as in "share everything but ./a and ./b". */
+function withoutDoubtful(readings: readonly Reading[], clauses: readonly string[], word: string): Reading[] {
+  const isWithheld = WITHHOLDS.test(outsideQuotes(clauses.join('')));
+  let goesOn = false;
+  return readings.map((reading, at) => {
+    const [[path]] = reading;
+    const clause = clauses[at] ?? '';
+    const isOffered = (own: string): boolean => {
+      if (WHEREABOUTS.test(own) || isExcepted(own, clauses[at - 1])) return false;
+      return HANDS_OUT.test(own) || LOADS.test(own) || goesOn || !isWithheld || (word !== '' && own.includes(word));
+    };
+    goesOn = path !== undefined && isOffered(around(clause, path).own);
+    return goesOn ? reading : [[], clause];
+  });
+}
+
+/** Whether the one path that `readings` hold is handed out, by its own clause or by one that points back to it. */
+function isHandedOut(readings: readonly Reading[], clauses: readonly string[], word: string): boolean {
+  const at = readings.findIndex(([paths]) => paths.length > 0);
+  const { own, later } = around(clauses[at] ?? '', readings[at]?.[0][0] ?? '');
+  // A pronoun points to the path only until something else is spoken of.
+  const next = [...later, ...clauses.slice(at + 1).map(outsideQuotes)].find(
+    (clause) => HANDS_IT_OUT.test(clause) || !saysNothing(clause, word),
+  );
+  const pointer = HANDS_IT_OUT.exec(next ?? '');
+  if (pointer && !/\ban?\s/i.test(pointer.input.slice(0, pointer.index).replace(/\ban?\s+(?:\S+\s+)?server\b/i, '')))
+    return true;
+  if (WHEREABOUTS.test(own) || isExcepted(own, clauses[at - 1])) return false;
+  if (HANDS_OUT.test(own)) return true;
+  // With no word for it, the path must be what the server is for or where its content is, and nothing else be asked.
+  const rest = joined(readings.map(([, left]) => left));
+  return (
+    (CONTENT.test(own) || (word !== '' && own.includes(word))) &&
+    !withoutRemarks(rest, { protocol: { text: word }, hasData: true }).request
+  );
+}
+
 /** `hasFiles` says that data files were already taken out of the sentence. */
 export function readFolderHints(
   sentence: string,
@@ -130,9 +204,10 @@ export function readFolderHints(
   store: StoreKind,
   hasFiles = false,
 ): DataHints {
-  const read = (isLoose: boolean): [string[], string][] =>
-    clausesWithJoints(sentence).map((clause) => readClause(clause, protocolWord, root, store, isLoose));
-  const strict = read(false);
+  const said = clausesWithJoints(sentence);
+  const read = (isLoose: boolean): Reading[] =>
+    said.map((clause) => readClause(clause, protocolWord, root, store, isLoose));
+  const strict = withoutDoubtful(read(false), said, protocolWord);
   const mayBeLoose =
     !hasFiles &&
     strict.every(([paths]) => paths.length === 0) &&
@@ -145,10 +220,7 @@ export function readFolderHints(
   const isMeant =
     path !== undefined &&
     more.length === 0 &&
-    (typeof store.holds === 'object' ||
-      HANDS_OUT.test(outsideQuotes(sentence)) ||
-      !withoutRemarks(joined(loose.map(([, left]) => left)), { protocol: { text: protocolWord }, hasData: true })
-        .request);
+    (typeof store.holds === 'object' || isHandedOut(loose, said, protocolWord));
   const clauses = isMeant ? loose : strict;
   const files = clauses.flatMap(([paths]) => paths);
   const others = clauses.map(([, left]) => left);

@@ -2,6 +2,7 @@
 import { anyOf, clausesWithJoints, isFiller, joined, saysNothing } from './clauses.ts';
 import { asksForRules } from './data-hints.ts';
 import { mentionsIn, outsideQuotes, QUOTED } from './mentions.ts';
+import { OCCASION } from './remarks.ts';
 import { LOGIN_WORDS, type SpelledLogin, spelledLogins } from './spelled-logins.ts';
 
 /** A name's password, or null for any. With no entry, nobody gets in. */
@@ -16,8 +17,17 @@ const ALLOWS = new RegExp(
   'gi',
 );
 const REFUSING = String.raw`\b(?:reject|refus|den[iy]|block|ban|fail|never (?:accept|let|allow)|(?:do|does) ?n[o']t (?:accept|let|allow))\w*`;
+const CLAUSE_ENDS = String.raw`(?=\s*(?:[,;.!)]|$|and\b))`;
+const NO_LOGIN = String.raw`no\s+(?:user(?:name)?s?(?: and | or |/))?${anyOf('passwords? logins? credentials users? accounts?')}`;
+const TAKES_NONE = new RegExp(
+  [
+    String.raw`${anyOf('(?:accept|allow|admit|permit)(?:s|t?ing)? takes? taking')}\s+${NO_LOGIN}`,
+    String.raw`\b${NO_LOGIN}\s+(?:${anyOf('is are will should must may can shall be ever')}\s+){0,3}${anyOf('works? succeeds? accepted allowed permitted admitted valid correct right possible')}`,
+  ].join('|'),
+  'i',
+);
 const NOBODY = new RegExp(
-  String.raw`${REFUSING}\s+(?:all|every|any)\s+(?:passwords?|logins?|credentials)(?:\s+attempts?)?(?=\s*(?:[,;.]|$|and\b))|\b(?:all|every) (?:passwords?|logins?)(?: attempts?)? (?:fails?|(?:is|are) (?:rejected|refused|denied))\b|\b(?:nobody|no ?one) (?:can|may) log in(?=\s*(?:[,;.]|$))`,
+  String.raw`(?:${TAKES_NONE.source})(?:\s+at all)?${CLAUSE_ENDS}|${REFUSING}\s+(?:all|every|any)\s+(?:passwords?|logins?|credentials)(?:\s+attempts?)?(?=\s*(?:[,;.]|$|and\b))|\b(?:all|every) (?:passwords?|logins?)(?: attempts?)? (?:fails?|(?:is|are) (?:rejected|refused|denied))\b|\b(?:nobody|no ?one) (?:can|may) log in(?=\s*(?:[,;.]|$))`,
   'i',
 );
 const DENIAL = new RegExp(
@@ -27,6 +37,53 @@ const DENIAL = new RegExp(
     String.raw`\bany password,? (?:except|but not|other than|apart from)\b`,
     String.raw`\b(?:every|any)(?:one|body)\s+(?:except|but)\s+\S+\s+(?:can|may)\b`,
     String.raw`\b(?!${anyOf('else others? users? peoples? clients? they strangers guests password credentials')})\w+\s+(?:cannot|can['’]t|(?:may|must|should) not)\s+(?:log|sign) ?in\b`,
+  ].join('|'),
+  'i',
+);
+const BARRED = anyOf(
+  'rejected refused denied blocked banned disabled forbidden off not_(?:allowed|accepted|permitted)',
+);
+const A_PAIR = String.raw`(?<![\w./:@-])[a-z][\w.@-]{0,63}[/:][a-z]{1,64}\d[^\s/.,;]{0,64}(?![\w/]|\.\w)`;
+/** "Block these: eve/ash2" has no word for a login. */
+const BARS_A_PAIR = new RegExp(
+  String.raw`${REFUSING}(?:\s+${anyOf('these those this the following ones? two logins? users? accounts? credentials')}){0,4}:?\s+${A_PAIR}|${A_PAIR}\s+(?:is|are|(?:must|should) be)\s+${BARRED}`,
+  'i',
+);
+/** These have names with a slash or a colon in them too. */
+const HAS_PATHS = new RegExp(
+  anyOf(String.raw`topics? publish\w* subscri\w+ paths? files? folders? director\w+ keys?`),
+  'i',
+);
+const ANONYMOUS = String.raw`${anyOf('anonymous(?:ly)? anon guests? unauthenticated')}(?:\s+${anyOf('access log-?ins? users? clients? connections? binds? ftp')})?`;
+const NO_ANONYMOUS = new RegExp(
+  String.raw`(?:${REFUSING}|${anyOf(String.raw`no not without disabl\w+ disallow\w* forbid\w* turn_off`)})\s+(?:(?:all|any)\s+)?${ANONYMOUS}(?:\s+${anyOf('is are allowed permitted accepted at_all please')}){0,3}${CLAUSE_ENDS}|${ANONYMOUS}\s+(?:(?:is|are|(?:must|should) be)\s+)?${BARRED}`,
+  'i',
+);
+const KEPT_FOR = new RegExp(
+  String.raw`(?:${anyOf('(?:restrict|limit)(?:ed)?(?:_(?:it|access))?_to (?:reserved|just|only|solely|exclusively)_for')}|\bfor(?=\s+\S+\s+(?:only|alone)\b))\s+(?:(?:the\s+)?(?:user|account)s?\s+${NAME}|(?<name>(?=[a-z])${NAME})(?:${CLAUSE_ENDS}|\s+(?:or|only|alone|please|on)\b))`,
+  'gi',
+);
+/** What a server may be kept for, other than an account. */
+const NO_ACCOUNT = new RegExp(
+  `${OCCASION}|${anyOf(String.raw`
+    me us myself now today tonight tomorrow once show play work school class home practise study research reference
+    local(?:host)? loopback lan internal ipv[46] tcp udp tls read(?:-?only)? write upload download backup mail text
+    data storage this them one \w{2,}(?:ing|tion|ment|ness|ity)`)}`,
+  'i',
+);
+/** A login that was once good, or is to be good no more. */
+const WITHDRAWN = anyOf(String.raw`
+    formerly previously originally used_to no_longer any_?more remov(?:e|ed|ing) delet(?:e|ed|ing) dropped retired?
+    revoked? disabled? deactivated? suspend(?:ed)? cancell?(?:ed)? withdrawn? expired obsolete outdated deprecated
+    superseded replaced gone fired quit has_left leaked compromised stolen barred forbidden blacklist(?:ed)?
+    (?:is|are|now)_(?:locked|closed|inactive|invalid|dead|old) (?:lock|shut|keep|kick|throw)\w*_(?:\w+_)?out`);
+const WITHDRAWS = new RegExp(
+  [
+    WITHDRAWN,
+    String.raw`${anyOf(String.raw`
+    instead_of rather_than in_(?:place|lieu)_of replac\w+ supersed\w+ (?:chang|switch|mov|renam)\w+_from drop forget
+    except old former previous earlier ex was were had`)}[\s:(]+(?:${anyOf('the an? old with for one users? logins? accounts? credentials is')}[\s:(]+){0,4}\0`,
+    String.raw`\0[\s()]*(?:(?:which|that|who)\s+)?(?:${anyOf('was were')}|${anyOf('before old')}${CLAUSE_ENDS})`,
   ].join('|'),
   'i',
 );
@@ -65,11 +122,13 @@ const PASSWORD =
 const LOGS_IN =
   /\b(?:log(?:s|ging)? ?in|logins?|lets? in|signs? in|allowed in|authenticat\w+)\b(?!\s+(?:banner|prompt|attempt|message|page))/i;
 const EXCLUSIVE = /\b(?:only|nobody else|no ?one else)\b/i;
-/** Words that lead up to a login that was read, or speak of those that it keeps out. */
-const BESIDE_A_LOGIN = new RegExp(
-  String.raw`(?:(?:${LOGIN_WORDS.source}|\b(?:with|the|an?|to|by|for|that|which|and|be|so)\b)[\s,:(]+)*\0(?:(?:\s+(?:${LOGIN_WORDS.source}|to\b))+(?=[.?!,;]|$))?|\b(?:wrong|bad|invalid|incorrect)\s+(?:passwords?|credentials)\b|\bpassword[- ]protected\b`,
-  'gi',
+const WORD_BEFORE = new RegExp(
+  String.raw`(?<=((?:\bno one|${LOGIN_WORDS.source}|${anyOf('with the an? to by for that which and be so')})[\s,:(]+))`,
+  'iy',
 );
+const WORD_AFTER = new RegExp(String.raw`\s+(?:${LOGIN_WORDS.source}|to\b)`, 'iy');
+/** Words that go with a login that was read, or speak of those that it keeps out. */
+const IMPLIED = /\b(?:wrong|bad|invalid|incorrect)\s+(?:passwords?|credentials)\b|\bpassword[- ]protected\b/gi;
 /** A table's columns, up to where a login is spelled out. */
 const COLUMNS = new RegExp(
   String.raw`\b(?:tables?|columns?)\b[^.;]*?(?=[.;]|$|\b(?:user(?:name)?|login)\s+${NAME}(?:[/:]\S|,?\s+(?:(?:with|and)\s+)?(?:the\s+)?password\s+(?!and\b)\S))`,
@@ -81,6 +140,38 @@ function spoken(sentence: string): string {
   return outsideQuotes(sentence).replace(COLUMNS, (part) => ' '.repeat(part.length));
 }
 
+/**
+ * Takes out the words for logging in that lead up to each NUL, and those that go on from it to the end of its clause.
+ * One pattern for a run of them would take exponential time, since some match in two ways.
+ */
+function withoutWordsBeside(text: string): string {
+  const matchAt = (word: RegExp, piece: string, index: number): RegExpExecArray | null => {
+    word.lastIndex = index;
+    return word.exec(piece);
+  };
+  const trimmed = (piece: string, at: number, { length }: string[]): string => {
+    let [start, end] = [0, piece.length];
+    for (let next = 0; at > 0 && matchAt(WORD_AFTER, piece, next); ) {
+      next = WORD_AFTER.lastIndex;
+      if (/[.?!,;]/.test(piece[next] ?? (at === length - 1 ? '.' : ''))) start = next;
+    }
+    while (at < length - 1 && end > start) {
+      const word = matchAt(WORD_BEFORE, piece, end)?.[1];
+      if (!word) break;
+      end -= word.length;
+    }
+    return piece.slice(start, Math.max(start, end));
+  };
+  return text.split('\0').map(trimmed).join('\0');
+}
+
+/** As in "restricted to ada". A plural in lower case is taken for a use, as in "just for uploads". */
+function isKeptForSomebody(sentence: string): boolean {
+  return [...spoken(sentence).matchAll(KEPT_FOR)].some(({ groups: { name } = {} }) => {
+    return !name || !(NO_ACCOUNT.test(name) || /^[a-z-]+[^aiosu]s$/.test(name) || mentionsIn(name).length > 0);
+  });
+}
+
 export function givesPassword(sentence: string): boolean {
   return PASSWORD.test(spoken(sentence).replace(NO_RESTRICTION, ''));
 }
@@ -89,13 +180,20 @@ export function givesPassword(sentence: string): boolean {
 function restrictsLogins(sentence: string): boolean {
   return (
     givesPassword(sentence) ||
+    TAKES_NONE.test(spoken(sentence)) ||
     clausesWithJoints(spoken(sentence)).some((one) => LOGS_IN.test(one) && EXCLUSIVE.test(one))
   );
 }
 
 /** Whether it has any word about logging in. */
 export function speaksOfLogins(sentence: string): boolean {
-  return restrictsLogins(sentence) || LOGS_IN.test(spoken(sentence)) || loginsIn(sentence).length > 0;
+  return (
+    restrictsLogins(sentence) ||
+    LOGS_IN.test(spoken(sentence)) ||
+    loginsIn(sentence).length > 0 ||
+    isKeptForSomebody(sentence) ||
+    deniesALogin(sentence)
+  );
 }
 
 function loginsIn(sentence: string, protocolWord?: string): SpelledLogin[] {
@@ -134,9 +232,27 @@ function keepsOthersOut(clause: string): boolean {
   );
 }
 
-/** It names a login to turn away. `users` can only say who gets in. */
+/** "Ada has no password yet" and "for ada no password works" do not say that she needs none. */
+function lacksAPassword(sentence: string, { start, end }: SpelledLogin): boolean {
+  const goesOn = /^\s+(?!(?:(?:is|are)\s+)?(?:needed|required|necessary)\b|(?:and|on|at|for|to|can|may|please)\b)\w/i;
+  return /\bno\s+password$/i.test(sentence.slice(start, end)) && goesOn.test(sentence.slice(end));
+}
+
+/** It names a login to turn away or one that is withdrawn, or says only who stays out. `users` can only say who gets in. */
 export function deniesALogin(sentence: string): boolean {
-  const clauses = clausesWithJoints(spoken(struck(sentence, loginsIn(sentence))));
+  const plain = spoken(sentence);
+  const logins = loginsIn(sentence);
+  const rest = spoken(struck(sentence, logins));
+  const clauses = clausesWithJoints(rest);
+  const isBesideOne = (at: number): boolean => `${clauses[at - 1]}${clauses[at + 1]}`.includes('\0');
+  const withdraws = (clause: string, at: number): boolean => {
+    if (clause.includes('\0')) return WITHDRAWS.test(clause);
+    if (!isBesideOne(at) || clause.search(THE_OTHERS) >= 0) return false;
+    const left = clause.replace(new RegExp(`${WITHDRAWN}|${anyOf('old former previous was were')}`, 'gi'), ' ');
+    return left !== clause && hasOnlyLoginWords(left.replace(/\b(?:him|them|those|been|so|but|since)\b/gi, ' '), '');
+  };
+  const namesNobody =
+    logins.length === 0 && !restrictsLogins(sentence) && plain.search(ALLOWS) < 0 && !isKeptForSomebody(sentence);
   // The refusal is in the login's own clause, or in one beside it that has nothing else to refuse.
   const refuses = (clause: string, at: number): boolean =>
     clause.search(TURNS_AWAY) >= 0 &&
@@ -144,10 +260,16 @@ export function deniesALogin(sentence: string): boolean {
     !new RegExp(WRONG_PASSWORD, 'i').test(clause) &&
     !/\b(?:except|unless)\b/i.test(clause) &&
     (clause.includes('\0') ||
-      (`${clauses[at - 1]}${clauses[at + 1]}`.includes('\0') &&
+      (isBesideOne(at) &&
         !/\b(?:every|any)thing\b/i.test(clause) &&
         hasOnlyLoginWords(clause.replace(TURNS_AWAY, ' ').replace(/\b(?:him|them)\b/gi, ' '), '')));
-  return DENIAL.test(spoken(sentence)) || clauses.some(refuses);
+  return (
+    DENIAL.test(plain) ||
+    (BARS_A_PAIR.test(plain) && !HAS_PATHS.test(plain)) ||
+    (namesNobody && NO_ANONYMOUS.test(plain)) ||
+    logins.some((login) => lacksAPassword(sentence, login)) ||
+    clauses.some((clause, at) => refuses(clause, at) || withdraws(clause, at))
+  );
 }
 
 export function countSpelled(sentence: string): number {
@@ -237,11 +359,16 @@ export function readLogins(sentence: string, protocolWord = ''): { users?: Users
   );
   const isUnsure =
     isTwice ||
+    (Object.keys(users).every((name) => name === ANYONE) && isKeptForSomebody(rest)) ||
     leavesAName(sentence, rest, logins) ||
     clauses.some((clause, at) => limitsALogin(outsideQuotes(clause), clauses[at - 1])) ||
     (ANYONE in users && (Object.keys(users).length > 1 || mayHaveName(rest, protocolWord)));
   const left = unread.join('');
-  if (isUnsure || restrictsLogins(logins.length > 0 ? left.replace(BESIDE_A_LOGIN, ' ') : left)) return undefined;
+  if (
+    isUnsure ||
+    restrictsLogins(logins.length > 0 ? withoutWordsBeside(left).replace(IMPLIED, ' ').replaceAll('\0', ' ') : left)
+  )
+    return undefined;
   return rest === sentence ? { rest } : { users, rest };
 }
 
@@ -293,8 +420,6 @@ export function withoutLogins(sentence: string, users: Users, protocolWord: stri
         )
       : clause;
   return joined(
-    clauses
-      .filter((clause, at) => !isAllLogin(clause, at))
-      .map((clause) => hide(clause.replace(BESIDE_A_LOGIN, (words) => (words.includes('\0') ? '\0' : words)))),
+    clauses.filter((clause, at) => !isAllLogin(clause, at)).map((clause) => hide(withoutWordsBeside(clause))),
   );
 }

@@ -47,10 +47,10 @@ const POLITE_LEAD = pattern(
     kindly`)}\s+)+`,
 );
 const PLEASE =
-  /(?<=^\w+ me)\s+please\b|(?<!\b(?:says?|with|word|is|to|or|and|sends?|types?|gets?))\s+(?:please|pls|plz)$/gi;
+  /(?<=^\w+ me)\s+please\b|(?<!\s|\b(?:says?|with|word|is|to|or|and|sends?|types?|gets?))\s+(?:please|pls|plz)$/gi;
 
 /** What a server is wanted for. */
-const OCCASION = anyOf(`
+export const OCCASION = anyOf(`
     tests? qa testing demos? workshop course tutorial homework project prototype poc ci pipeline dev development
     debugging fun nostalgia practice experiments? exercise monitoring staging lab purposes presentation hackathon`);
 /** The operator's own work, as against the world that a server is to speak of. */
@@ -98,10 +98,14 @@ const DATA_FRAME = pattern(
     String.raw`for\s`,
   ].join('|')})`,
 );
-/** That anybody may log in needs no saying. */
+const CREDENTIALS = `(?:user(?:name)?s?(?: and | or |/)(?:any )?)?${anyOf('passwords? credentials logins? auth authentication')}`;
+const NEEDS = anyOf('needs? needing requires? requiring');
+/** That anybody may log in needs no saying. "No password is needed" says so, and "no password works" the opposite. */
 const OPEN_DOOR = pattern(
-  String.raw`${LINK}(?:${anyOf('which with it takes? accepts? accepting allows? allowing needs? requires?')}\s+)*(?:${[
-    String.raw`(?:no|any|without(?: an?| any)?|whatever(?: the)?)\s+(?:user(?:name)?s?(?: and | or |/)(?:any )?)?${anyOf('passwords? credentials logins? auth authentication')}(?:\s+${anyOf('is are should will needed required necessary works? accepted fine do at_all')})*`,
+  String.raw`${LINK}(?:${anyOf('which with it')}\s+)*(?:${[
+    String.raw`(?:(?:${anyOf('takes? accepts? accepting allows? allowing')}|${NEEDS})\s+)?(?:any|whatever(?: the)?)\s+${CREDENTIALS}(?:\s+${anyOf('is are should will needed required necessary works? accepted fine do at_all')})*`,
+    String.raw`(?:${NEEDS}\s+no|without(?: an?| any)?(?!\s+(?:any\s+)?logins))\s+${CREDENTIALS}(?:\s+${anyOf('needed required at_all')})?`,
+    String.raw`no\s+(?:${CREDENTIALS}\s+(?:${anyOf('is are should_be will_be')}\s+)?${anyOf('needed required necessary')}|password|auth|authentication)(?:\s+at all)?`,
     String.raw`(?:any|every)(?:one|body)\s+(?:can|may)\s+(?:log|sign|get) ?in|lets?\s+(?:any|every)(?:one|body)\s+in`,
   ].join('|')})$`,
 );
@@ -161,15 +165,15 @@ const SERVING_WORDS = pattern(
 
 const CUT = pattern(
   [
-    String.raw`[.?!,;:]+(?:\s+|$)|\s+[-–—]+\s+|\s*\n\s*`,
-    String.raw`(?<!\b(?:and|but|just|so))\s+(?=(?:and|but|(?:just\s+)?so(?:\s+that)?|because|since|while)\s+(?:${WE}|${OUR}|${anyOf('need want have_no can_you could_you please')}))`,
-    String.raw`(?=\s+${WE})(?<=(?:^|[.?!]\s)(?:for|to|since|because|as)\s[^.?!,;:]{0,120}(?<!\b(?:that|which|and|but|so|if|when)))\s+(?=${WE}(?:['’]d|\s+(?:need|want|would)))`,
+    String.raw`[.?!,;:]+(?:\s+|$)|(?<!\s)(?:\s+[-–—]+\s+|\s*\n\s*)`,
+    String.raw`(?<!\s|\b(?:and|but|just|so))\s+(?=(?:and|but|(?:just\s+)?so(?:\s+that)?|because|since|while)\s+(?:${WE}|${OUR}|${anyOf('need want have_no can_you could_you please')}))`,
+    String.raw`(?<!\s)(?=\s+${WE})(?<=(?:^|[.?!]\s)(?:for|to|since|because|as)\s[^.?!,;:]{0,120}(?<!\b(?:that|which|and|but|so|if|when)))\s+(?=${WE}(?:['’]d|\s+(?:need|want|would)))`,
   ].join('|'),
   'g',
 );
 /** "A server for my tests that ...", cut before and after its purpose. */
 const PURPOSE = pattern(
-  String.raw`^(.+?)\s+((?:just\s+)?(?:for\s|to\s+${TRYING}|(?:that|which)\s+(?=(?:takes?|accepts?|lets?)\s+any)).*?)(?:\s+(${anyOf('that which where whose with and')}.*))?$`,
+  String.raw`^(.+?)(?<!\s)\s+((?:just\s+)?(?:for\s|to\s+${TRYING}|(?:that|which)\s+(?=(?:takes?|accepts?|lets?)\s+any)).*?)(?:\s+(${anyOf('that which where whose with and')}.*))?$`,
 );
 const FOR_OWN_WORK = pattern(
   String.raw`^(?:just\s+)?for\s+${OUR}\s+(?:${WORD}){0,3}(?:${WORK.source})(?:\s+to\s+\w+)?$`,

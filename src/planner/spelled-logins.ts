@@ -41,15 +41,17 @@ const NO_SECRET = anyOf(String.raw`
     for and of is are or to as the an? in on with that which it but only columns? fields? hash\w* auth\w* login
     prompts? protect\w* required needed set should must will can wrong correct right incorrect invalid valid missing
     empty blank works? fails? accepted rejected refused checks? resets? expired else too please through`);
-const BARE = String.raw`[^\s"'\x60“]*[^\s"'\x60“,;.:)]`;
+/** Part of one word. A word of more than 256 characters is no password that code reads. */
+const RUN = String.raw`\S{0,255}`;
+const BARE = String.raw`[^\s"'\x60“]{0,255}[^\s"'\x60“,;.:)]`;
 const TURNS = anyOf('and but or where which that serving sharing with who only on for so then to before please');
 const QUOTED_SECRET = String.raw`["'\x60“](?<quoted>[^"'\x60”]+)["'\x60”]`;
 /** A plain word counts only where its clause ends or turns, since in "the password never expires" it is none. */
-const SECRET = String.raw`(?:${QUOTED_SECRET}|(?!${NO_SECRET}(?!\S*\d))(?<bare>${BARE})(?:(?=[,;.:)]*$|[,;.:)]+\s|\s+${TURNS})|(?<=[a-z]\S*\d\S*)(?=\s)))`;
+const SECRET = String.raw`(?:${QUOTED_SECRET}|(?!${NO_SECRET}(?!${RUN}\d))(?<bare>${BARE})(?:(?=[,;.:)]*$|[,;.:)]+\s|\s+${TURNS})|(?=\s)(?<=[a-z]${RUN}\d${RUN})))`;
 /** Where no word such as "password" leads it, only quotes or a digit among letters mark one. */
-const MARKED_SECRET = String.raw`(?=["'\x60“]|[a-z]\S*\d)${SECRET}`;
+const MARKED_SECRET = String.raw`(?=["'\x60“]|[a-z]${RUN}\d)${SECRET}`;
 const PAIR = String.raw`(?<![\w./:@-])(?!read/|user(?:name)?/pass(?:word)?\s|and/)(?<name>[a-z][\w.@-]*)(?:[/:](?!/)|\s/\s(?!${PASSWORD_WORD}:?\s))(?<bare>[^\s,;]*[^\s,;.)])`;
-const AFTER_PAIR = String.raw`\w[/:]\S*[^\s,](?:,|,?\s+(?:and|or))\s+`;
+const AFTER_PAIR = String.raw`\w[/:]${RUN}[^\s,](?:,|,?\s+(?:and|or))\s+`;
 
 const forms = (...sources: string[]): RegExp[] => sources.map((source) => new RegExp(source, 'gi'));
 
@@ -57,20 +59,20 @@ const forms = (...sources: string[]): RegExp[] => sources.map((source) => new Re
 const WHOLE = forms(
   String.raw`\b(?:log(?:s|ging)? ?in|logins?|signs? in|lets? in|credentials|creds|accounts?|users?|auth(?:enticat\w+)?,?|user(?:name)?(?: and |/)password|(?<=server\s)for(?=\s+\w+:[a-z]\S*$))(?:\s+(?:only|is|are|as|with|using|should|must|be))*:?\s+${PAIR}`,
   String.raw`${PAIR}(?=\s+(?:as|for|is)\s+(?:(?:the|its|only|valid)\s+)*(?:credentials|login|account)\b|\s+to\s+(?:log|sign) ?in\b)`,
-  String.raw`(?<=^\s*[\w-]+(?:\s+server)?(?:\s+on)?(?:\s+port)?(?:\s+\d+)?,?\s+)(?!user:)(?=\w+:[a-z]\S*$)${PAIR}`,
+  String.raw`\b(?<=^\s*[\w-]+(?:\s+server)?(?:\s+on)?(?:\s+port)?(?:\s+\d+)?,?\s+)(?!user:)(?=\w+:[a-z]\S*$)${PAIR}`,
   String.raw`${PASSWORD_WORD}\s+(?:for|of)\s+(?:(?:the\s+)?${NAME_WORD}\s+)?${NAME}${IS}${SECRET}`,
   String.raw`${NAME}['’]s\s+${PASSWORD_WORD}${IS}${SECRET}`,
   String.raw`${NAME}['’]s(?<=['’]s\s+password\b.{0,200})\s+is\s+${SECRET}`,
   String.raw`\b(?:credentials|user(?:name)?(?: and |/)password(?:\s+auth\w*)?)(?:\s+for(?:\s+[\w()]+){1,6})?(?:\s+(?:are|is|(?:should|must|will) be)|[:,])\s+${NAME}\s+and\s+${MARKED_SECRET}`,
 );
 /** The next in a list of pairs. */
-const NEXT_PAIR = new RegExp(`(?<=${AFTER_PAIR})${PAIR}`, 'gi');
+const NEXT_PAIR = new RegExp(String.raw`\b(?<=${AFTER_PAIR})${PAIR}`, 'gi');
 const PASSWORDS = forms(
   String.raw`(?<any>\b(?:any|no|without(?:\s+an?)?)\s+password\b(?![\s-]+(?:login|auth)))`,
-  String.raw`${MARKED_SECRET}\s+(?:as|for)\s+(?:(?:the|its|his|her|their|a)\s+)?password\b`,
+  String.raw`(?<![^\s(])${MARKED_SECRET}\s+(?:as|for)\s+(?:(?:the|its|his|her|their|a)\s+)?password\b`,
   String.raw`(?:(?<![\w/.-])(?:password|passphrase|requirepass)|\bidentified\s+by)${IS}${SECRET}`,
   String.raw`\b(?:requir\w+|needs?)\s+auth(?:entication)?\s+(?:with|using)\s+(?!user)${SECRET}`,
-  String.raw`(?<=${ENTERS}\s+(?:as\s+\S+\s+|(?<!connect\w*\s+)))(?:with|using)\s+${MARKED_SECRET}(?!\s+(?:as|keys?|cert\w*)\b|,?\s+(?:and\s+)?${PASSWORD_WORD})`,
+  String.raw`\b(?=with|using)(?<=${ENTERS}\s+(?:as\s+\S+\s+|(?<!connect\w*\s+)))(?:with|using)\s+${MARKED_SECRET}(?!\s+(?:as|keys?|cert\w*)\b|,?\s+(?:and\s+)?${PASSWORD_WORD})`,
 );
 /** These have other meanings, so they count only beside a name. */
 const SHORT_PASSWORDS = forms(`${PASSWORD_WORD}${IS}${SECRET}`);
@@ -81,11 +83,11 @@ const NAMES = forms(
   String.raw`${NAME}\s+(?:as\s+(?:the\s+)?user(?:name)?|user|account)\b`,
   String.raw`\b(?:as|i['’]m|i am)\s+${NAME}(?=,?\s+(?:\(|(?:with|and|using)\s+)?(?:(?:the|my)\s+)?${PASSWORD_WORD})`,
   String.raw`\b(?:let|allow)s?\s+(?:only\s+)?${NAME}\s+(?:in|through|to\s+${ENTERS})\b`,
-  String.raw`(?<!\b(?:the|my|our|an?|each|every)\s+)${NAME}\s+(?:(?:can|may|should be able to|is allowed to)\s+)?(?!connect)${ENTERS}`,
+  String.raw`(?=\S)(?<!\b(?:the|my|our|an?|each|every)\s+)${NAME}\s+(?:(?:can|may|should be able to|is allowed to)\s+)?(?!connect)${ENTERS}`,
   String.raw`${NAME}(?=,?\s+whose\s+${PASSWORD_WORD})(?<=(?:\b(?:for|only|is)|,)\s+\S+)`,
   String.raw`${ENTERS}:\s+${NAME}`,
   // With no word for it, a name is known by its place: first in a clause or a list, and straight before its password.
-  String.raw`(?<=(?:[,;:.]|${anyOf(String.raw`
+  String.raw`(?=\S)(?<=(?:[,;:.]|${anyOf(String.raw`
     and is only accept\w* allow\w* admit\w* (?:restricted|limited)_to only_for
     for(?=_\w+_with_pass.*_and_\w+_with_pass)`)})\s+)${NAME}(?<!\w\w(?:ed|ly|ing)|-only|\bauth\w*)(?=\s+(?:\(|(?:with|has)\s+)(?:(?:the|any)\s+)?${PASSWORD_WORD})`,
 );

@@ -40,3 +40,37 @@ test.for([
     rest: sentence,
   });
 });
+
+const servedBy = (sentence) =>
+  readFolderHints(sentence, sentence.match(/FTP|HTTP/)[0], scratch({ 'backup/a': '', 'src/b': '' }), filesKind).files;
+
+test.for([
+  'HTTP server that serves a hello page, I am working in ./backup',
+  'HTTP server that serves a hello page because my notes are in ./backup',
+  'HTTP server. I am working in ./backup. Write a hello page and serve it',
+  'FTP server that shares an empty folder, my own work is in ./src',
+  'FTP server with an empty root, I am running from ./src',
+  'FTP server, I am working in ./src',
+  'FTP server, I run from ./src',
+  'FTP server, my backups are in ./backup so serve something else',
+  'FTP server, serve everything outside of ./backup',
+  'FTP server, serve no files from ./backup',
+  'FTP server, stop sharing ./backup',
+  'FTP server, share everything but ./backup',
+  'FTP server, share everything but ./backup and ./src',
+  'FTP server, share what you like but the files in ./backup',
+  'FTP server, do not share ./backup and ./src',
+  'FTP server. The files are in ./backup, never serve them',
+])('a folder that is not offered is not served: %s', (sentence) => {
+  expect(servedBy(sentence)).toEqual([]);
+});
+
+test.for([
+  ['FTP server, but serve ./src', ['./src']],
+  ['FTP server, serve ./src but ./backup', ['./src']],
+  ['FTP server, serve ./src and ./backup, and refuse uploads', ['./src', './backup']],
+  ['I am working in ./src, so share it over FTP', ['./src']],
+  ['FTP server, my files are in ./src', ['./src']],
+])('a folder that is offered is served: %s', ([sentence, files]) => {
+  expect(servedBy(sentence)).toEqual(files);
+});

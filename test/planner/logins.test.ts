@@ -110,3 +110,61 @@ test('with no planning, logins that code can read are checked by code and kept f
   expect(await instructed('telnet', unread, log)).toEqual({ instruction: unread });
   expect(lines.join()).toMatch(/warn: The model will judge each login/);
 });
+
+test.for([
+  'No password works',
+  'no credentials are accepted',
+  'accepts no credentials',
+  'accept no logins',
+  'allow no logins',
+  'no login will ever succeed',
+])('lets nobody in on: %s', async (words) => {
+  const closed = { users: {} };
+  expect((await planned(`SSH server. ${words}`)).action.startup_params).toEqual(closed);
+  for (const protocol of ['ftp', 'imap'])
+    expect((await instructed(protocol, words, testEngine().log)).startup_params).toEqual(closed);
+});
+
+test.for(['no password needed', 'it requires no credentials', 'no login is required', 'no auth'])(
+  'lets anybody in on: %s',
+  async (words) => {
+    expect((await instructed('ftp', words, testEngine().log)).startup_params).toEqual({ users: { '*': null } });
+  },
+);
+
+test.for([
+  'FTP server with user alice password s3cret instead of user admin password admin1',
+  'FTP server with user alice password s3cret rather than the login admin/admin1',
+  'FTP server, user alice password s3cret (formerly user bob password old1)',
+  'FTP server, user alice with password s3cret was removed, user bob with password b2',
+  'FTP server, user alice password s3cret. That account is gone. User bob password b2',
+  'FTP server, user alice has no password yet so lock her out',
+  'FTP server, user alice has no password yet',
+  'FTP server, no anonymous access',
+  'FTP server, anonymous logins are disabled',
+  'FTP server. Block these: eve/ash2',
+  'FTP server, eve/ash2 is banned',
+])('starts nothing, whatever a model would say, on: %s', async (sentence) => {
+  await expect(planned(sentence, logins(['alice', 's3cret']))).rejects.toThrow(/unclear who may log in/);
+  expect((await instructed('ftp', sentence, testEngine().log)).startup_params).toBeUndefined();
+});
+
+test.for(['restricted to alice', 'just for alice', 'for alice only', 'reserved for the user alice'])(
+  'a model says whom a server is kept for: %s',
+  async (words) => {
+    const { action } = await planned(`FTP server ${words}`, logins(['alice', '*']));
+    expect(action.startup_params).toEqual({ users: { alice: null } });
+  },
+);
+
+test.for([
+  'FTP server just for fun',
+  'FTP server just for testing',
+  'FTP server only for uploads',
+  'FTP server restricted to localhost',
+  'FTP server limited to 3 clients',
+  'FTP server, no anonymous uploads',
+  'MQTT broker, block sensors/room1 as a topic',
+])('speaks of no account: %s', (sentence) => {
+  expect(readLogins(sentence)).toEqual({ rest: sentence });
+});

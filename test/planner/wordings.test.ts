@@ -166,3 +166,14 @@ test.for([
   const { startup_params, steps } = await withoutModel(sentence);
   expect([startup_params, steps]).toEqual([login, [{ type: 'execute_query', query }]]);
 });
+
+test.for([
+  ['FTP server user a password b1 ', 'login ', 'zz'],
+  ['FTP server login ', 'login ', 'zz user a password b1'],
+  ['FTP server password ', 'a1', ' z z'],
+  ['FTP server password ', 'a1/', ' z z'],
+  ['FTP server ', ' ', 'zz'],
+  ['HTTP: ', 'a, ', 'zz'],
+])('reads to the end of %j and a long run of %j', async ([start, unit, end]) => {
+  await expect(withoutModel(start + unit.repeat(7900 / unit.length) + end)).rejects.toThrow(/needs a model/);
+});
