@@ -10,7 +10,7 @@ import { formatDocument, parseDocument } from '../../src/engine/document.ts';
 import { loadSchema } from '../../src/kit/grpc/schema.ts';
 import type { EventSpec } from '../../src/kit/vocabulary.ts';
 import { exampleActions } from '../../src/manual/protocol-page.ts';
-import { jsonIn } from '../../src/model/reply-json.ts';
+import { replyIn } from '../../src/model/reply.ts';
 import { findProtocol, loadServer, PROTOCOLS } from '../../src/protocols/registry.ts';
 import { readData } from '../../src/stores/data/read.ts';
 import { tablesInScript } from '../../src/stores/data/script-tables.ts';
@@ -215,7 +215,8 @@ export const PARSER_TARGETS: Target[] = Object.entries({
   'sql-splitting': async () => overText(samples.POSTGRES_SQL, splitSql),
   'redis-scripts': async () => overText([samples.REDIS_SCRIPT.join('\n')], runRedisScript),
   'redis-commands': redisCommands,
-  'model-replies': async () => overText(samples.MODEL_REPLIES, jsonIn),
+  'model-replies': async () =>
+    overText(samples.MODEL_REPLIES, (text) => [replyIn(text, { kind: 'json' }), replyIn(text, 'code')]),
   xml: async () => overText(samples.XML, rewriteXml),
   ...IDENTITY_TARGETS,
   ...ZONE_TARGETS,

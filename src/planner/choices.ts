@@ -12,9 +12,9 @@ const EVERY_PATH =
 const NAME = /^(?:name|alpha|Gamma)$/;
 const FREE_TEXT = /^(?:text|some \w+)$/;
 const BEFORE_SENT =
-  /\b(?:sends?|sending|says?|types?|typing|receives?|gets?|runs?|running|enters?|writes?|answers?|is|on|to|for|with|of|command|word|line|message|subject|payload|contain\w*|mention\w*|includ\w+)\s+$/i;
+  /\b(?:sends?|sending|says?|types?|typing|receives?|gets?|runs?|running|enters?|writes?|answers?|is|to|for|with|command|word|line|message|subject|payload|contain\w*|mention\w*|includ\w+)\s+$/i;
 const BEFORE_ANSWER =
-  /(?:\b(?:greets?|banner|repl(?:y|ies)|responds?|returns?|prints?|outputs?|shows?|answered|back|acknowledge\w*(?: \w+){0,2})(?: with)?|["'`”] (?:with|gets))\s+["'`“]?$/i;
+  /(?:\b(?:greets?|banner|repl(?:y|ies)|responds?|returns?|prints?|outputs?|shows?|answered|told|prefix\w*|suffix|back|acknowledge\w*(?: \w+){0,2})(?: with)?|["'`”] (?:with|gets))\s+["'`“]?$/i;
 const AFTER_SENT =
   /^\s*(?:[-=]>|→|\b(?:gets?|returns?|prints?|outputs?|shows?|gives?|says?|answers?|replies|should|must|is|fails?|lists?|closes|ends|command|in)\b)/i;
 /** No case is named by one of these, unless it is in quotes or in capitals. */

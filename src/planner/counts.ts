@@ -39,6 +39,7 @@ const READINGS: [RegExp, (word?: string) => Counting][] = [
   ],
   [/\bhalf (?:of|the time)\b/gi, () => ({ chance: 0.5 })],
   [new RegExp(`\\bthe first ${CARDINAL}\\s+(?!bytes|char|words|lines)`, 'gi'), (count) => ({ times: numberOf(count) })],
+  [/\b(?:the|its) (?:very )?first (?=request|call|attempt|try|query|lookup)/gi, () => ({ times: 1 })],
   [/\b(?:fails?|errors?)\b[^,.;]*?\b(once|twice)\b/gi, (word) => ({ times: /once/i.test(String(word)) ? 1 : 2 })],
 ];
 

@@ -33,6 +33,8 @@ const MAY_CALCULATE = new RegExp(
   ].join('|'),
   'i',
 );
+/** Two answers, and no case for either. */
+const CHOOSES = /" or " *"(?:\W*$|,? (?:depending|according|based))/i;
 const COPIES =
   /\b(?:followed by|prefix\w*|suffix\w*|whatever|given|param\w*|arguments?)\b|\?\w+=|<\w+>|\{\w+\}|\/:\w|\w\(\w/i;
 const FAILS =
@@ -101,7 +103,7 @@ export function asksForTask(clause: string): boolean {
 export function computingIn(sentence: string): 'surely' | 'perhaps' | 'copies' | 'no' {
   const plain = withoutCounts(outsideQuotes(sentence).replace(/\{".*?\}+/gs, ''));
   const prose = plain.replace(/(?<!\S)\/\S+/g, '');
-  if (CALCULATES.test(prose) || asksForTheClock(sentence)) return 'surely';
+  if (CALCULATES.test(prose) || CHOOSES.test(prose) || asksForTheClock(sentence)) return 'surely';
   if (MAY_CALCULATE.test(prose) || CLOCK.test(prose)) return 'perhaps';
   return COPIES.test(plain) || /["'][^"']*(?:<\w+>|\{\w+\})/.test(sentence) ? 'copies' : 'no';
 }

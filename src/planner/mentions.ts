@@ -48,9 +48,15 @@ export function outsideQuotes(text: string): string {
   return text.replace(QUOTED, (quoted) => `"${' '.repeat(quoted.length - 2)}"`);
 }
 
+/** By the protocols' own phrases, of which there is a fixed number. */
+const phrasePatterns = new Map<string, RegExp>();
+
 /** A phrase counts as a word of its own, and not as part of a path or a host name. */
 function find(text: string, phrase: string): { text: string; index: number }[] {
-  const pattern = new RegExp(String.raw`(?<![\w/.@-])${phrase.replace(/[_ ]/g, '[-_ ]?')}(?!\w|[.-]\w)`, 'gi');
+  const pattern =
+    phrasePatterns.get(phrase) ??
+    new RegExp(String.raw`(?<![\w/.@-])${phrase.replace(/[_ ]/g, '[-_ ]?')}(?!\w|[.-]\w)`, 'gi');
+  phrasePatterns.set(phrase, pattern);
   return [...text.matchAll(pattern)].map((found) => ({ text: found[0], index: found.index }));
 }
 

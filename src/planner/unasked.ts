@@ -44,7 +44,9 @@ function isUnaskedRest({ handler }: WrittenHandler, others: readonly WrittenHand
   if (hasStore && !(handler.type === 'llm' ? asksToInvent(sentence) : coversEverything(sentence))) return true;
   if (handler.type !== 'static' || others.length === 0 || mayCoverTheRest(sentence)) return false;
   const values = (handler.actions as Action[]).flatMap(({ type: _type, ...fields }) => leavesOf(fields));
-  const isGrounded = values.length === 0 || values.some((value) => value.trim() && isMentioned(sentence, value));
+  const isGrounded =
+    values.length === 0 ||
+    values.some((value) => value.trim() && isMentioned(sentence, value.replace(/\{\{.*?\}\}/g, '') || value));
   return !isGrounded || others.some((other) => other.match && isDeepStrictEqual(other.handler, handler));
 }
 

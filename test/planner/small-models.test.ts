@@ -163,6 +163,17 @@ test('a server that is first described and then named is one server', () => {
   expect(splitInstances('A web server on port 80 and HTTP on port 81')).toHaveLength(2);
 });
 
+test.for([
+  ['HTTP: the first request gets 500, later ones "one"', rules([{}, says('', 500)], [{}, says('one')]), [1, undefined]],
+  [
+    'HTTP: /a says "one", and give the path the prefix "at "',
+    rules([{ path: '/a' }, says('one')], [{}, says('at {{event.path}}')]),
+    [undefined, undefined],
+  ],
+])('both rules are kept: %s', async ([sentence, reply, times]) => {
+  expect((await planned(sentence, reply)).action.event_handlers.map((one) => one.times)).toEqual(times);
+});
+
 test('a rule gets the closing that its own clause asks for', async () => {
   const send = (data) => [{ type: 'send_tcp_data', data, encoding: 'hex' }];
   const { action } = await planned(

@@ -71,6 +71,7 @@ export const fileEvents = {
     answers: { send_listing, file_error, send_stored },
   }),
   file_stat: request({
+    cue: /\bstat\b/i,
     ...common,
     about: 'A peer asks what is at a path, if anything.',
     keys: [],
