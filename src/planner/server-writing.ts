@@ -24,7 +24,8 @@ import { readHints } from './hints.ts';
 import type { Lesson } from './lesson.ts';
 import { outsideQuotes } from './mentions.ts';
 import type { Brief, ServerDraft } from './server-draft.ts';
-import { carrierFor, type Focus, serverLesson, taskLesson } from './server-plan.ts';
+import { carrierFor } from './server-examples.ts';
+import { type Focus, serverLesson, taskLesson } from './server-plan.ts';
 import { NeedsScript } from './to-handlers.ts';
 
 const MAX_CLAUSE_CALLS = 4;

@@ -20,7 +20,8 @@ import { withInputTested } from './input-conditions.ts';
 import { outsideQuotes } from './mentions.ts';
 import { mendedRules } from './rule-mending.ts';
 import type { Brief } from './server-draft.ts';
-import { carrierFor, plannedEvents } from './server-plan.ts';
+import { carrierFor } from './server-examples.ts';
+import { plannedEvents } from './server-plan.ts';
 import { withHost } from './target-hints.ts';
 import { withoutStrayAddresses } from './unasked.ts';
 
