@@ -103,6 +103,7 @@ export function serverAddress(reading: Reading, head: number, protocol: Mention 
     reading.take(String.raw`(?<=\b(?:on|at)\s+(?:tcp|udp))[\s/]+${PORT}`) ??
     reading.take(String.raw`(?<=^\s*[\w/-]+(?:\s+(?:server|broker))?)\s+(?=\d{4,5}(?:[\s,:;.]|$))${PORT}`, head) ??
     reading.take(String.raw`(?<=\b(?:on|to)\s+\w+)\s+port\s*${PORT}`) ??
+    reading.take(String.raw`(?<=[,;.] [\w/-]+) (?=\d{4,5}(?:[,:;.]|$))${PORT}`, named + 12, named) ??
     laterPort(reading, named) ??
     [];
   return { host: host?.replace(/^\[|\]$/g, '') ?? everywhere, port: port === undefined ? undefined : Number(port) };

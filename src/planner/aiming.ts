@@ -20,13 +20,13 @@ export function aimed(request: string, running: readonly WrittenHandler[]): stri
   const plain = outsideQuotes(request);
   if (NAMES_A_CASE.test(plain) || coversEverything(request) || cases.some(({ name }) => isMentioned(request, name)))
     return request;
-  const words = wordsIn(plain.toLowerCase());
+  const words = wordsIn(plain.toLowerCase()).map((word) => word.replace(/s$/, ''));
   const meant = cases.filter(
     ({ name, answers }) =>
       name
         .toLowerCase()
         .split(/\W+/)
-        .some((part) => part.length > 2 && part !== 'get' && words.includes(part)) ||
+        .some((part) => part.length > 2 && part !== 'get' && words.includes(part.replace(/s$/, ''))) ||
       quotedIn(request).some((text) => answers.includes(text)),
   );
   const [name, other] = new Set((meant.length === 0 && REFERS_BACK.test(plain) ? cases : meant).map((one) => one.name));

@@ -29,7 +29,7 @@ const MAY_CALCULATE = new RegExp(
   [
     String.raw`\b(?:totals?|add|adding|added|plus|minus|times|product|doubl\w+|tripl\w+|twice(?! an? )|half of|halve\w*|mean|median|largest|smallest|biggest|highest|lowest|longest|shortest|max(?:imum)?|min(?:imum)?|comput(?:ed|ing)|modulo|remainder|differen\w+|percent\w*|round(?:s|ed)|power|root|prime)\b`,
     String.raw`\b(?:capital\w*|caps|how (?:long|much|often)|count(?:s|ers|ing)?|random\w*|hash\w*|hex\w*|binary|(?:en|de)cod\w+|sort\w*|replac\w+|remov(?:ed|ing)|turned|swap\w*|trim\w*|strip\w*|join\w*|split\w*|concatenat\w+|repeat\w*|vowels?|letters?|characters?|initials|size|bytes)\b`,
-    String.raw`\b(?:greater|bigger|larger|smaller|less|fewer|longer|shorter|odd|even|previous|last|so far|remember\w*|scripts?|javascript|python|perl|where \w{1,8} (?:is|stands))\b|[a-z)] ?[*+] ?[\w(]`,
+    String.raw`\b(?:greater|bigger|larger|smaller|less|fewer|longer|shorter|odd|even|previous|last|so far|remember\w*|(?<!(?:my|our) (?:\w+ )?)scripts?|javascript|python|perl|where \w{1,8} (?:is|stands))\b|[a-z)] ?[*+] ?[\w(]`,
   ].join('|'),
   'i',
 );
@@ -103,7 +103,8 @@ export function asksForTask(clause: string): boolean {
 export function computingIn(sentence: string): 'surely' | 'perhaps' | 'copies' | 'no' {
   const plain = withoutCounts(outsideQuotes(sentence).replace(/\{".*?\}+/gs, ''));
   const prose = plain.replace(/(?<!\S)\/\S+/g, '');
-  if (CALCULATES.test(prose) || CHOOSES.test(prose) || asksForTheClock(sentence)) return 'surely';
+  if (CALCULATES.test(prose) || CHOOSES.test(prose) || /": ?<\w+ [\w ]+>/.test(sentence) || asksForTheClock(sentence))
+    return 'surely';
   if (MAY_CALCULATE.test(prose) || CLOCK.test(prose)) return 'perhaps';
   return COPIES.test(plain) || /["'][^"']*(?:<\w+>|\{\w+\})/.test(sentence) ? 'copies' : 'no';
 }
@@ -142,6 +143,10 @@ export function mayRemember(sentence: string): boolean {
 /** It says outright that answers are to be made up. */
 export function playsAPart(sentence: string): boolean {
   return PLAYS.test(outsideQuotes(sentence));
+}
+
+export function improvises(sentence: string): boolean {
+  return /\b(?:invent|makes? up|improvis)/i.test(outsideQuotes(sentence));
 }
 
 export function mayPlayAPart(sentence: string): boolean {

@@ -3,6 +3,7 @@ import { mainEvent, type WrittenRule } from '../answer/written-rules.ts';
 import { own } from '../base/json.ts';
 import type { ServerDefinition } from '../kit/server.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';
+import { fails } from './failures.ts';
 import { isMentioned } from './grounding.ts';
 import { outsideQuotes } from './mentions.ts';
 
@@ -38,6 +39,10 @@ export function mendedForDatabase(
   sentence: string,
 ): WrittenRule {
   const spec = events[mainEvent(events)];
+  // A failure for "insert into table" is meant for any table.
+  const [, command] = /^(\w+)(?: (?:into|from))? table$/i.exec(String(rule.when.statement)) ?? [];
+  if (command && !/^(?:drop|create|alter|truncate)$/i.test(command) && rule.do.every(fails))
+    return { ...rule, when: { statement: `${command} *` } };
   if (!spec || all.length !== 1 || (store?.holds !== 'tables' && store?.holds !== 'keys')) return rule;
   return withState(narrowed(rule, spec, sentence), spec, sentence);
 }

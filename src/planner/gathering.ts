@@ -1,8 +1,9 @@
 // A model writes a rule for each record, message or thing to offer, and only the first of them would ever answer.
 import { isDeepStrictEqual } from 'node:util';
 import { isPassing, type WrittenHandler } from '../answer/written-rules.ts';
+import { isFields, leavesOf } from '../base/json.ts';
 import type { Action, Events } from '../kit/vocabulary.ts';
-import { lostLiterals } from './grounding.ts';
+import { isMentioned, lostLiterals } from './grounding.ts';
 
 function withOffersJoined(handlers: readonly WrittenHandler[], events: Events): WrittenHandler[] {
   const isPart = (one: WrittenHandler): boolean =>
@@ -44,6 +45,26 @@ function withListsJoined(handlers: readonly WrittenHandler[], sentence: string):
       };
   }
   return joined;
+}
+
+/** Asked for a quoted text that it left out, a model gives that and drops the rest, such as a header. Both are kept. */
+export function withEarlierFields(
+  next: WrittenHandler,
+  earlier: readonly WrittenHandler[],
+  sentence: string,
+): WrittenHandler {
+  const first = earlier.find(
+    (one) => one.event_pattern === next.event_pattern && isDeepStrictEqual(one.match, next.match) && !isPassing(one),
+  );
+  const [[old, second], [action, other]] = [first, next].map((one) => (one?.handler.actions ?? []) as Action[]) as [
+    Action[],
+    Action[],
+  ];
+  if (!old || old.type !== action?.type || second || other) return next;
+  const said = Object.entries(old).filter(
+    ([, value]) => isFields(value) && leavesOf(value).some((text) => isMentioned(sentence, text)),
+  );
+  return { ...next, handler: { ...next.handler, actions: [{ ...Object.fromEntries(said), ...action }] } };
 }
 
 export function gathered(handlers: readonly WrittenHandler[], events: Events, sentence: string): WrittenHandler[] {

@@ -134,7 +134,7 @@ export function isSaid(sentence: string, condition: unknown): boolean {
     : condition;
   return leavesOf(named)
     .flatMap((value) => value.split(/\*\.?|\/\*/))
-    .every((part) => isMentioned(sentence, part) || /^[A-Z]+$/.test(part));
+    .every((part) => isMentioned(sentence, part.replace(/(?<=[a-z])\.0$/, '')) || /^[A-Z]+$/.test(part));
 }
 
 /** The clauses of `sentence` that hold any of `literals`. */

@@ -156,7 +156,14 @@ export function withInputTested(
   if (!input && is === '*') return [handler];
   const name = String(input ?? '');
   if (!/^[\w.-]+$/.test(name)) throw new Error('"is" needs the name of what it tests, as "input"');
-  const value = is === '*' || is === '' ? (valueAfter(name, sentence) ?? '*') : String(is);
+  const value = ['*', '', name].includes(String(is)) ? (valueAfter(name, sentence) ?? '*') : String(is);
+  // Every request has its inputs, so only such words make it matter whether one is there.
+  if (
+    value === '*' &&
+    !asksForAGuard(sentence) &&
+    !/\b(?:if|when(?:ever)?|unless|without|missing|whose|no)\b/i.test(outsideQuotes(sentence))
+  )
+    return [handler];
   const { test, isNegated } = readTest(rule, name, value, sentence);
   const tests = placed(name, value, test, spec, sentence);
   // What fails a test fails it in every place.

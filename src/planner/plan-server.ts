@@ -8,13 +8,15 @@ import { type Entry, loadServer } from '../protocols/registry.ts';
 import { briefingFor } from './briefing.ts';
 import {
   asksToInvent,
+  computingIn,
   fileFormsIn,
   filesIn,
   forbidsModel,
+  improvises,
   isAboutFiles,
   isTimed,
   kindsFor,
-  mayCompute,
+  mayFail,
   mayGreet,
   mayPlayAPart,
   mayRemember,
@@ -70,7 +72,10 @@ export async function planServer(
       definition.store?.holds === 'files' &&
       !mainEvent(definition.events).startsWith('file_'));
   const isAllPart =
-    playsAPart(sentence) && !asksForRules(ownWords) && !mayCompute(sentence) && lostLiterals(sentence, {}).length === 0;
+    playsAPart(sentence) &&
+    (!asksForRules(ownWords) || (improvises(sentence) && !mayFail(sentence) && !isTimed(sentence))) &&
+    /copies|no/.test(computingIn(sentence)) &&
+    lostLiterals(sentence, {}).length === 0;
   if ((!hasRules || (isAllPart && !hasData)) && kinds.llm) {
     if (hasData || (keepsStore && definition.store?.holds !== 'files'))
       options.log.warn(`The store answers first, so "${sentence}" counts only where the model is asked.`);

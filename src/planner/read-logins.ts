@@ -378,7 +378,7 @@ export function loginWordsIn(sentence: string, protocolWord: string): string[] {
   const bare = outsideQuotes(sentence)
     .split(/[\s"]+/)
     .map((word) => word.replace(/^\(+|(?:'s)?[),;:.]*$/g, ''))
-    .flatMap((word) => [...new Set([word, ...word.split(/[/:=]/)])]);
+    .flatMap((word) => (/=.*,.*=/.test(word) ? [word] : [...new Set([word, ...word.split(/[/:=]/)])]));
   // Straight after "password" or "user", even a common word may be one.
   const isLikely = (word: string, at: number): boolean =>
     (/^(?:user(?:name)?|password|secret)$/i.test(bare[at - 1] ?? '') && !/^(?:is|with|and|should|set)$/.test(word)) ||

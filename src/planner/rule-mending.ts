@@ -2,6 +2,7 @@
 import { mainEvent, type WrittenRule } from '../answer/written-rules.ts';
 import { isFields, leavesOf, mapStrings, own, tryJson } from '../base/json.ts';
 import { type Action, type EventSpec, type Events, isOptional } from '../kit/vocabulary.ts';
+import { textFieldsOf } from './computed-rules.ts';
 import { asksForFaults, hasCounts } from './counts.ts';
 import { coversEverything, settlesTheRest } from './cues.ts';
 import { clausesOf, isMentioned, isSaid, lostLiterals, quotedIn, withoutCopies } from './grounding.ts';
@@ -177,7 +178,10 @@ export function mendedRules(
         !/hex|base.?64|binary|0x|\\x|\bbytes? \w\w\b/i.test(sentence) &&
         leavesOf(asText).some((text) => /\{\{/.test(text) || quotedIn(sentence).includes(text.trim()));
       const unlessNeeded = (field: string, text: unknown): unknown =>
-        isOptional(own(spec.answers, action.type), field) ? undefined : text;
+        isOptional(own(spec.answers, action.type), field) &&
+        !textFieldsOf(own(spec.answers, action.type)).includes(field)
+          ? undefined
+          : text;
       return withoutCopies(
         mapStrings(isText && encoding !== 'utf8' ? asText : action, mend) as Action,
         sentence,

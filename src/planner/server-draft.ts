@@ -11,7 +11,7 @@ import { settlesTheRest } from './cues.ts';
 import { withDelay } from './delays.ts';
 import { checkTask, dryRun } from './dry-run.ts';
 import { constantOf, type Formula, scriptAround } from './formula.ts';
-import { gathered } from './gathering.ts';
+import { gathered, withEarlierFields } from './gathering.ts';
 import {
   checkNotCopied,
   clausesOf,
@@ -138,7 +138,7 @@ export class ServerDraft {
     const plan = parse(planSchema, reply);
     const written = toHandlers(plan.rules, request, this.#brief);
     const { sound, faults, strays } = await this.#screened(written, request);
-    this.#merge(sound);
+    this.#merge(sound.map((one) => withEarlierFields(one, this.#earlier, sentence)));
     // Where the model answers anyway, a case that it made up while planning would only freeze a guess.
     if (this.inventsTheRest) this.handlers = this.handlers.filter((one) => !one.match || isAskedFor(one, sentence));
     strays.push(...(await this.#takeTasks(timed ? plan.tasks : [])));
@@ -173,9 +173,7 @@ export class ServerDraft {
         if (!isFormula(handler)) await dryRun(base, handler, root);
         result.sound.push(handler);
       } catch (error) {
-        const isOwn =
-          copiedValues(sentence, handler, taught).length === 0 ||
-          leavesOf(handler.match).some((value) => isMentioned(sentence, value));
+        const isOwn = copiedValues(sentence, handler, taught).length === 0;
         const fault = `the rule for ${JSON.stringify(handler.match ?? {})} fails: ${messageOf(error)}`;
         (isOwn && isAskedFor(handler, sentence) ? result.faults : result.strays).push(fault);
       }

@@ -18,10 +18,11 @@ import { allowedEvents } from './allowed.ts';
 import { choicesIn } from './choices.ts';
 import { NEEDS_CODE } from './computed-rules.ts';
 import { isTimed } from './cues.ts';
-import { clausesOf, mostCasesIn } from './grounding.ts';
+import { clausesOf, mostCasesIn, quotedIn } from './grounding.ts';
 import { INPUT_LINE, inputFields, mayTestInputs } from './input-conditions.ts';
 import type { Lesson } from './lesson.ts';
 import {
+  carrierFor,
   countingExamples,
   examplesFor,
   fileExamples,
@@ -142,6 +143,8 @@ export function serverLesson(syllabus: Syllabus, focus: Focus): Lesson {
   const { request, computed, insists } = focus;
   const events = taughtEvents(syllabus, request);
   const standsIn = computed !== 'script' && syllabus.kinds.script !== undefined;
+  // With its answers in quotes and no text for a formula to fill, a request has nothing to compute.
+  const isSpelled = computed === 'hidden' && quotedIn(request).length > 0 && !carrierFor(syllabus, mainEvent(events));
   const kinds = {
     ...syllabus.kinds,
     ...(standsIn && {
@@ -173,7 +176,7 @@ export function serverLesson(syllabus: Syllabus, focus: Focus): Lesson {
         faults: insists === 'fault',
         others: insists === 'formula' ? kinds.others : [],
       }
-    : kinds;
+    : { ...kinds, ...(isSpelled && { others: [] }) };
   return {
     shape: {
       kind: 'object',

@@ -174,7 +174,7 @@ export async function write(
       const problem = await draft(model, FORMULA_LESSON, request, accept, options, 1).catch(unusable);
       if (!problem) continue;
       written.forgetFormulas();
-      return problem;
+      return problem.replace(/^.*?unusable: /, '');
     }
     return undefined;
   }

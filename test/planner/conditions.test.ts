@@ -84,6 +84,19 @@ test.for([
   }
 });
 
+test('that an input is there is no condition, unless the sentence makes it one', async () => {
+  const { action } = await planned('JSON-RPC: pick for the size S gives 1, any other size gives error 7 "gone"', {
+    rules: [
+      {
+        when: { method: 'pick', input: 'size', is: 'size' },
+        do: [{ type: 'jsonrpc_error', code: 7, message: 'gone' }],
+      },
+      { when: { method: 'pick', input: 'size', is: 'S' }, do: [{ type: 'jsonrpc_success', result_json: 1 }] },
+    ],
+  });
+  expect(action.event_handlers.map(({ match }) => Object.values(match).at(-1))).toEqual(['S', 'S', 'pick']);
+});
+
 test('a refusal does not give the token away', async () => {
   const refusal = { ...says('Send abc1', 401)[0], headers: [{ name: 'WWW-Authenticate', value: 'Bearer abc1' }] };
   const { action } = await planned('HTTP: /a needs the token abc1 and says "secret", otherwise 401', {

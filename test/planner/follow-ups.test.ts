@@ -36,6 +36,7 @@ async function operator(options = {}) {
 test.for([
   ['the price is "9" now', 'For /price: the price is "9" now'],
   ['say "9" in place of "five"', 'For /price: say "9" in place of "five"'],
+  ['prices are "9" now', 'For /price: prices are "9" now'],
   ['/price says "9"', '/price says "9"'],
   ['everything says "9"', 'everything says "9"'],
 ])('a follow-up is told which running rule it means: %s', async ([sentence, request]) => {

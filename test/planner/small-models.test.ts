@@ -288,3 +288,49 @@ test.for([
 ])('finds the role and the address: %s', ([sentence, hints]) => {
   expect(readHints(sentence)).toMatchObject(hints);
 });
+
+test('a text that is asked for again keeps the header of the first try', async () => {
+  const first = rules([{ path: '/a' }, [{ ...says('')[0], headers: [{ name: 'Via', value: 'moon' }] }]]);
+  const { action } = await planned(
+    'HTTP: /a says "one", with the Via header moon',
+    first,
+    rules([{ path: '/a' }, says('one')]),
+  );
+  expect(action.event_handlers[0].handler.actions).toEqual([{ ...says('one')[0], headers: { Via: 'moon' } }]);
+});
+
+test("a delay is kept without the examples' answer, so that the store still answers", async () => {
+  const reply = rules([{ name: 'GET' }, [{ type: 'redis_bulk_string', value: 'first text' }]]);
+  const { action } = await planned('Redis where GET takes 2 seconds', reply);
+  expect([action.instruction, action.event_handlers.map(({ handler }) => handler.type)]).toEqual([
+    undefined,
+    ['fault'],
+  ]);
+});
+
+test('a failure for a statement on no table in particular is for every table', async () => {
+  const error = [{ type: 'postgresql_error_response', message: 'full' }];
+  const { action } = await planned(
+    'PostgreSQL: INSERT and DELETE fail with "full"',
+    rules([{ statement: 'insert into table' }, error], [{ statement: 'delete from table' }, error]),
+  );
+  expect(matches(action)).toEqual([{ statement: { $glob: 'insert *' } }, { statement: { $glob: 'delete *' } }]);
+});
+
+test('a named OID counts as said without its instance', async () => {
+  const variables = [{ oid: 'sysName.0', type: 'string', value: 'box' }];
+  const { action } = await planned(
+    'SNMP: sysName is "box", and invent the others',
+    rules([{ oid: 'sysName.0' }, [{ type: 'send_snmp_response', variables }]], [{}, [{ type: 'ask_model' }]]),
+  );
+  expect(matches(action)).toEqual([{ oid: 'sysName.0' }]);
+});
+
+test('answers that are to be made up need no planning call, whatever they are about', async () => {
+  const { action, ollama } = await planned('SSH: improvise the output for whatever is typed');
+  expect([action.instruction, ollama.requests]).toEqual([expect.stringContaining('improvise'), []]);
+});
+
+test('a port may follow the protocol in a later clause', () => {
+  expect(readHints('stub of a shop, http 7001. /a says "one"').port).toBe(7001);
+});
