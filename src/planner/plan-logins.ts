@@ -120,12 +120,15 @@ export async function instructed(protocol: string, sentence: string, log: Log): 
   const named = mentionsIn(sentence).find((mention) => mention.entry === entry);
   const protocolWord = named?.text ?? protocol;
   const read = readLogins(sentence, protocolWord);
-  if (!read)
-    log.warn(
-      `The model will judge each login, and a small one lets in wrong passwords. For code to check them, ${ADVICE}.`,
-    );
+  const isAlwaysAsked = Object.values(events).some(({ always }) => always);
+  // Elsewhere only `users` makes a peer log in, so a password that is given and not read would guard nothing.
+  if (!read && !isAlwaysAsked && countSpelled(sentence) > 0) throw unclear();
+  const risk = isAlwaysAsked
+    ? 'The model will judge each login, and a small one lets in wrong passwords'
+    : 'No peer is made to log in';
+  if (!read) log.warn(`${risk}. For code to check logins, ${ADVICE}.`);
   // Where every peer logs in, the model would otherwise judge those whom the words let in.
-  if (read && !read.users && Object.values(events).some(({ always }) => always) && admitsAnyone(sentence))
+  if (read && !read.users && isAlwaysAsked && admitsAnyone(sentence))
     return { instruction: sentence, startup_params: { users: { [ANYONE]: null } } };
   const { params, rest } = settled(read?.users, read?.rest ?? sentence, {
     sentence,

@@ -107,8 +107,9 @@ test('with no planning, logins that code can read are checked by code and kept f
   });
   expect(lines).toEqual([]);
   const unread = 'Accept passwords that rhyme';
-  expect(await instructed('telnet', unread, log)).toEqual({ instruction: unread });
-  expect(lines.join()).toMatch(/warn: The model will judge each login/);
+  for (const protocol of ['ssh', 'telnet'])
+    expect(await instructed(protocol, unread, log)).toEqual({ instruction: unread });
+  expect(lines.join()).toMatch(/warn: The model will judge each login.*warn: No peer is made to log in/);
 });
 
 test.for([
@@ -168,3 +169,11 @@ test.for([
 ])('speaks of no account: %s', (sentence) => {
   expect(readLogins(sentence)).toEqual({ rest: sentence });
 });
+
+test.for(['webdav', 'redis', 'mqtt'])(
+  'a %s peer need not log in, so logins that code cannot read start nothing',
+  async (protocol) => {
+    const words = 'ask for a login. I will go by ada, with the password fern12';
+    await expect(instructed(protocol, words, testEngine().log)).rejects.toThrow(/unclear who may log in/);
+  },
+);
