@@ -106,8 +106,8 @@ export class ServerDraft {
     // One made-up answer for every request means that there was nothing to compute, and a part to play.
     const isImprovised = kinds.llm && !isMentioned(sentence, constantOf(written) ?? '');
     const handler = isImprovised ? { type: 'llm' } : { type: 'script', language: 'javascript', resident: true, code };
-    // The sample event has none of the function's inputs.
-    await dryRun(base, { ...waiting, handler }, root, /TypeError|RangeError/);
+    // The sample event has none of the function's inputs, and its text is no JSON. Code that does not compile still fails.
+    await dryRun(base, { ...waiting, handler }, root, /TypeError|RangeError|SyntaxError/);
     this.#computedWords.push(formula.words);
     this.handlers = this.handlers.map((one) => (one.handler === waiting.handler ? { ...one, handler } : one));
   }

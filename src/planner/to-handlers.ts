@@ -31,7 +31,9 @@ function forAnyText(rule: WrittenRule, spec: EventSpec, sentence: string): Writt
     const text = String(value);
     if (!isFreeText(spec.example[name]) || text.includes('*')) return [[name, value]];
     const isMarked =
-      /^[A-Z]{2,}\b/.test(text) || quotedIn(sentence).some((one) => one.startsWith(text)) || name === 'command';
+      /^(?!JSON|XML|CSV)[A-Z]{2,}\b/.test(text) ||
+      quotedIn(sentence).some((one) => one.startsWith(text)) ||
+      name === 'command';
     const isAnswer = new RegExp(
       String.raw`\b(?:with|back|answers?|repl\w+|returns?|gets?)\s+\W?${text.replace(/\W/g, '.')}`,
       'i',

@@ -170,3 +170,12 @@ describe('hostile model output is refused, and the next event works', () => {
     expect([rig.engine.servers.length, rig.server.memory.text, {}.polluted]).toEqual([1, '', undefined]);
   });
 });
+
+test.for([
+  ['Return the length of the path', true],
+  ['Invent a page about moss, and return it', false],
+])('only an instruction with right answers gets the worked example: %s', async ([instruction, isShown]) => {
+  const { get, requests } = await http({ instruction });
+  await get();
+  expect(requests[0].prompt.includes('{"type":"send_http_response","status":200,"body":"14"}')).toBe(isShown);
+});

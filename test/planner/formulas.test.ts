@@ -119,6 +119,7 @@ test.for([
   ['function answer(n) { return crypt(n); }', /crypt.*not defined/],
   ["const fs = require('fs');\nfunction answer() { return 1; }", /no modules/],
   ['function answer(n) { return Math.twice(n); }', /no Math.twice/],
+  ['function answer(n) { return n +* 2; }', /SyntaxError/],
   ['I cannot do that.', /no function/],
 ])('a faulty function goes back once, and then a whole script is asked for: %s', async ([source, fault]) => {
   const { action, ollama } = await planned(
@@ -133,6 +134,17 @@ test.for([
   );
   expect(ollama.requests[2].messages.at(-1).content).toMatch(fault);
   expect(action.event_handlers.map(({ handler }) => handler.code)).toEqual([expect.stringContaining('event.query.n')]);
+});
+
+test('a function may parse its text as JSON, which the sample is not', async () => {
+  const { action, serve } = await planned(
+    'TCP on port 0: JSON lines come in, and each gets its n doubled',
+    rules([{ text: 'JSON lines' }, COMPUTE]),
+    'function answer(text) { return JSON.parse(text).n * 2; }',
+  );
+  const peer = await dial((await serve(action)).port);
+  peer.socket.write('{"n":4}\n');
+  expect(await peer.hears('\n')).toBe('8\n');
 });
 
 test('a function that only returns made-up words leaves the answers to the model', async () => {
