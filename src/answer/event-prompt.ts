@@ -38,24 +38,21 @@ function isExact(instruction: string): boolean {
   );
 }
 
+function exampleValue(shape: Shape): unknown {
+  if (shape.kind === 'enum') return shape.values[0];
+  if (shape.kind === 'integer') return shape.range?.[0];
+  if (shape.kind === 'json') return 14;
+  return shape.kind === 'string' ? '14' : undefined;
+}
+
 /** A worked example, with the first action that needs only a text. Told in words how to think, a small model does not. */
 function exampleLines(answers: readonly OfferedAction[]): string[] {
-  const values = ({ shape }: ShapeField): unknown =>
-    shape.kind === 'enum'
-      ? shape.values[0]
-      : shape.kind === 'integer'
-        ? shape.range?.[0]
-        : shape.kind === 'json'
-          ? 14
-          : shape.kind === 'string'
-            ? '14'
-            : undefined;
   const [first] = answers;
   const fields = first?.shape.kind === 'object' ? first.shape.fields.filter(({ optional }) => !optional) : [];
   const isPlain =
     fields.filter(({ shape }) => /string|json/.test(shape.kind)).length === 1 &&
-    fields.every((field) => values(field) !== undefined);
-  const action = Object.fromEntries(fields.map((field) => [field.name, values(field)]));
+    fields.every((field) => exampleValue(field.shape) !== undefined);
+  const action = Object.fromEntries(fields.map((field) => [field.name, exampleValue(field.shape)]));
   const thought = "This is 7, not 0, so the task's words are: double it. 7 * 2 = 14. The exact answer is 14";
   return isPlain
     ? [

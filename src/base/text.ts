@@ -43,3 +43,8 @@ export function shellWord(text: string): string {
 export function asLine(text: string): string {
   return text === '' || text.endsWith('\n') ? text : `${text}\n`;
 }
+
+/** The source of a regular expression that matches `text` and nothing else. */
+export function literalPattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}

@@ -20,6 +20,11 @@ function withOffersJoined(handlers: readonly WrittenHandler[], events: Events): 
   });
 }
 
+/** It is for the same case as `next`, and lets no event through to it. */
+function hides(one: WrittenHandler, next: WrittenHandler): boolean {
+  return one.event_pattern === next.event_pattern && isDeepStrictEqual(one.match, next.match) && !isPassing(one);
+}
+
 /** A handler's one action, and the field of it that is a list. */
 function listOf({ handler }: WrittenHandler): [action: Action, field: string] | undefined {
   const [action, other] = (handler.actions ?? []) as Action[];
@@ -31,13 +36,11 @@ function listOf({ handler }: WrittenHandler): [action: Action, field: string] | 
 function withListsJoined(handlers: readonly WrittenHandler[], sentence: string): WrittenHandler[] {
   const joined: WrittenHandler[] = [];
   for (const next of handlers) {
-    const at = joined.findIndex(
-      (one) => one.event_pattern === next.event_pattern && isDeepStrictEqual(one.match, next.match) && !isPassing(one),
-    );
+    const at = joined.findIndex((one) => hides(one, next));
     const first = joined[at];
     const [[action, field = ''] = [], [more] = []] = [first && listOf(first), listOf(next)];
-    const addsMore = lostLiterals(sentence, [first, next]).length < lostLiterals(sentence, first ?? {}).length;
-    if (!first || !action || action.type !== more?.type || isPassing(next) || !addsMore) joined.push(next);
+    const addsMore = (): boolean => lostLiterals(sentence, [first, next]).length < lostLiterals(sentence, first).length;
+    if (!first || !action || action.type !== more?.type || isPassing(next) || !addsMore()) joined.push(next);
     else
       joined[at] = {
         ...first,
@@ -53,9 +56,7 @@ export function withEarlierFields(
   earlier: readonly WrittenHandler[],
   sentence: string,
 ): WrittenHandler {
-  const first = earlier.find(
-    (one) => one.event_pattern === next.event_pattern && isDeepStrictEqual(one.match, next.match) && !isPassing(one),
-  );
+  const first = earlier.find((one) => hides(one, next));
   const [[old, second], [action, other]] = [first, next].map((one) => (one?.handler.actions ?? []) as Action[]) as [
     Action[],
     Action[],

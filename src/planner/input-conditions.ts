@@ -2,6 +2,7 @@
 // sentence where that name lives, how it is compared, and whether the rule is for the requests that pass or for the others.
 import type { WrittenHandler, WrittenRule } from '../answer/written-rules.ts';
 import { type Fields, leavesOf, own } from '../base/json.ts';
+import { literalPattern } from '../base/text.ts';
 import type { EventSpec } from '../kit/vocabulary.ts';
 import type { ShapeField } from '../model/shape.ts';
 import { phrasesIn, wordsIn } from './choices.ts';
@@ -52,19 +53,15 @@ export function inputFields(request: string): ShapeField[] {
   ];
 }
 
-function escaped(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
-
 function placesOf(word: string, sentence: string): number[] {
-  return [...sentence.matchAll(new RegExp(String.raw`(?<![\w/-])${escaped(word)}(?![\w-])`, 'gi'))].map(
+  return [...sentence.matchAll(new RegExp(String.raw`(?<![\w/-])${literalPattern(word)}(?![\w-])`, 'gi'))].map(
     ({ index }) => index,
   );
 }
 
 /** The value that the sentence gives straight after an input's name, if it looks like one. */
 function valueAfter(name: string, sentence: string): string | undefined {
-  const lead = /^authorization$/i.test(name) ? '(?:bearer|token)' : escaped(name);
+  const lead = /^authorization$/i.test(name) ? '(?:bearer|token)' : literalPattern(name);
   const [, joint = '', value = ''] =
     new RegExp(String.raw`\b${lead}(?: header| cookie| token)?(: ?|=| is (?:not )?| )(["'\x60“]?[^\s,;]+)`, 'i').exec(
       sentence,
@@ -124,8 +121,8 @@ function placed(name: string, value: string, test: unknown, spec: EventSpec, sen
     const pair = /^cookie$/i.test(name)
       ? value === '*'
         ? '.+'
-        : `(?:[^;=]*=)?${escaped(value)}`
-      : `${escaped(name)}=${value === '*' ? '[^;]*' : escaped(value)}`;
+        : `(?:[^;=]*=)?${literalPattern(value)}`
+      : `${literalPattern(name)}=${value === '*' ? '[^;]*' : literalPattern(value)}`;
     if (/\bcookie\b/i.test(plain)) return [['headers.cookie', { $regex: `(?:^|; ?)${pair}(?:;|$)` }]];
     const bare = value.replace(/^Bearer /i, '');
     if (/^(?:authorization|bearer|token)$/i.test(name) && /\b(?:bearer|authorization)\b/i.test(sentence))

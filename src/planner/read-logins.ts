@@ -1,7 +1,8 @@
 // Who a sentence lets in, as far as code can be sure of it.
 import { anyOf, clausesWithJoints, isFiller, joined, saysNothing } from './clauses.ts';
 import { asksForRules } from './data-hints.ts';
-import { mentionsIn, outsideQuotes, QUOTED } from './mentions.ts';
+import { quotedIn } from './grounding.ts';
+import { mentionsIn, outsideQuotes } from './mentions.ts';
 import { OCCASION } from './remarks.ts';
 import { LOGIN_WORDS, type SpelledLogin, spelledLogins } from './spelled-logins.ts';
 
@@ -374,7 +375,7 @@ export function readLogins(sentence: string, protocolWord = ''): { users?: Users
 
 /** The words of a sentence that could be a name or a password. */
 export function loginWordsIn(sentence: string, protocolWord: string): string[] {
-  const quoted = [...sentence.matchAll(QUOTED)].map(([whole]) => whole.slice(1, -1));
+  const quoted = quotedIn(sentence);
   const bare = outsideQuotes(sentence)
     .split(/[\s"]+/)
     .map((word) => word.replace(/^\(+|(?:'s)?[),;:.]*$/g, ''))

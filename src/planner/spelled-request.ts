@@ -1,6 +1,8 @@
 // An HTTP request that a client's sentence spells out: its method, its path, and a body in quotes or as JSON.
+import { tryJson } from '../base/json.ts';
 import type { Action } from '../kit/vocabulary.ts';
 import { anyOf, isFiller } from './clauses.ts';
+import { quotedIn } from './grounding.ts';
 import { outsideQuotes, QUOTED } from './mentions.ts';
 
 const METHOD = /\b(?:get|post|put|patch|delete|head|options)\b/gi;
@@ -17,21 +19,13 @@ const AROUND = new RegExp(
   'gi',
 );
 
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Undefined where the sentence has any word more, such as a header, a second request or a time. */
 export function spelledRequest(sentence: string, protocolWord: string): Action | undefined {
   const json = /(?<!\S)[{[].*[}\]](?![^\s,.])/s.exec(sentence)?.[0];
   const isJson = json !== undefined && outsideQuotes(sentence).includes(outsideQuotes(json));
   const text = isJson ? sentence.replace(json, ' ') : sentence;
-  const quoted = [...text.matchAll(QUOTED)].map(([whole]) => whole.slice(1, -1));
-  const bodies = [...(isJson ? [parsed(json)] : []), ...quoted];
+  const quoted = quotedIn(text);
+  const bodies = [...(isJson ? [tryJson(json)] : []), ...quoted];
   const plain = text.replace(QUOTED, ' ');
   const paths = plain.match(PATH) ?? [];
   const words = plain.replace(PATH, ' ').replace(protocolWord, ' ');

@@ -78,11 +78,12 @@ function withClosing(rule: WrittenRule, spec: EventSpec, words: string): Written
 export function toHandlers(rules: readonly WrittenRule[], request: string, brief: Brief): WrittenHandler[] {
   const { sentence, definition, kinds, taught, files } = brief;
   const events = plannedEvents(definition);
+  const computing = computingIn(request);
   const isComputed = (rule: WrittenRule): boolean => rule.do.every(({ type }) => type === NEEDS_CODE);
   // A small model rounds its rules off with a computed one that says nothing new.
   const isAfterthought = (rule: WrittenRule, at: number): boolean =>
     isComputed(rule) &&
-    computingIn(request) === 'no' &&
+    computing === 'no' &&
     rules
       .slice(0, at)
       .some(
@@ -98,15 +99,9 @@ export function toHandlers(rules: readonly WrittenRule[], request: string, brief
   const writesFormulas = kinds.script === 'javascript' && files.length === 0;
 
   function plainHandler(rule: WrittenRule, event: string, spec: EventSpec | undefined): WrittenHandler {
-    if (
-      spec &&
-      kinds.llm &&
-      mended.length === 1 &&
-      /copies|no/.test(computingIn(request)) &&
-      isImprovised(rule, spec, sentence)
-    )
+    if (spec && kinds.llm && mended.length === 1 && /copies|no/.test(computing) && isImprovised(rule, spec, sentence))
       return toHandler({ event, when: {}, do: [{ type: ASK_MODEL }] }, events, kinds);
-    if (kinds.llm && isComputed(rule) && computingIn(request) === 'no' && mayPlayAPart(request))
+    if (kinds.llm && isComputed(rule) && computing === 'no' && mayPlayAPart(request))
       return toHandler({ ...rule, do: [{ type: ASK_MODEL }] }, events, kinds);
     const formula = spec && writesFormulas && formulaFor(rule, mended, request, spec, carrierFor(brief, event));
     if (formula) {

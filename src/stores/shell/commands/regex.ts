@@ -1,5 +1,7 @@
 // A peer's regular expressions run on RE2, whose time is linear.
+
 import type { Matcher } from 're2js';
+import { literalPattern } from '../../../base/text.ts';
 import { Unsupported } from '../context.ts';
 import { Stopped } from '../limits.ts';
 import { toRaw } from '../streams.ts';
@@ -13,7 +15,7 @@ export type Dialect = 'basic' | 'extended' | 'fixed';
 export type Search = (line: string) => Matcher;
 
 function translated(pattern: string, dialect: Dialect): string {
-  if (dialect === 'fixed') return pattern.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  if (dialect === 'fixed') return literalPattern(pattern);
   return pattern.replace(TOKEN, (token, at: number) => {
     if (token.length > 2) return token.replaceAll('\\', '\\\\');
     if (token === '\\<' || token === '\\>') return '\\b';
